@@ -1,0 +1,53 @@
+"""The one gate for incoming data: frames, types, levels, missing values and misread text."""
+
+from tidycv.frames.columns import (
+    Kind,
+    blank_rows,
+    float_series,
+    is_missing,
+    kind_of,
+    require_columns,
+    require_usable,
+    take_rows,
+    to_floats,
+    to_weights,
+)
+from tidycv.frames.convert import FrameLike, as_frame
+from tidycv.frames.events import find_event, level_index
+from tidycv.frames.levels import (
+    MISSING,
+    NOVEL,
+    Factor,
+    codes_for,
+    label_of,
+    note_novel,
+    sort_labels,
+    to_factor,
+)
+from tidycv.frames.misreads import check_labels
+
+__all__ = [
+    "MISSING",
+    "NOVEL",
+    "Factor",
+    "FrameLike",
+    "Kind",
+    "as_frame",
+    "blank_rows",
+    "check_labels",
+    "codes_for",
+    "find_event",
+    "float_series",
+    "is_missing",
+    "kind_of",
+    "label_of",
+    "level_index",
+    "note_novel",
+    "require_columns",
+    "require_usable",
+    "sort_labels",
+    "take_rows",
+    "to_factor",
+    "to_floats",
+    "to_weights",
+]
