@@ -1,0 +1,149 @@
+"""Growing one tree with scikit-learn, and reading it back at full precision."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidycv.arrays import Floats, Ints
+from tidycv.engines.data import ModelData
+from tidycv.engines.trees.inputs import canonical, targets
+from tidycv.engines.trees.nodes import Nodes, complexities
+
+# The bits of 2^23 as a float32. Counting up from them gives distinct floats for 8e8 ranks.
+_FIRST_RANK = 0x4B000000
+
+
+def new_tree(classifies: bool, **params: Any) -> Any:
+    """An unfitted scikit-learn tree."""
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    return (DecisionTreeClassifier if classifies else DecisionTreeRegressor)(**params)
+
+
+def fit_tree(
+    estimator: Any, x: NDArray[np.float32], y: NDArray[Any], weights: Floats | None, missing: bool
+) -> Any:
+    """Fit without repeating checks that are already made, and give the estimator's `tree_`."""
+    from sklearn import config_context
+
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        # scikit-learn looks for missing values only as part of its checks.
+        return estimator.fit(x, y, sample_weight=weights, check_input=missing).tree_
+
+
+def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
+    """The unpruned tree.
+
+    It is grown in full whatever cp is. Stopping early would shift the random stream with which
+    scikit-learn breaks ties, and a tree would no longer be a subtree of one with a smaller cp.
+    """
+    data, columns = canonical(data)
+    missing = bool(np.isnan(data.x).any())
+    ranks = _ranks(data.x, missing)
+    if params.get("criterion") == "entropy":
+        estimator, y = new_tree(True, **params), data.y
+    else:
+        estimator, y = new_tree(False, **params | {"criterion": "squared_error"}), targets(data)
+    tree = fit_tree(estimator, ranks, y, data.weights, missing)
+
+    right = np.array(tree.children_right)
+    splits = np.flatnonzero(right >= 0)
+    # With rows sorted by leaf, every node is one run of rows.
+    leaf = tree.apply(ranks)
+    order = np.argsort(leaf, kind="stable")
+    start = np.searchsorted(leaf[order], np.arange(len(right)))
+    count = np.array(tree.n_node_samples)
+    below, above = np.zeros((2, len(right)))
+    if len(splits):
+        below[splits], above[splits] = _neighbours(
+            np.take(data.x.T, order, axis=1),
+            tree.feature[splits],
+            np.column_stack([start[splits], start[right[splits]], start[splits] + count[splits]]),
+        )
+
+    weight = np.array(tree.weighted_n_node_samples)
+    if data.classes:
+        weights = np.ones(len(data)) if data.weights is None else data.weights
+        marks = (data.y[order] == np.arange(len(data.classes))[:, None]) * weights[order]
+        totals = _run_sums(marks, start, start + count)
+        weight = totals.sum(axis=1)
+        value = totals / weight[:, None]
+        risk = weight - totals.max(axis=1)
+        impurity = weight * (1 - (value**2).sum(axis=1))
+    else:
+        value, risk = _means_and_squares(data, leaf, right)
+        impurity = risk
+    return Nodes(
+        right=right,
+        column=columns[np.maximum(tree.feature, 0)],
+        below=below,
+        above=above,
+        missing_left=tree.missing_go_to_left.astype(bool),
+        count=count,
+        weight=weight,
+        value=value,
+        risk=risk,
+        impurity=impurity,
+        complexity=complexities(right, risk),
+    )
+
+
+def _ranks(x: Floats, missing: bool) -> NDArray[np.float32]:
+    """Each column's order alone, which is all that a split uses and which float32 cannot blur."""
+    ranks = np.empty(x.shape, dtype=np.int32, order="F")
+    for values, out in zip(x.T, ranks.T, strict=True):
+        order = np.argsort(values)
+        ordered = values[order]
+        out[order[0]] = 0
+        out[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int32)
+    ranks += _FIRST_RANK
+    floats = ranks.view(np.float32)
+    if missing:
+        floats[np.isnan(x)] = np.nan
+    return floats
+
+
+def _neighbours(by_column: Floats, column: Ints, runs: Ints) -> tuple[Floats, Floats]:
+    """Each split's largest known value on the left and smallest on the right.
+
+    `runs` has the positions where the left child starts, the right one starts, and both end.
+    """
+    flat = np.append(by_column, np.nan)
+    # Reductions between one split's end and the next one's start are wasted. Latest first, each
+    # of those is a single value.
+    edges = runs + column[:, None] * by_column.shape[1]
+    order = np.argsort(-edges[:, 0], kind="stable")
+    below, above = np.empty((2, len(column)))
+    below[order] = np.fmax.reduceat(flat, edges[order, :2].ravel())[::2]
+    above[order] = np.fmin.reduceat(flat, edges[order, 1:].ravel())[::2]
+    return np.where(np.isnan(below), -np.inf, below), np.where(np.isnan(above), np.inf, above)
+
+
+def _run_sums(values: Floats, start: Ints, stop: Ints) -> Floats:
+    """Sums of each row of `values` over runs of its columns, with a row for each run."""
+    padded = np.column_stack([values, np.zeros(len(values))])
+    return np.add.reduceat(padded, np.column_stack([start, stop]).ravel(), axis=1)[:, ::2].T.copy()
+
+
+def _means_and_squares(data: ModelData, leaf: Ints, right: Ints) -> tuple[Floats, Floats]:
+    """Each node's mean and sum of squares, pooled from the leaves up so that nothing cancels."""
+    size = len(right)
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    # Measured from one of its own values, a constant leaf's mean is exact.
+    anchor = np.zeros(size)
+    anchor[leaf] = data.y
+    weight = np.bincount(leaf, weights, size)
+    shift = np.bincount(leaf, weights * (data.y - anchor[leaf]), size)
+    mean = anchor + shift / np.where(right < 0, weight, 1.0)
+    square = np.bincount(leaf, weights * (data.y - mean[leaf]) ** 2, size)
+    totals, means, squares, rights = weight.tolist(), mean.tolist(), square.tolist(), right.tolist()
+    for node in np.flatnonzero(right >= 0)[::-1].tolist():
+        low, high = node + 1, rights[node]
+        totals[node] = totals[low] + totals[high]
+        gap, share = means[high] - means[low], totals[high] / totals[node]
+        means[node] = means[low] + gap * share
+        squares[node] = squares[low] + squares[high] + gap * gap * share * totals[low]
+    return np.array(means), np.array(squares)

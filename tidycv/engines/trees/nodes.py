@@ -1,0 +1,147 @@
+"""A tree as arrays, and its cost-complexity pruning."""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+
+import numpy as np
+from attrs import evolve, fields, frozen
+
+from tidycv.arrays import Bools, Floats, Ints
+
+# A split that only breaks even is pruned, whichever way its last digits were rounded.
+_RELATIVE_SLACK = 1e-11
+_ABSOLUTE_SLACK = 1e-15
+
+
+@frozen(eq=False, kw_only=True)
+class Nodes:
+    """One entry for each node, depth first, so that a split's left child is the next node.
+
+    A leaf has `right` -1. A split sends a row left if its `column` is below the `threshold`, which
+    lies between `below` and `above`, the nearest training values on each side. `value` is the mean
+    or the class shares. `risk` is the sum of squares or the misclassified weight, and `impurity`
+    the sum of squares or the weight times Gini's index. A split stands while cp is under its
+    `complexity`, which is never above its parent's.
+    """
+
+    right: Ints
+    column: Ints
+    below: Floats
+    above: Floats
+    missing_left: Bools
+    count: Ints
+    weight: Floats
+    value: Floats
+    risk: Floats
+    impurity: Floats
+    complexity: Floats
+
+    def __len__(self) -> int:
+        return len(self.right)
+
+    @property
+    def splits(self) -> Ints:
+        """The nodes that are not leaves."""
+        return np.flatnonzero(self.right >= 0)
+
+    @property
+    def threshold(self) -> Floats:
+        """The midpoint, as in rpart. Infinite where a split parts known from missing values."""
+        middle = self.below / 2 + self.above / 2
+        return np.where(middle > self.below, middle, self.above)
+
+    @property
+    def parent(self) -> Ints:
+        """Each node's parent; -1 at the root."""
+        splits = self.splits
+        parent = np.full(len(self), -1)
+        parent[splits + 1] = parent[self.right[splits]] = splits
+        return parent
+
+    @property
+    def depth(self) -> Ints:
+        """Each node's depth; 0 at the root."""
+        depths = [0]
+        for parent in self.parent[1:].tolist():
+            depths.append(depths[parent] + 1)
+        return np.array(depths)
+
+    def gain(self, loss: Floats) -> Floats:
+        """How far each of `splits` lowers a loss that is given for every node."""
+        splits = self.splits
+        return loss[splits] - loss[splits + 1] - loss[self.right[splits]]
+
+    def leaf_of(self, x: Floats) -> Ints:
+        """The leaf that each row falls in."""
+        threshold = self.threshold
+        leaf = np.zeros(len(x), dtype=np.intp)
+        rows = np.arange(len(x) if len(self) > 1 else 0)
+        while len(rows):
+            node = leaf[rows]
+            values = x[rows, self.column[node]]
+            left = np.where(np.isnan(values), self.missing_left[node], values < threshold[node])
+            leaf[rows] = node = np.where(left, node + 1, self.right[node])
+            rows = rows[self.right[node] >= 0]
+        return leaf
+
+    def predict_pruned(self, x: Floats, cps: Floats) -> Floats:
+        """Predictions of the tree pruned at each cp, along the first axis."""
+        # In depth-first order, the last surviving node up to a pruned one is its ancestor.
+        ancestor = np.maximum.accumulate(self._survives(cps) * np.arange(len(self)), axis=1)
+        return np.take(self.value, np.take(ancestor, self.leaf_of(x), axis=1), axis=0)
+
+    def pruned(self, cp: float) -> Nodes:
+        """The smallest subtree that minimises risk + cp x root risk x leaves."""
+        keep = self._survives(np.array([cp]))[0]
+        renumbered = np.cumsum(keep) - 1
+        tree = evolve(self, right=np.where(stands(self.complexity, cp), renumbered[self.right], -1))
+        return Nodes(**{field.name: getattr(tree, field.name)[keep] for field in fields(Nodes)})
+
+    def sequence(self) -> tuple[Floats, Ints, Floats]:
+        """The nested subtrees after the root: each one's upper limit of cp, splits and risk."""
+        complexity = self.complexity[self.splits]
+        order = np.argsort(-complexity, kind="stable")
+        complexity = complexity[order]
+        last = np.flatnonzero(stands(complexity, np.append(complexity[1:], 0.0)))
+        risk = self.risk[0] - np.cumsum(self.gain(self.risk)[order])
+        return complexity[last], last + 1, np.maximum(risk[last], 0.0)
+
+    def _survives(self, cps: Floats) -> Bools:
+        survives = stands(self.complexity[self.parent], cps[:, None])
+        survives[:, 0] = True
+        return survives
+
+
+def stands(complexity: Floats, cp: Floats | float) -> Bools:
+    """Whether splits of this complexity survive pruning at cp."""
+    return complexity > cp * (1 + _RELATIVE_SLACK) + _ABSOLUTE_SLACK
+
+
+def complexities(right: Ints, risk: Floats) -> Floats:
+    """The cp at which weakest-link pruning removes each split; 0 for a leaf.
+
+    From the leaves up, a split joins with every group of splits below it that earns more per split
+    than it does, since that group cannot stand without it. The groups wait in a heap, best first.
+    """
+    rights, risks = right.tolist(), risk.tolist()
+    splits = np.flatnonzero(right >= 0).tolist()
+    earns = [0.0] * len(rights)
+    waiting: dict[int, list[tuple[float, float, int]]] = {}
+    for node in reversed(splits):
+        heap, other = waiting.pop(node + 1, []), waiting.pop(rights[node], [])
+        if len(heap) < len(other):
+            heap, other = other, heap
+        for group in other:
+            heappush(heap, group)
+        gain, size = risks[node] - risks[node + 1] - risks[rights[node]], 1
+        while heap and -heap[0][0] >= gain / size:
+            _, group_gain, group_size = heappop(heap)
+            gain, size = gain + group_gain, size + group_size
+        earns[node] = gain / size
+        heappush(heap, (-earns[node], gain, size))
+        waiting[node] = heap
+    for node in splits:
+        for child in (node + 1, rights[node]):
+            earns[child] = min(earns[child], earns[node])
+    return np.array(earns) / (risks[0] or 1.0)
