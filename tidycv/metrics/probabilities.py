@@ -1,0 +1,144 @@
+"""Metrics for predicted probabilities."""
+
+import math
+from collections.abc import Callable
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from tidycv.arrays import Bools, Floats
+from tidycv.metrics.batch import Batch, average_classes
+from tidycv.metrics.metric import metric
+from tidycv.metrics.ranking import area_under_roc, recall_and_precision
+
+_Area = Callable[[Bools, Floats, Floats | None], float]
+_EPSILON = float(np.finfo(np.float64).eps)
+_PRECISION_AREA: dict[str, Any] = {
+    "bounds": (0.0, 1.0),
+    "estimators": ("macro", "macro_weighted"),
+    "uses_event": True,
+    "ranks_only": True,
+    "undefined_when": "no row is truly an event",
+}
+
+
+def _against_rest(area: _Area, batch: Batch, level: int) -> Floats:
+    is_level = batch.truth == level
+    return np.array([area(is_level, scores[:, level], batch.weights) for scores in batch.estimate])
+
+
+def _over_classes(area: _Area, batch: Batch) -> Floats:
+    if batch.estimator == "binary":
+        return _against_rest(area, batch, batch.event)
+    areas = [_against_rest(area, batch, level) for level in range(batch.n_classes)]
+    return average_classes(np.column_stack(areas), batch.class_sizes(), batch.estimator)
+
+
+def _hand_till(batch: Batch) -> Floats:
+    present = np.flatnonzero(batch.class_sizes())
+    members = {level: np.flatnonzero(batch.truth == level) for level in present}
+    total = np.zeros(len(batch.estimate))
+    for level, rival in permutations(present, 2):
+        rows = np.concatenate([members[level], members[rival]])
+        is_level = batch.truth[rows] == level
+        weights = None if batch.weights is None else batch.weights[rows]
+        total += [area_under_roc(is_level, one[rows, level], weights) for one in batch.estimate]
+    return total / (len(present) * (len(present) - 1))
+
+
+def _trapezoids(is_event: Bools, score: Floats, weights: Floats | None) -> float:
+    _, recall, precision = recall_and_precision(is_event, score, weights)
+    return float((recall[1:] - recall[:-1]) @ (precision[1:] + precision[:-1])) / 2
+
+
+def _steps(is_event: Bools, score: Floats, weights: Floats | None) -> float:
+    _, recall, precision = recall_and_precision(is_event, score, weights)
+    return float((recall[1:] - recall[:-1]) @ precision[1:])
+
+
+@metric(
+    "prob",
+    "maximize",
+    bounds=(0.0, 1.0),
+    estimators=("hand_till", "macro", "macro_weighted"),
+    ranks_only=True,
+    undefined_when="the truth has only one class",
+)
+def roc_auc(batch: Batch) -> Floats:
+    """Area under the ROC curve: the chance that an event scores higher than a non-event.
+
+    With more than two classes the default is Hand and Till's mean over pairs of classes.
+    `estimator="macro"` or `"macro_weighted"` sets each class against the rest.
+
+    Examples
+    --------
+    >>> import polars as pl, tidycv as tc
+    >>> data = pl.DataFrame({"y": ["ill", "well", "ill"], ".pred_ill": [0.9, 0.4, 0.3]})
+    >>> tc.roc_auc(data, truth="y", estimate=".pred_ill").row(0)
+    ('roc_auc', 'binary', 0.5)
+    """
+    if batch.estimator == "hand_till":
+        return _hand_till(batch)
+    return _over_classes(area_under_roc, batch)
+
+
+@metric("prob", "maximize", **_PRECISION_AREA)
+def pr_auc(batch: Batch) -> Floats:
+    """Area under the precision-recall curve, by trapezoids.
+
+    Examples
+    --------
+    >>> import polars as pl, tidycv as tc
+    >>> tc.pr_auc(pl.DataFrame({"y": [0, 1], "p": [0.8, 0.3]}), truth="y", estimate="p").row(0)
+    ('pr_auc', 'binary', 0.25)
+    """
+    return _over_classes(_trapezoids, batch)
+
+
+@metric("prob", "maximize", **_PRECISION_AREA)
+def average_precision(batch: Batch) -> Floats:
+    """The mean, over true events, of the precision at the threshold that finds each.
+
+    Examples
+    --------
+    >>> import polars as pl, tidycv as tc
+    >>> tc.average_precision(pl.DataFrame({"y": [0, 1], "p": [0.8, 0.3]}), "y", "p").row(0)
+    ('average_precision', 'binary', 0.5)
+    """
+    return _over_classes(_steps, batch)
+
+
+@metric("prob", "minimize", of_rows=True, bounds=(0.0, 1.0))
+def brier_class(batch: Batch) -> Floats:
+    """Brier score: the mean squared error of the event's probability.
+
+    With more than two classes it is half the sum over classes, so it still runs from 0 to 1.
+
+    Examples
+    --------
+    >>> import polars as pl, tidycv as tc
+    >>> tc.brier_class(pl.DataFrame({"y": [0, 1], "p": [0.5, 1.0]}), "y", "p").row(0)
+    ('brier_class', 'binary', 0.125)
+    """
+    if batch.n_classes == 2:
+        errors = batch.estimate[:, :, batch.event] - (batch.truth == batch.event)
+        return np.square(errors, out=errors)
+    errors = batch.estimate - (batch.truth[:, None] == np.arange(batch.n_classes))
+    return np.einsum("cnk,cnk->cn", errors, errors) / 2
+
+
+@metric("prob", "minimize", of_rows=True, bounds=(0.0, math.inf))
+def mn_log_loss(batch: Batch) -> Floats:
+    """Log loss: the mean of minus the log of the probability given to the true class.
+
+    Probabilities are kept 2.2e-16 away from 0 and 1, so the loss is finite.
+
+    Examples
+    --------
+    >>> import polars as pl, tidycv as tc
+    >>> tc.mn_log_loss(pl.DataFrame({"y": [0, 1], "p": [0.5, 0.5]}), "y", "p").row(0)
+    ('mn_log_loss', 'binary', 0.693...)
+    """
+    given = batch.estimate[:, np.arange(len(batch.truth)), batch.truth]
+    return -np.log(given.clip(_EPSILON, 1 - _EPSILON))

@@ -1,0 +1,71 @@
+"""How a score orders events and non-events: the arithmetic behind the curves and their areas."""
+
+import math
+
+import numpy as np
+
+from tidycv.arrays import Bools, Floats
+
+
+def counts_above(
+    is_event: Bools, score: Floats, weights: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """Each distinct score, highest first, with the events and non-events at or above it."""
+    if weights is not None and not weights.all():
+        is_event, score, weights = (array[weights > 0] for array in (is_event, score, weights))
+    if not len(score):
+        return score, score, score
+    order = np.argsort(score)[::-1]
+    score, is_event = score[order], is_event[order]
+    last = np.append(np.flatnonzero(score[1:] != score[:-1]), len(score) - 1)
+    if weights is None:
+        events = is_event.cumsum()[last].astype(np.float64)
+        return score[last], events, last + 1 - events
+    weights = weights[order]
+    return score[last], (weights * is_event).cumsum()[last], (weights * ~is_event).cumsum()[last]
+
+
+def area_under_roc(is_event: Bools, score: Floats, weights: Floats | None) -> float:
+    """The chance that an event outscores a non-event, a tie counting half."""
+    if weights is not None:
+        _, events, others = counts_above(is_event, score, weights)
+        doubled = events[0] * others[0] + (others[1:] - others[:-1]) @ (events[1:] + events[:-1])
+        return min(doubled / (2 * events[-1] * others[-1]), 1.0)
+    # Sorting values is several times quicker than sorting their positions.
+    few, many = score.compress(is_event), score.compress(~is_event)
+    pairs, flipped = len(few) * len(many), len(few) > len(many)
+    if not pairs:
+        return math.nan
+    if flipped:
+        few, many = many, few
+    few.sort()
+    many.sort()
+    below = many.searchsorted(few)
+    tied = many.take(below, mode="clip") == few
+    doubled = int(below.sum() + (many.searchsorted(few, "right") if tied.any() else below).sum())
+    return (2 * pairs - doubled if flipped else doubled) / (2 * pairs)
+
+
+def recall_and_precision(
+    is_event: Bools, score: Floats, weights: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """Thresholds from infinity down, with the recall and the precision at each."""
+    thresholds, events, others = counts_above(is_event, score, weights)
+    recall, precision = events / events[-1:], events / (events + others)
+    return np.append(np.inf, thresholds), np.append(0.0, recall), np.append(1.0, precision)
+
+
+def auc_placements(is_event: Bools, score: Floats) -> tuple[Floats, Floats]:
+    """DeLong's components, for the events and for the non-events, each in row order.
+
+    An event's is the share of non-events that it outscores, and a non-event's is the share of
+    events that outscore it; ties count half. Either set has the AUC as its mean.
+    """
+    _, tie = np.unique(score, return_inverse=True)
+    size = int(tie.max(initial=0)) + 1
+    of_events, of_others = tie[is_event], tie[~is_event]
+    events, others = np.bincount(of_events, minlength=size), np.bincount(of_others, minlength=size)
+    with np.errstate(all="ignore"):
+        beaten = (others.cumsum() - others / 2) / len(of_others)
+        beating = 1 - (events.cumsum() - events / 2) / len(of_events)
+    return beaten[of_events], beating[of_others]

@@ -1,0 +1,54 @@
+"""Predicted classes counted against true ones, and the rates that come from those counts."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidycv.arrays import Floats, Ints
+from tidycv.metrics.batch import Batch, average_classes
+
+
+def cross_tabulate(truth: Ints, estimate: Ints, weights: Floats | None, size: int) -> NDArray[Any]:
+    """Counts as `[candidate, prediction, truth]`, from `[n]` and `[C, n]` class positions."""
+    cells = np.multiply(estimate, size, dtype=np.intp)
+    cells += truth
+    counts = [np.bincount(row, weights, size * size) for row in cells]
+    return np.array(counts).reshape(-1, size, size)
+
+
+def table_of(batch: Batch) -> Floats:
+    """The batch's counts as floats, whose products cannot overflow."""
+    size = max(batch.n_classes, 2)
+    return cross_tabulate(batch.truth, batch.estimate, batch.weights, size).astype(np.float64)
+
+
+class Tally(NamedTuple):
+    """True and false positives and negatives, `[C, K]`, with each class in turn as the event."""
+
+    tp: Floats
+    fp: Floats
+    fn: Floats
+    tn: Floats
+
+    def rate(self, hits: Floats, misses: Floats, batch: Batch, *, strict: bool = False) -> Floats:
+        """`hits / (hits + misses)`, combined over classes as the batch asks."""
+        if batch.estimator == "micro":
+            return hits.sum(axis=1) / (hits + misses).sum(axis=1)
+        return self.combine(hits / (hits + misses), batch, strict=strict)
+
+    def combine(self, values: Floats, batch: Batch, *, strict: bool = False) -> Floats:
+        """The event's value, or the classes' mean. With `strict`, every class must have one."""
+        if batch.estimator == "binary":
+            return values[:, batch.event]
+        mean = average_classes(values, self.tp + self.fn, batch.estimator)
+        return np.where(np.isnan(values).any(axis=1), np.nan, mean) if strict else mean
+
+
+def tally(table: Floats) -> Tally:
+    """The four counts for each class, from `[C, prediction, truth]`."""
+    # Sums alone, never differences, so that an empty cell is exactly zero under any weights.
+    others = 1 - np.eye(table.shape[1])
+    wrong = table * others
+    negatives = ((table @ others) * others).sum(axis=1)
+    return Tally(table.diagonal(axis1=1, axis2=2), wrong.sum(axis=2), wrong.sum(axis=1), negatives)
