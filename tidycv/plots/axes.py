@@ -1,0 +1,103 @@
+"""Where a column's values and ticks go on an x axis, be it linear, logarithmic or of labels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from attrs import frozen
+
+from tidycv.arrays import Floats
+from tidycv.plots.tables import sorted_categories
+from tidycv.plots.thinning import evenly
+
+
+@frozen(eq=False)
+class Axis:
+    """`values` has a number for each row: its own, its label's position, or a stand-in for 0."""
+
+    values: Floats
+    breaks: Floats
+    labels: list[str]
+    log: bool = False
+    discrete: bool = False
+
+    def spaced(self, values: Floats) -> Floats:
+        """Values as distances along the axis."""
+        return np.log10(values) if self.log else values
+
+    def scale(self) -> Any:
+        import plotnine as p9
+
+        scale = p9.scale_x_log10 if self.log else p9.scale_x_continuous
+        expand = (0, 0.5) if self.discrete else (0.05, 0)
+        return scale(breaks=self.breaks.tolist(), labels=self.labels, expand=expand)
+
+
+def axis_for(column: pl.Series, log: bool = False, characters: int = 70) -> Axis:
+    """An axis whose tick labels fit in about `characters`."""
+    ticks = max(3, min(8, characters // 8))
+    if not column.dtype.is_numeric():
+        return _label_axis(column, characters)
+    values = column.cast(pl.Float64).to_numpy()
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return Axis(values, known, [])
+    if log and known.min() >= 0 and known.max() > 0:
+        return _log_axis(values, known[known > 0], ticks)
+    breaks = _linear_breaks(known, ticks)
+    return Axis(values, breaks, tick_labels(breaks))
+
+
+def tick_labels(breaks: Any) -> list[str]:
+    return [f"{tick:,.0f}" if 1e4 <= abs(tick) < 1e9 else f"{tick:.6g}" for tick in breaks]
+
+
+def log_breaks(low: float, high: float, ticks: int = 6) -> Floats:
+    """Round numbers from `low` to `high` that spread well on a log axis."""
+    powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
+    if high / low < 4:
+        return _linear_breaks(np.array([low, high]), ticks)
+    for multiples in ([1, 2, 5], [1, 3], [1]):
+        breaks = np.outer(powers, multiples).ravel()
+        breaks = breaks[(breaks >= low * 0.999) & (breaks <= high * 1.001)]
+        if len(breaks) <= ticks:
+            return breaks
+    return breaks[::-1][:: -(-len(breaks) // ticks)][::-1]
+
+
+def _linear_breaks(known: Floats, ticks: int) -> Floats:
+    from matplotlib.ticker import MaxNLocator
+
+    low, high = known.min(), known.max()
+    if low == high:
+        return known[:1]
+    whole = bool((known == known.round()).all())
+    breaks = MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+    margin = 0.04 * (high - low)
+    return breaks[(breaks >= low - margin) & (breaks <= high + margin)]
+
+
+def _log_axis(values: Floats, positive: Floats, ticks: int) -> Axis:
+    low, high = positive.min(), positive.max()
+    breaks = log_breaks(low, high, ticks)
+    labels = tick_labels(breaks)
+    if (values == 0).any():
+        zero = low / max(2, (high / low) ** (1 / (ticks - 1)))
+        values = np.where(values == 0, zero, values)
+        breaks, labels = np.append(zero, breaks), ["0", *labels]
+    return Axis(values, breaks, labels, log=True)
+
+
+def _label_axis(column: pl.Series, characters: int) -> Axis:
+    count = column.n_unique()
+    shown = evenly(count, max(2, characters // 6))
+    labelled = sorted_categories(column, wrap=max(6, characters // max(1, len(shown))))
+    labels = list(labelled.categories[shown])
+    return Axis(labelled.codes.astype(float), shown.astype(float), labels, discrete=True)
+
+
+def jitter(count: int, width: float = 0.18) -> Floats:
+    """Offsets that spread points evenly, the same in every run."""
+    return ((np.arange(count) * 0.6180339887 + 0.5) % 1 - 0.5) * 2 * width
