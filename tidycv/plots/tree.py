@@ -10,7 +10,7 @@ import polars as pl
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.errors import counted
-from tidycv.plots.style import BLUE, GREY, INK, figure, series_scales
+from tidycv.plots.style import GREY, INK, figure, series_scales
 from tidycv.plots.tables import categories, data_frame, numbers
 from tidycv.plots.text import inches_wide, percent, plain
 from tidycv.plots.tree_layout import Layout, largest_branches, lay_out
@@ -87,7 +87,7 @@ def plot_nodes(nodes: pl.DataFrame, outcome: str) -> ggplot:
                 color=INK,
                 size=1,
             ),
-            p9.geom_rect(box, bars) if shares else p9.geom_rect(box, bars, fill=BLUE),
+            p9.geom_rect(box, bars),
             p9.geom_text(p9.aes("x", "y", label="label", size="size", color="ink"), ha="left"),
             p9.scale_size_identity(),
             p9.scale_color_identity(),
