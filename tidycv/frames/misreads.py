@@ -51,6 +51,14 @@ def check_labels(series: pl.Series) -> None:
         raise DataError(problem + declare)
 
 
+def check_group_labels(series: pl.Series) -> None:
+    """Refuse labels that spell one group in two ways, since it could then be on both sides."""
+    if isinstance(series.dtype, pl.String | pl.Categorical):
+        problem = _near_duplicates(series.name, _labels(series))
+        if problem:
+            raise DataError(f"{problem} If they are different groups, cast the column to an Enum.")
+
+
 def check_number_text(series: pl.Series) -> None:
     """Where numbers are needed and text was given, name the misreading if there is one."""
     problem = _numbers(series.name, _labels(series))
