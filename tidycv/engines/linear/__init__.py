@@ -1,0 +1,5 @@
+"""Linear and generalised linear models."""
+
+from tidycv.engines.linear.engines import GlmEngine, LmEngine
+
+__all__ = ["GlmEngine", "LmEngine"]

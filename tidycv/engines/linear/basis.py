@@ -1,0 +1,97 @@
+"""The design matrix as the solvers see it: centred, with its intercept, a block at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Floats, Ints
+
+# Half a megabyte of doubles stays in a core's own cache.
+BLOCK_CELLS = 2**16
+INTERCEPT = "(Intercept)"
+
+
+def spans(count: int, width: int) -> Iterator[slice]:
+    """Cut `count` rows of `width` cells into even, cache-sized runs."""
+    # Wide blocks need many rows for a matrix product to reach full speed.
+    pieces = -(-count // max(BLOCK_CELLS // max(width, 1), min(8 * width, 4096)))
+    for piece in range(pieces):
+        yield slice(count * piece // pieces, count * (piece + 1) // pieces)
+
+
+def sum_terms(terms: Floats) -> Floats:
+    """Sum down each column in order. BLAS would give equal rows unequal last digits."""
+    if terms.shape[1] == 1 and len(terms):
+        return np.add.accumulate(terms)[-1]  # numpy sums a lone column in another order
+    return np.add.reduce(terms, axis=0)
+
+
+@frozen(eq=False)
+class Basis:
+    """Some columns of `x`, less their `centre`, after a column of ones if there is an intercept.
+
+    Coefficients are held on this basis, where a column such as 1e6 + noise costs no accuracy.
+    """
+
+    columns: Ints
+    centre: Floats
+    intercept: bool
+
+    @classmethod
+    def centred(cls, x: Floats, intercept: bool, weights: Floats | None = None) -> Basis:
+        """Every column. Without an intercept, centring would change the model."""
+        if not intercept:
+            centre = np.zeros(x.shape[1])
+        elif weights is None:
+            centre = np.add.reduce(x, axis=0) / len(x)
+        else:
+            centre = weights @ x / weights.sum()
+        return cls(np.arange(x.shape[1]), centre, intercept)
+
+    @property
+    def size(self) -> int:
+        return len(self.columns) + self.intercept
+
+    def keep(self, positions: Ints) -> Basis:
+        """The basis of these coefficients, which ascend and include any intercept."""
+        chosen = positions[int(self.intercept) :] - self.intercept
+        return Basis(self.columns[chosen], self.centre[chosen], self.intercept)
+
+    def block(self, x: Floats, rows: slice | Ints, spare: int = 0) -> Floats:
+        """A new array with a line for each coefficient, then `spare` lines left unset."""
+        if isinstance(rows, slice):
+            source = x[rows].T
+        elif x.flags.f_contiguous:
+            source = x.T.take(rows, axis=1)
+        else:
+            source = (x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]).T
+        if len(self.columns) < len(source):
+            source = source[self.columns]
+        block = np.empty((self.size + spare, source.shape[1]))
+        first = int(self.intercept)
+        block[:first] = 1.0
+        np.subtract(source, self.centre[:, None], out=block[first : self.size])
+        return block
+
+    def blocks(self, x: Floats, spare: int = 0) -> Iterator[tuple[slice, Floats]]:
+        """All the rows, a block at a time."""
+        for rows in spans(len(x), self.size + spare):
+            yield rows, self.block(x, rows, spare)
+
+    def combine(self, x: Floats, coefficients: Floats, offset: Floats | None = None) -> Floats:
+        """The linear predictor. Identical rows get identical values, wherever they stand."""
+        values = np.empty(len(x))
+        for rows, block in self.blocks(x):
+            block *= coefficients[:, None]
+            values[rows] = sum_terms(block)
+        return values if offset is None else values + offset
+
+    def uncentring(self) -> Floats:
+        """The matrix that turns coefficients on this basis into those of the raw columns."""
+        matrix = np.eye(self.size)
+        if self.intercept:
+            matrix[0, 1:] = -self.centre
+        return matrix

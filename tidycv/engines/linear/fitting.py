@@ -1,0 +1,146 @@
+"""The two fits, and the notes that they make."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tidycv.arrays import Floats
+from tidycv.engines.data import ModelData
+from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.estimates import Estimates
+from tidycv.engines.linear.families import GAUSSIAN, Family
+from tidycv.engines.linear.least_squares import (
+    LM_TOLERANCE,
+    condense,
+    drop_aliased,
+    solve,
+    triangle_of,
+)
+from tidycv.engines.linear.outcome import Outcome, check_outcome, fractional_counts
+from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS, Point, Problem, Step
+from tidycv.engines.linear.separation import Separation, find_separation
+from tidycv.errors import FitError, counted, listing
+from tidycv.notes import note, report
+
+_MOST_REFINEMENTS = 100
+
+
+def fit_lm(data: ModelData) -> Estimates:
+    """Weighted least squares."""
+    outcome = _checked_outcome(data, GAUSSIAN)
+    weights = None if data.weights is None else outcome.weights
+    basis = Basis.centred(data.x, data.intercept, weights)
+    response = outcome.y if data.offset is None else outcome.y - data.offset
+    level = np.average(response, weights=weights) if data.intercept else 0.0
+    rows = condense(basis, data.x, weights, response - level)
+    kept, triangle = drop_aliased(basis, triangle_of(rows[:, :-1]), LM_TOLERANCE)
+    coefficients = solve(rows[:, [*kept, -1]], triangle)
+    coefficients[: int(data.intercept)] += level
+    estimates = Estimates(
+        data=data,
+        family=GAUSSIAN,
+        outcome=outcome,
+        basis=basis.keep(kept),
+        coefficients=coefficients,
+        working=outcome.weights,
+        triangle=triangle,
+    )
+    _note_oddities(estimates)
+    return estimates
+
+
+def fit_glm(data: ModelData, family: Family, iterations: int | None) -> Estimates:
+    """Maximum likelihood. Standard errors use the weights of R's last iteration, as R's do."""
+    outcome = _checked_outcome(data, family)
+    with np.errstate(all="ignore"):
+        basis = Basis.centred(data.x, data.intercept, outcome.weights)
+        problem, first, deviance = Problem(basis, data.x, data.offset, outcome, family).begin()
+        path = problem.descend(first, deviance, iterations or DEFAULT_ITERATIONS)
+        onward = problem.step_from(path.point)
+        separation = find_separation(problem, first, path, onward)
+        last, fraction, reported, converged = path.step, path.fraction, path.step, path.converged
+        if family.is_canonical_count and separation is None and (converged or not iterations):
+            last, converged = _refine(problem, path.point, onward)
+            fraction, reported = float(converged), path.step if path.converged else last
+        coefficients = last.origin + fraction * _solved(problem, last)
+    estimates = Estimates(
+        data=data,
+        family=family,
+        outcome=outcome,
+        basis=problem.basis,
+        coefficients=coefficients,
+        working=reported.weights,
+        triangle=reported.triangle,
+        iterations=path.iterations,
+        converged=converged,
+        separation=separation,
+    )
+    _note_oddities(estimates)
+    return estimates
+
+
+def _refine(problem: Problem, point: Point, step: Step) -> tuple[Step, bool]:
+    """Go on to the maximum itself: R's rule can stop short of it for a rare level."""
+    for _ in range(_MOST_REFINEMENTS):
+        moves = np.abs(problem.basis.combine(problem.x, step.change))
+        if (moves < 1e-5 * np.maximum(1, np.abs(point.eta) - 30)).all():
+            return step, True
+        point, _ = problem.advance(step, point.deviance)
+        step = problem.step_from(point)
+    return step, False
+
+
+def _solved(problem: Problem, step: Step) -> Floats:
+    return solve(condense(problem.basis, problem.x, step.weights, step.response), step.triangle)
+
+
+def _checked_outcome(data: ModelData, family: Family) -> Outcome:
+    if not len(data):
+        raise FitError("There are no rows to fit. Check for missing values and zero weights.")
+    check_outcome(data, family)
+    if fractional := fractional_counts(data, family):
+        report([fractional])
+    return Outcome.of(data)
+
+
+def _note_oddities(estimates: Estimates) -> None:
+    if aliased := estimates.aliased:
+        cause = (
+            f"{counted(len(estimates.data), 'row')} cannot estimate more coefficients"
+            if estimates.basis.size == len(estimates.data)
+            else "each is constant or a combination of earlier columns"
+        )
+        note(
+            "aliased",
+            f"The coefficients of {listing(aliased)} are null: {cause}. "
+            "Predictions leave those columns out. Remove them from the model.",
+        )
+    if estimates.separation is not None:
+        note("separation", separation_message(estimates, estimates.separation))
+    elif not estimates.converged:
+        note(
+            "not-converged",
+            f"The fit had not converged after {counted(estimates.iterations, 'iteration')}, so "
+            "its numbers are not final. Raise `maxit` in set_engine(), or simplify the model.",
+        )
+
+
+def separation_message(estimates: Estimates, separation: Separation) -> str:
+    """Name the terms, and a term's columns where they have names of their own."""
+    data, basis = estimates.data, estimates.basis
+    by_term: dict[str, list[str]] = {}
+    for column in basis.columns[separation.culprits - basis.intercept]:
+        by_term.setdefault(data.terms[column], []).append(data.names[column])
+    if not by_term:
+        return (
+            f"The outcome {data.outcome!r} has the same value in every fitted row, so the "
+            "estimates mean nothing. Use more rows, or stratify the resamples by the outcome."
+        )
+    columns = [name for term, names in by_term.items() for name in names if name != term]
+    return (
+        f"Separation: {data.outcome!r} is predicted perfectly in {separation.rows:,} of "
+        f"{counted(len(data), 'row')} by {listing(by_term, 12)}"
+        f"{f' (through {listing(columns)})' if columns else ''}. Those coefficients have no "
+        "finite estimate, so their values and standard errors mean nothing. Remove a term that "
+        "gives the outcome away, merge rare levels, or use a penalty."
+    )

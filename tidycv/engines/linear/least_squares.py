@@ -1,0 +1,95 @@
+"""One weighted least-squares problem: its triangular factor, aliased columns and solution."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tidycv.arrays import Floats, Ints
+from tidycv.engines.linear.basis import Basis
+from tidycv.errors import FitError
+
+# The share of a column's length that earlier columns must leave unexplained, as in R.
+LM_TOLERANCE = 1e-7
+GLM_TOLERANCE = 1e-11
+# Past this variance inflation, cross-products lose digits that a QR factor keeps.
+_MOST_INFLATION = 1e5
+
+
+def condense(basis: Basis, x: Floats, weights: Floats | None, response: Floats) -> Floats:
+    """Weighted rows, the response last. Many rows are rotated into a few with the same solution."""
+    pieces = []
+    for rows, block in basis.blocks(x, spare=1):
+        block[-1] = response[rows]
+        if weights is not None:
+            block *= np.sqrt(weights[rows])
+        whole = block.shape[1] == len(x)
+        pieces.append(block.T if whole else np.linalg.qr(block.T, mode="r"))
+    condensed = np.concatenate(pieces)
+    if not np.abs(condensed).max() < 1e150:
+        raise FitError(
+            "The model's columns hold values too large to square (past 1e150). Rescale them."
+        )
+    return condensed
+
+
+def triangle_of(rows: Floats) -> Floats:
+    """The square, upper-triangular matrix with the same cross-products as these rows."""
+    size = rows.shape[1]
+    triangle = np.zeros((size, size))
+    if rows.size:
+        triangle[: len(rows)] = np.linalg.qr(rows, mode="r")
+    return triangle
+
+
+def quick_triangle(basis: Basis, x: Floats, weights: Floats, response: Floats) -> Floats:
+    """`[R, Q'response]`, from cross-products where that is accurate and by QR elsewhere."""
+    size = basis.size
+    products = np.zeros((size + 1, size + 1))
+    for rows, block in basis.blocks(x, spare=1):
+        block[-1] = response[rows]
+        block *= np.sqrt(weights[rows])
+        products += block @ block.T
+    try:
+        lower = np.linalg.cholesky(products[:size, :size])
+        inverse = np.linalg.inv(lower)
+    except np.linalg.LinAlgError:
+        pass
+    else:
+        if ((inverse**2).sum(axis=0) * products.diagonal()[:size] < _MOST_INFLATION).all():
+            return np.column_stack([lower.T, inverse @ products[:size, size]])
+    return triangle_of(condense(basis, x, weights, response))[:size]
+
+
+def drop_aliased(basis: Basis, triangle: Floats, tolerance: float) -> tuple[Ints, Floats]:
+    """The columns that earlier ones do not explain, and their factor. Later columns are carried."""
+    raw = triangle[:, : basis.size].copy()
+    if basis.intercept:
+        raw[0, 1:] += raw[0, 0] * basis.centre
+    least = tolerance * np.linalg.norm(raw, axis=0)
+    if (np.abs(triangle.diagonal()[: basis.size]) > least).all():
+        return np.arange(basis.size), triangle[: basis.size]
+    work = triangle.copy()
+    kept: list[int] = []
+    for column in range(basis.size):
+        # Only the lines from the rank so far down to the diagonal are still unexplained.
+        rest = work[len(kept) : column + 1, column:]
+        length = np.linalg.norm(rest[:, 0])
+        if length > least[column]:
+            mirror = rest[:, 0].copy()
+            mirror[0] += np.copysign(length, mirror[0])
+            mirror /= np.linalg.norm(mirror)
+            rest -= np.outer(2 * mirror, mirror @ rest)
+            kept.append(column)
+    carried = [*kept, *range(basis.size, work.shape[1])]
+    return np.array(kept, dtype=np.intp), np.triu(work[: len(kept), carried])
+
+
+def solve(rows: Floats, triangle: Floats) -> Floats:
+    """statsmodels' solution for condensed rows of full rank, whose columns have this factor."""
+    from statsmodels.regression.linear_model import OLS
+
+    if not len(triangle):
+        return np.zeros(0)
+    # On orthonormal columns its pseudo-inverse drops nothing, and it has no cause to warn.
+    inverse = np.linalg.inv(triangle)
+    return inverse @ OLS(rows[:, -1], rows[:, :-1] @ inverse, hasconst=False).fit().params

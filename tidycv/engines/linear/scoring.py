@@ -1,0 +1,140 @@
+"""Fisher scoring, from R's starting values to R's stopping rule."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import evolve, frozen
+
+from tidycv.arrays import Floats
+from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.families import Family
+from tidycv.engines.linear.least_squares import GLM_TOLERANCE, drop_aliased, quick_triangle
+from tidycv.engines.linear.outcome import Outcome
+from tidycv.errors import FitError
+
+DEFAULT_ITERATIONS = 25
+_TOLERANCE = 1e-8
+_MOST_HALVINGS = 60
+
+
+@frozen(eq=False)
+class Point:
+    """Coefficients and what follows from them. The deviance is infinite if a mean is not valid."""
+
+    coefficients: Floats
+    eta: Floats
+    mean: Floats
+    deviance: float
+
+
+@frozen(eq=False)
+class Step:
+    """The weighted regression of `response` whose solution, `change`, leads on from `origin`."""
+
+    origin: Floats
+    weights: Floats
+    response: Floats
+    triangle: Floats
+    change: Floats
+
+
+@frozen(eq=False)
+class Path:
+    """Where scoring stopped, after taking `fraction` of `step`."""
+
+    point: Point
+    step: Step
+    fraction: float
+    iterations: int
+    converged: bool
+
+
+@frozen(eq=False)
+class Problem:
+    """A likelihood to maximise. Call its methods with numpy's floating-point warnings off."""
+
+    basis: Basis
+    x: Floats
+    offset: Floats | None
+    outcome: Outcome
+    family: Family
+
+    def at(self, coefficients: Floats) -> Point:
+        return self._point(coefficients, self.basis.combine(self.x, coefficients, self.offset))
+
+    def step_from(self, point: Point) -> Step:
+        weights, response = self._working(point)
+        reduced = quick_triangle(self.basis, self.x, weights, response)
+        return _step(point.coefficients, weights, response, reduced)
+
+    def advance(self, step: Step, ceiling: float) -> tuple[Point, float]:
+        """Take a step, halved until the means are valid and the deviance is under `ceiling`."""
+        for halvings in range(_MOST_HALVINGS):
+            fraction = 0.5**halvings
+            point = self.at(step.origin + fraction * step.change)
+            if point.deviance < ceiling + _slack(ceiling):
+                return point, fraction
+        raise FitError(
+            f"No coefficients were found that give valid means for the {self.family.name} family "
+            f"with the {self.family.link_name} link. Use the family's default link, rescale "
+            "the predictors, or check that any offset is on the link's scale."
+        )
+
+    def begin(self) -> tuple[Problem, Step, float]:
+        """The problem without its aliased columns, its first step, and the starting deviance."""
+        family, outcome = self.family, self.outcome
+        mean = family.first_mean(outcome.y, outcome.per_copy(outcome.weights))
+        start = self._point(np.zeros(self.basis.size), family.link.apply(mean))
+        weights, response = self._working(start)
+        # Stepping from a constant mean leaves somewhere valid to retreat to.
+        level = family.link.apply(np.array(np.average(mean, weights=outcome.weights)))
+        origin = np.zeros(self.basis.size)
+        origin[: int(self.basis.intercept)] = level
+        response += start.eta - (level if self.basis.intercept else 0)
+        if self.offset is not None:
+            response -= self.offset
+        reduced = quick_triangle(self.basis, self.x, weights, response)
+        kept, reduced = drop_aliased(self.basis, reduced, GLM_TOLERANCE)
+        problem = evolve(self, basis=self.basis.keep(kept))
+        return problem, _step(origin[kept], weights, response, reduced), start.deviance
+
+    def descend(self, step: Step, deviance: float, iterations: int) -> Path:
+        """Score from a first step until the deviance settles."""
+        # The starting means fit better than any coefficients can, so they set no ceiling.
+        point, fraction = self.advance(step, np.inf)
+        done = 1
+        while not (settled := self._settled(deviance, point, done)) and done < iterations:
+            deviance, step = point.deviance, self.step_from(point)
+            point, fraction = self.advance(step, deviance)
+            done += 1
+        return Path(point, step, fraction, done, settled)
+
+    def _settled(self, before: float, point: Point, done: int) -> bool:
+        exact = self.family.is_least_squares and done > 1
+        return exact or abs(point.deviance - before) < _slack(point.deviance)
+
+    def _point(self, coefficients: Floats, eta: Floats) -> Point:
+        mean = self.family.link.mean(eta)
+        deviance = np.inf
+        if self.family.admits(eta, mean):
+            deviance = self.outcome.weights @ self.family.unit_deviance(self.outcome.y, mean)
+        return Point(coefficients, eta, mean, float(deviance))
+
+    def _working(self, point: Point) -> tuple[Floats, Floats]:
+        slope = self.family.link.slope(point.eta)
+        weights = self.outcome.weights * slope * (slope / self.family.variance(point.mean))
+        return weights, (self.outcome.y - point.mean) / slope
+
+
+def _slack(deviance: float) -> float:
+    return _TOLERANCE * (abs(deviance) + 0.1)
+
+
+def _step(origin: Floats, weights: Floats, response: Floats, reduced: Floats) -> Step:
+    triangle = reduced[:, :-1]
+    if not triangle.diagonal().all():
+        raise FitError(
+            "The fit broke down, since some rows outweigh the rest by too much. "
+            "Rescale the predictors, or look for extreme values."
+        )
+    return Step(origin, weights, response, triangle, np.linalg.solve(triangle, reduced[:, -1]))

@@ -1,0 +1,152 @@
+"""Separation: a direction of the coefficients that improves some rows' fit and harms none."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.least_squares import condense, triangle_of
+from tidycv.engines.linear.scoring import Path, Problem, Step
+
+# On rows of unit length and directions in the unit box.
+_VIOLATION = 1e-9
+_MARGIN = 1e-6
+_SAMPLE = 4096
+
+
+@frozen(eq=False)
+class Separation:
+    """The positions of the coefficients to blame, and how many rows they predict perfectly."""
+
+    culprits: Ints
+    rows: int
+
+
+def find_separation(problem: Problem, first: Step, path: Path, onward: Step) -> Separation | None:
+    """Look for separation, given a fit's first step, its end, and the step that would come next."""
+    y, link, basis = problem.outcome.y, problem.family.link, problem.basis
+    if problem.family.kind not in ("binomial", "poisson") or not basis.size:
+        return None
+    used = problem.outcome.weights > 0
+    side = (used & (y == 1) & link.open_above).astype(float) - (used & (y == 0) & link.open_below)
+    # If the next step leaves each working residual its sign, the weighted residuals are a
+    # positive combination of the rows that sums to zero, which rules separation out.
+    progress = np.abs(basis.combine(problem.x, onward.change) / onward.response)
+    resolved = np.abs(onward.triangle.diagonal()) > 1e-5 * np.abs(first.triangle.diagonal())
+    if not side.any() or (resolved.all() and (progress[side != 0] < 0.5).all()):
+        return None
+    if path.converged:
+        # Rows that have come to rest inside the bounds pin the direction, and shrink the search.
+        side[(progress < 1e-3) & (np.abs(y - path.point.mean) > 1e-4)] = 0
+    search = _Search.of(problem, side, used)
+    everything = np.arange(basis.size)
+    count = search.separated(everything)
+    if not count:
+        return None
+    needed = _separating_alone(problem, side, used)
+    needed[: int(basis.intercept)] = True
+    strength = np.abs(path.point.coefficients) * search.scale
+    doubtful = everything[~needed][np.argsort(strength[~needed])]
+    culprits = _without_innocent(search, everything, doubtful, count)
+    return Separation(culprits[int(basis.intercept) :], count)
+
+
+@frozen(eq=False)
+class _Search:
+    """A direction must not lower any of `signed`'s rows, and must leave `pinned`'s at zero."""
+
+    signed: Floats
+    pinned: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, side: Floats, used: Bools) -> _Search:
+        # Medians, since one extreme row would squeeze the others into a tie.
+        basis, x = problem.basis, problem.x
+        sample = x[:: -(-len(x) // _SAMPLE), basis.columns]
+        if basis.intercept:
+            basis = Basis(basis.columns, np.median(sample, axis=0), True)
+        scale = np.ones(basis.size)
+        for position, (column, centre) in enumerate(zip(basis.columns, basis.centre, strict=True)):
+            gaps = np.abs(x[:, column] - centre)
+            gaps = gaps[gaps > 0]
+            scale[position + basis.intercept] = np.median(gaps[:: -(-len(gaps) // _SAMPLE)])
+        lengths = np.concatenate(
+            [np.linalg.norm(block / scale[:, None], axis=0) for _, block in basis.blocks(x)]
+        )
+        lengths[lengths == 0] = 1
+        free = np.flatnonzero(side)
+        signed = basis.block(x, free).T
+        signed /= scale
+        signed *= (side / lengths)[free, None]
+        pinned = condense(basis, x, (used & (side == 0)) / lengths**2, side)[:, :-1]
+        return cls(signed, triangle_of(pinned / scale), scale)
+
+    def separated(self, columns: Ints) -> int:
+        """The number of rows that directions in these columns can fit perfectly."""
+        if not len(columns):
+            return 0
+        _, singular, axes = np.linalg.svd(self.pinned[:, columns], full_matrices=False)
+        open_axes = axes[singular <= 1e-12 * max(singular[0], 1)]
+        rows = self.signed[:, columns] @ open_axes.T
+        count = 0
+        # A row that one direction separates no longer restrains the next.
+        while rows.size and (gained := _best_margins(rows) > _MARGIN).any():
+            count, rows = count + int(gained.sum()), rows[~gained]
+        return count
+
+
+def _best_margins(rows: Floats) -> Floats:
+    """Maximise the total margin with none negative, adding rows to the programme as they bind."""
+    from scipy.optimize import linprog
+
+    gain = rows.mean(axis=0)
+    gain /= max(np.abs(gain).max(), _VIOLATION)
+    batch = 100 + 4 * rows.shape[1]
+    active = np.zeros(len(rows), dtype=bool)
+    active[:: -(-len(rows) // batch)] = True
+    while True:
+        found = linprog(
+            -gain,
+            A_ub=-rows[active],
+            b_ub=np.zeros(active.sum()),
+            bounds=(-1, 1),
+            options={"primal_feasibility_tolerance": _VIOLATION, "presolve": False},
+        )
+        if found.x is None:
+            return np.zeros(len(rows))
+        margins = rows @ found.x
+        broken = np.flatnonzero((margins < -_VIOLATION) & ~active)
+        if not len(broken):
+            return margins
+        active[broken[np.argsort(margins[broken])[:batch]]] = True
+
+
+def _separating_alone(problem: Problem, side: Floats, used: Bools) -> Bools:
+    """Which columns separate with no help but the intercept's."""
+    basis = problem.basis
+    not_high, not_low = used & (side <= 0), used & (side >= 0)
+    alone = np.zeros(basis.size, dtype=bool)
+    if not (not_high.any() and not_low.any()):
+        return alone
+    for position, column in enumerate(basis.columns, start=basis.intercept):
+        values = problem.x[:, column]
+        low, high = values[not_high], values[not_low]
+        for below, above in ((low.max(), high.min()), (high.max(), low.min())):
+            alone[position] |= below <= above if basis.intercept else below <= 0 <= above
+    return alone
+
+
+def _without_innocent(search: _Search, columns: Ints, doubtful: Ints, count: int) -> Ints:
+    """Drop doubtful columns, many at a time, for as long as the same rows stay separated."""
+    if not len(doubtful):
+        return columns
+    rest = np.setdiff1d(columns, doubtful)
+    if search.separated(rest) >= count:
+        return rest
+    if len(doubtful) > 1:
+        for half in np.array_split(doubtful, 2):
+            columns = _without_innocent(search, columns, half, count)
+    return columns
