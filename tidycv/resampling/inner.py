@@ -1,0 +1,125 @@
+"""Resamples inside one fold of others, for nested tuning, with the outer design's promises kept."""
+
+import inspect
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from attrs import evolve
+
+from tidycv.arguments import check_count
+from tidycv.arrays import Ints
+from tidycv.errors import UsageError, counted
+from tidycv.frames import take_rows
+from tidycv.resampling.groups import by_first_appearance
+from tidycv.resampling.population import Population
+from tidycv.resampling.resamples import Resamples
+from tidycv.resampling.vfold import deal_folds
+from tidycv.resampling.windows import time_slices
+from tidycv.seeds import derive_seed
+
+# Keeps the seed that deals a fold's inner folds apart from the seed that its model is given.
+_INNER_KEY = 0x1AAE7
+
+
+def inner_resamples(
+    outer: Resamples, fold: int, inner: int | Callable[[pl.DataFrame], Resamples]
+) -> Resamples:
+    """Resamples of one fold's analysis set.
+
+    A count gives that many folds with the outer groups and strata, or that many growing slices
+    in a time design. A function is called on the analysis set, and its splits are checked.
+    """
+    positions = outer.folds.analysis(fold)
+    data = take_rows(outer.data, positions)
+    seed = derive_seed(outer.run_seed, _INNER_KEY, fold)
+    units = _units(outer, positions)
+    if callable(inner):
+        made = _call(inner, data, seed)
+        _check_splits(made, outer, units)
+    elif outer.ordered:
+        made = _growing_slices(Population.of(data), check_count("inner", inner))
+    else:
+        made = _folds(outer, data, units, check_count("inner", inner, 2), seed)
+    # The outer units never cross, but a function may have grouped more coarsely still.
+    row_units = units if made.group in (None, outer.group) else made.units()
+    return evolve(made, run_seed=seed, row_units=row_units)
+
+
+def _units(outer: Resamples, positions: Ints) -> Ints | None:
+    units = outer.units()
+    if units is not None:
+        return units[positions]
+    repeated = outer.folds.kept is not None and np.bincount(positions).max() > 1
+    return positions if repeated else None
+
+
+def _folds(
+    outer: Resamples, data: pl.DataFrame, units: Ints | None, v: int, seed: int
+) -> Resamples:
+    rows = Population.of(data, outer.strata, breaks=outer.breaks)
+    if units is not None:
+        codes = by_first_appearance(pl.Series(units[rows.place(np.arange(rows.n))]))
+        rows = evolve(rows, groups=codes, group=outer.group)
+    if v > rows.n_units:
+        unit = "distinct row" if outer.group is None else "group"
+        raise UsageError(
+            f"`inner` is {v:,}, but an outer fold has only {counted(rows.n_units, unit)} to fit "
+            "on. Use fewer inner folds."
+        )
+    return deal_folds(rows, v, 1, seed)
+
+
+def _growing_slices(rows: Population, count: int) -> Resamples:
+    size = rows.n // (count + 1)
+    if size == 0:
+        raise UsageError(
+            f"`inner` is {count:,}, but an outer slice has only {counted(rows.n, 'row')} to fit "
+            "on. Use fewer inner folds, or longer outer windows."
+        )
+    stops = rows.n - size * np.arange(count, 0, -1)
+    fit = (np.zeros_like(stops), stops)
+    return time_slices(rows, "Rolling origin resampling", fit, (stops, stops + size))
+
+
+def _call(function: Callable[..., Resamples], data: pl.DataFrame, seed: int) -> Resamples:
+    try:
+        parameter = inspect.signature(function).parameters.get("seed")
+    except ValueError:
+        parameter = None
+    made = function(data) if parameter is None else function(data, seed=seed)
+    if not isinstance(made, Resamples):
+        raise UsageError(
+            f"`inner` must return resamples, as vfold_cv() does, not a {type(made).__name__}."
+        )
+    if made.data is not data and not made.data.equals(data):
+        raise UsageError(
+            "`inner` must resample the very frame that it is given, but it returned resamples of "
+            "another, which could hold the outer assessment rows. "
+            "Write it as lambda data, seed: vfold_cv(data, v=5, seed=seed)."
+        )
+    return made
+
+
+def _check_splits(made: Resamples, outer: Resamples, units: Ints | None) -> None:
+    if units is None and not outer.ordered:
+        return
+    real = Population.of(made.data).real
+    for fold in range(len(made)):
+        if fold == made.apparent:
+            continue
+        fit, assess = made.folds.analysis(fold), made.folds.assessment(fold)
+        if real is not None:
+            fit, assess = np.intersect1d(fit, real), np.intersect1d(assess, real)
+        if outer.ordered and fit.max() >= assess.min():
+            raise UsageError(
+                "`inner` fits on rows that come after those it assesses on, but the outer design "
+                "is in time order. Give `inner` a count, or use rolling_origin() in it."
+            )
+        if units is not None and np.isin(units[assess], units[fit]).any():
+            what, fix = "copies of one bootstrapped row", "which keeps them together"
+            if outer.group is not None:
+                what, fix = f"a group of {outer.group!r}", f"or use group={outer.group!r} in it"
+            raise UsageError(
+                f"`inner` puts {what} on both sides of a split. Give `inner` a count, {fix}."
+            )
