@@ -17,6 +17,8 @@ from tidycv.notes import note
 
 Numbers = Sequence[float] | Floats
 
+_HIGHEST_DEGREE = 100
+
 
 @frozen(eq=False)
 class PolyBasis:
@@ -99,6 +101,7 @@ class BSpline:
     ) -> BSpline:
         """Place the knots at quantiles of `x`, so as to give `df` columns, unless given."""
         degree = check_count("degree", degree)
+        check_limit("A B-spline's degree", degree, _HIGHEST_DEGREE, "Add knots, not degrees.")
         return cls(*_place_knots(x, df, knots, boundary, degree + intercept), degree, intercept)
 
     def apply(self, x: Floats) -> Floats:
@@ -165,7 +168,8 @@ def cut_labels(
         if len(set(texts)) == len(texts):
             break
     # R pads a positive infinity to the width of a negative one.
-    texts = [" Inf" if text == "Inf" else text for text in texts]
+    if texts[0] == "-Inf" and texts[-1] == "Inf":
+        texts[-1] = " Inf"
     labels = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(texts)]
     if include_lowest:
         end = 0 if right else -1
