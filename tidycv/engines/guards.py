@@ -1,12 +1,14 @@
-"""Refusals that the tree, neighbour, null and scikit-learn engines share."""
+"""Checks and reshaping that the tree, neighbour, null and scikit-learn engines share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 
 import numpy as np
+import polars as pl
 from attrs import evolve
 
+from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import Args
 from tidycv.engines.data import ModelData
 from tidycv.errors import FitError, UsageError, listing, suggestion
@@ -52,3 +54,30 @@ def repeat_by_frequency(data: ModelData) -> ModelData:
     )
     rows = np.repeat(np.arange(len(data)), np.rint(data.weights).astype(np.intp))
     return evolve(data, weights=None, weight_kind=None).take(rows)
+
+
+def all_classes(probabilities: Floats, seen: Ints, n_classes: int) -> Floats:
+    """Probabilities of the classes `seen` in training, with zeros for the others."""
+    full = np.zeros((len(probabilities), n_classes))
+    # Given one class, some estimators still answer with two columns.
+    full[:, seen] = probabilities if len(seen) > 1 else 1.0
+    return full
+
+
+def group_candidates(
+    candidates: Sequence[Args], key: Callable[[Args], Hashable]
+) -> list[list[int]]:
+    """Positions of the candidates that share a key, and so can share a fit."""
+    groups: dict[Hashable, list[int]] = {}
+    for position, args in enumerate(candidates):
+        groups.setdefault(key(args), []).append(position)
+    return list(groups.values())
+
+
+def importance_table(terms: Sequence[str], by_column: Floats) -> pl.DataFrame:
+    """Importance summed over each term's columns, largest first."""
+    totals: dict[str, float] = {}
+    for term, value in zip(terms, by_column.tolist(), strict=True):
+        totals[term] = totals.get(term, 0.0) + value
+    rows = sorted(totals.items(), key=lambda item: (-item[1], item[0]))
+    return pl.DataFrame(rows, schema={"term": pl.String, "importance": pl.Float64}, orient="row")

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
-import polars as pl
 from attrs import evolve
 
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.contract import Args
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
 
 # scikit-learn holds sizes in C integers. No tree is this deep, and no node this large.
-LARGEST_COUNT = 2**30
+_LARGEST_SIZE = 2**30
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -59,20 +57,6 @@ def targets(data: ModelData) -> Floats:
     return (data.y[:, None] == (codes[1:] if len(codes) == 2 else codes)).astype(np.float64)
 
 
-def group_candidates(
-    candidates: Sequence[Args], key: Callable[[Args], Hashable]
-) -> list[list[int]]:
-    """Positions of the candidates that share a key, and so can share a fit."""
-    groups: dict[Hashable, list[int]] = {}
-    for position, args in enumerate(candidates):
-        groups.setdefault(key(args), []).append(position)
-    return list(groups.values())
-
-
-def importance_table(terms: Sequence[str], by_column: Floats) -> pl.DataFrame:
-    """Importance summed over each term's columns, largest first."""
-    totals: dict[str, float] = {}
-    for term, value in zip(terms, by_column.tolist(), strict=True):
-        totals[term] = totals.get(term, 0.0) + value
-    rows = sorted(totals.items(), key=lambda item: (-item[1], item[0]))
-    return pl.DataFrame(rows, schema={"term": pl.String, "importance": pl.Float64}, orient="row")
+def sizes_for_sklearn(**sizes: float) -> dict[str, Any]:
+    """Whole numbers as scikit-learn takes them: it reads a float as a share of the rows."""
+    return {name: min(int(size), _LARGEST_SIZE) for name, size in sizes.items()}

@@ -14,10 +14,10 @@ from tidycv.engines.trees.nodes import Nodes
 _LEAF, _UNDEFINED = -1, -2
 
 
-def blank_tree(n_columns: int, classes: tuple[str, ...], params: dict[str, Any]) -> Any:
-    """A fitted tree of one leaf that knows the columns and the classes, to be filled in."""
-    y = np.repeat(np.array(classes) if classes else np.zeros(1), 2)
-    estimator = new_tree(bool(classes), **params).fit(np.zeros((len(y), n_columns)), y)
+def blank(estimator: Any, n_columns: int, classes: tuple[str, ...]) -> Any:
+    """Fit a tree or a forest to nothing but the number of columns and the classes."""
+    y = np.repeat(np.array(classes) if classes else np.zeros(1), 3)
+    estimator.fit(np.zeros((len(y), n_columns)), y)
     if classes:
         estimator.classes_ = np.array(classes)
     return estimator
@@ -39,7 +39,7 @@ def native_tree(
     nodes: Nodes, n_columns: int, classes: tuple[str, ...], params: dict[str, Any]
 ) -> Any:
     """The scikit-learn tree that has exactly these nodes."""
-    estimator = blank_tree(n_columns, classes, params)
+    estimator = blank(new_tree(bool(classes), **params), n_columns, classes)
     split = nodes.right >= 0
     with np.errstate(over="ignore"):
         # scikit-learn goes left on `<=`, after rounding the data to float32.

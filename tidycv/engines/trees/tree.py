@@ -15,9 +15,15 @@ from tidycv.arrays import Floats
 from tidycv.display import Part, Verbatim
 from tidycv.engines.contract import Args, Engine, Model
 from tidycv.engines.data import Mode, ModelData
-from tidycv.engines.guards import Rule, check_args, require_predictors
+from tidycv.engines.guards import (
+    Rule,
+    check_args,
+    group_candidates,
+    importance_table,
+    require_predictors,
+)
 from tidycv.engines.trees.grow import grow
-from tidycv.engines.trees.inputs import LARGEST_COUNT, group_candidates, importance_table
+from tidycv.engines.trees.inputs import sizes_for_sklearn
 from tidycv.engines.trees.native import native_tree
 from tidycv.engines.trees.nodes import Nodes
 from tidycv.engines.trees.rules import ColumnLabel, column_labels, node_table, rules_text
@@ -167,12 +173,11 @@ def _cp(args: Args) -> float:
 def _growth(args: Args) -> dict[str, Any]:
     """scikit-learn's parameters for the unpruned tree."""
     min_n = args.get("min_n", 20)
-    counts = {
-        "max_depth": args.get("tree_depth", 30),
-        "min_samples_split": max(min_n, 2),
-        "min_samples_leaf": args.get("min_samples_leaf", max((min_n + 1) // 3, 1)),
-    }
-    params: dict[str, Any] = {name: min(int(n), LARGEST_COUNT) for name, n in counts.items()}
+    params = sizes_for_sklearn(
+        max_depth=args.get("tree_depth", 30),
+        min_samples_split=max(min_n, 2),
+        min_samples_leaf=args.get("min_samples_leaf", max((min_n + 1) // 3, 1)),
+    )
     if "criterion" in args:
         params["criterion"] = args["criterion"]
     return params | {"random_state": 0}

@@ -1,0 +1,247 @@
+"""Any scikit-learn estimator as an engine."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+from attrs import field, frozen
+
+from tidycv.arrays import Floats
+from tidycv.display import Part
+from tidycv.engines.contract import Args, Engine, Model
+from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.guards import (
+    all_classes,
+    check_names,
+    importance_table,
+    repeat_by_frequency,
+    require_predictors,
+)
+from tidycv.errors import FitError, TidycvError, UsageError, listing
+from tidycv.notes import note
+
+# Python's warning filters are global, so only one thread at a time may record warnings.
+_RECORDING = threading.RLock()
+
+
+def mode_of(estimator: Any) -> Mode:
+    """Whether an estimator is a classifier or a regressor. Anything else is refused."""
+    from sklearn.base import is_classifier, is_regressor
+
+    if isinstance(estimator, type):
+        name = estimator.__name__
+        raise UsageError(f"`estimator` is the class {name}. Pass an instance, such as {name}().")
+    if all(hasattr(estimator, name) for name in ("__sklearn_tags__", "get_params", "fit")):
+        if is_classifier(estimator):
+            return "classification"
+        if is_regressor(estimator):
+            return "regression"
+    raise UsageError(
+        "`estimator` must be a scikit-learn classifier or regressor, such as Ridge(), "
+        f"not a {type(estimator).__name__}."
+    )
+
+
+@frozen(eq=False, repr=False)
+class SklearnModel(Model):
+    """A fitted estimator. Its class labels are positions in `classes`."""
+
+    estimator: Any
+    terms: tuple[str, ...]
+    classes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"SklearnModel({type(self.estimator).__name__})"
+
+    def predict(self, new: ModelData) -> Floats:
+        """The estimator's values or probabilities; without probabilities, a 1 for its class."""
+        estimator, width = self.estimator, len(self.classes)
+        if not len(new):
+            return np.empty((0, width) if width else 0)
+        with _reporting(estimator, "predict"):
+            # Some estimators work in place.
+            x = new.x.copy()
+            if width and hasattr(estimator, "predict_proba"):
+                return all_classes(estimator.predict_proba(x), estimator.classes_, width)
+            values = np.asarray(estimator.predict(x), dtype=np.float64).reshape(len(new))
+        return (values[:, None] == np.arange(width)).astype(np.float64) if width else values
+
+    @property
+    def native(self) -> Any:
+        """The fitted clone of the estimator."""
+        return self.estimator
+
+    def describe(self) -> Sequence[Part]:
+        """The estimator's class."""
+        return (type(self.estimator).__name__,)
+
+    def importance(self) -> pl.DataFrame:
+        """The estimator's `feature_importances_`, summed over each term's columns."""
+        if not hasattr(self.estimator, "feature_importances_"):
+            return super().importance()
+        return importance_table(self.terms, np.asarray(self.estimator.feature_importances_))
+
+
+def _own_copy(estimator: Any) -> Any:
+    """An unfitted copy, which later changes to the user's object cannot reach."""
+    mode_of(estimator)
+    return _configured(estimator, {})
+
+
+@frozen(eq=False, repr=False)
+class SklearnEngine(Engine):
+    """Fits a clone of `estimator`. The arguments are its parameters, nested ones included.
+
+    An unset `random_state` gets the fit's seed, and `early_stopping="auto"` is turned off, since it
+    would hold out rows unasked. Name the keys of a `class_weight` dict by the outcome's levels.
+    """
+
+    estimator: Any = field(converter=_own_copy)
+
+    name = "sklearn"
+    modes = ("regression", "classification")
+
+    def __repr__(self) -> str:
+        return f"SklearnEngine({type(self.estimator).__name__})"
+
+    @property
+    def keeps_missing(self) -> bool:  # type: ignore[override]
+        """Whether the estimator takes missing predictors."""
+        return _takes_missing(self.estimator)
+
+    def check(self, args: Args, mode: Mode) -> None:
+        """Refuse the wrong mode, an unknown parameter or a value that the estimator rules out."""
+        own = mode_of(self.estimator)
+        if own != mode:
+            raise UsageError(
+                f"{type(self.estimator).__name__} is for {own}, but the model's mode is {mode}. "
+                "Choose another estimator, or change the outcome's type."
+            )
+        _configured(self.estimator, args)
+
+    def gives_probabilities(self, args: Args) -> bool:
+        """Whether the estimator, with these parameters, has `predict_proba`."""
+        return hasattr(_configured(self.estimator, args), "predict_proba")
+
+    def fit(self, data: ModelData, args: Args, seed: int) -> SklearnModel:
+        """Fit a clone. Its warnings become notes, and its errors a `FitError`."""
+        estimator = _configured(self.estimator, args)
+        require_predictors(type(estimator).__name__, data)
+        estimator.set_params(**_safe_params(estimator, data, seed))
+        if not _splits_rows(estimator):
+            data = repeat_by_frequency(data)
+        weights = {} if data.weights is None else {_weight_keyword(estimator): data.weights.copy()}
+        with _reporting(estimator, "be fitted"):
+            y = data.y.astype(np.intp if data.classes else np.float64)
+            estimator.fit(data.x.copy(), y, **weights)
+        return SklearnModel(estimator, data.terms, data.classes)
+
+
+@contextmanager
+def _reporting(estimator: Any, action: str, error: type[TidycvError] = FitError) -> Iterator[None]:
+    """Turn an estimator's warnings into notes, and its errors into tidycv's."""
+    name = type(estimator).__name__
+    with _RECORDING, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            yield
+        except TidycvError:
+            raise
+        except Exception as cause:
+            raise error(f"{name} could not {action}: {cause}") from cause
+    for message in dict.fromkeys(" ".join(str(item.message).split()) for item in caught):
+        note("engine-warning", f"{name} warned: {message}")
+
+
+def _configured(estimator: Any, args: Args) -> Any:
+    """An unfitted copy with these parameters."""
+    from sklearn.base import clone
+
+    with _reporting(estimator, "be set up", UsageError):
+        copy = clone(estimator)
+        # Outer parameters first, since replacing a step changes the names within it.
+        for name in sorted(args, key=lambda name: name.count("__")):
+            check_names(type(copy).__name__, {name: None}, copy.get_params())
+            copy.set_params(**{name: clone(args[name], safe=False)})
+        if args:
+            for part in (copy, *copy.get_params().values()):
+                if hasattr(part, "_parameter_constraints") and not isinstance(part, type):
+                    part._validate_params()
+    return copy
+
+
+def _own_params(estimator: Any) -> Iterator[tuple[str, str, Any]]:
+    """Each parameter's full name, its name within its own estimator, and its value."""
+    for name, value in estimator.get_params().items():
+        yield name, name.rpartition("__")[2], value
+
+
+def _safe_params(estimator: Any, data: ModelData, seed: int) -> dict[str, Any]:
+    params: dict[str, Any] = {}
+    for name, own, value in _own_params(estimator):
+        if own == "random_state" and value is None:
+            params[name] = seed % 2**32
+        elif own == "early_stopping" and value == "auto":
+            params[name] = False
+        elif own == "class_weight" and isinstance(value, Mapping):
+            params[name] = _by_position(value, data.classes)
+    return params
+
+
+def _by_position(weights: Mapping[Any, float], classes: tuple[str, ...]) -> dict[int, float]:
+    """Class weights keyed as the estimator will see the classes."""
+    # Booleans are spelt True in Python, true in polars and TRUE in R.
+    positions = {label.casefold(): k for k, label in enumerate(classes)}
+    positions |= {label: k for k, label in enumerate(classes)}
+    found = {
+        key: positions.get(str(key), positions.get(str(key).casefold(), -1)) for key in weights
+    }
+    if unknown := [key for key, position in found.items() if position < 0]:
+        raise UsageError(
+            f"`class_weight` names {listing(unknown)}. Use the outcome's levels: {listing(classes)}."
+        )
+    return {position: weights[key] for key, position in found.items()}
+
+
+def _splits_rows(estimator: Any) -> bool:
+    """Whether it holds rows out, so that copies of one row could land on both sides."""
+    return any(
+        own == "cv" or (own in ("early_stopping", "oob_score") and value)
+        for _, own, value in _own_params(estimator)
+    )
+
+
+def _weight_keyword(estimator: Any) -> str:
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import has_fit_parameter
+
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_keyword(last)}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise UsageError(
+            f"{type(estimator).__name__} cannot take these case weights, since its `fit` has no "
+            "`sample_weight`. Choose another estimator, or remove the weights."
+        )
+    return "sample_weight"
+
+
+def _takes_missing(estimator: Any) -> bool:
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils import get_tags
+
+    if not isinstance(estimator, Pipeline):
+        return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
+    # A pipeline's own tags say no even where its steps would cope.
+    for _, step in estimator.steps:
+        if type(step).__module__.startswith("sklearn.impute"):
+            return True
+        if step not in (None, "passthrough") and not _takes_missing(step):
+            return False
+    return True

@@ -1,0 +1,225 @@
+"""Nearest neighbours on standardised predictors, with kknn's kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from attrs import evolve, frozen
+
+from tidycv.arguments import check_choice, check_count, check_number
+from tidycv.arrays import Floats, Ints
+from tidycv.display import Part
+from tidycv.engines.contract import Args, Engine, Model
+from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.guards import Rule, check_args, group_candidates, require_predictors
+from tidycv.errors import counted
+from tidycv.notes import note
+
+_MODEL = "nearest_neighbor()"
+# Distances this close, relative to their size, differ only by rounding.
+_TIE = 1e-9
+# Relative distances stay this far inside (0, 1), so that no weight is zero or infinite.
+_EDGE = 1e-6
+_CELLS_AT_ONCE = 2**21
+
+# Of the distance relative to the first neighbour left out (Hechenbichler and Schliep 2004).
+_KERNELS: dict[str, Callable[[Floats], Floats]] = {
+    "rectangular": np.ones_like,
+    "triangular": lambda d: 1 - d,
+    "epanechnikov": lambda d: 1 - d**2,
+    "biweight": lambda d: (1 - d**2) ** 2,
+    "triweight": lambda d: (1 - d**2) ** 3,
+    "cos": lambda d: np.cos(d * np.pi / 2),
+    "inv": np.reciprocal,
+}
+_RULES: dict[str, Rule] = {
+    "neighbors": check_count,
+    "weight_func": partial(check_choice, options=("optimal", *_KERNELS, "gaussian", "rank")),
+    "dist_power": partial(check_number, low=1, high=100),
+}
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class NeighborsModel(Model):
+    """The distinct training points, in a k-d tree.
+
+    `counts` has the rows at each point. `totals` has their weighted outcome (or a column for each
+    class), then their weight.
+    """
+
+    index: Any
+    centre: Floats
+    scale: Floats
+    counts: Ints
+    totals: Floats
+    classifies: bool
+    neighbors: int
+    weight_func: str
+    power: float
+
+    def __repr__(self) -> str:
+        return f"NeighborsModel({self.describe()[0]})"
+
+    def predict(self, new: ModelData) -> Floats:
+        """The weighted mean, or the weighted class shares, of each row's neighbours."""
+        return self.predict_each(new, [(self.neighbors, self.weight_func)])[0]
+
+    def predict_each(self, new: ModelData, settings: Sequence[tuple[int, str]]) -> list[Floats]:
+        """Predictions for several pairs of `neighbors` and `weight_func`, from one search."""
+        places = min(max(k for k, _ in settings) + 1, int(self.counts.sum()))
+        x = (new.x - self.centre) / self.scale
+        sums = np.empty((len(settings), len(x), self.totals.shape[1]))
+        step = max(_CELLS_AT_ONCE // (places * self.totals.shape[1]), 1)
+        for start in range(0, len(x), step):
+            rows = slice(start, start + step)
+            distances, votes = self._nearest(x[rows], places, places + 1)
+            for out, (k, weight_func) in zip(sums, settings, strict=True):
+                weights = _weights(distances, k, weight_func, x.shape[1])
+                out[rows] = (weights[..., None] * votes[:, :k]).sum(axis=1)
+        means = sums[..., :-1] / sums[..., -1:]
+        return list(means if self.classifies else means[..., 0])
+
+    @property
+    def native(self) -> Any:
+        """scipy's k-d tree of the distinct, standardised training points."""
+        return self.index
+
+    def describe(self) -> Sequence[Part]:
+        """The settings."""
+        neighbours = counted(self.neighbors, "neighbour")
+        return (f"{neighbours}, weight_func {self.weight_func!r}, dist_power {self.power:g}",)
+
+    def _nearest(self, x: Floats, places: int, width: int) -> tuple[Floats, Floats]:
+        """The distance and the vote in each of the first places, searching `width` points.
+
+        Rows at the same distance share their places: each gets the mean of their votes.
+        """
+        width = min(width, len(self.counts))
+        distance, point = (
+            a.reshape(len(x), width) for a in self.index.query(x, width, p=self.power)
+        )
+        # Sums over ties must not depend on the order in which the search met them.
+        order = np.lexsort((point, distance))
+        distance, point = (np.take_along_axis(a, order, axis=1) for a in (distance, point))
+        starts = np.ones(distance.shape, dtype=bool)
+        starts[:, 1:] = distance[:, 1:] > distance[:, :-1] * (1 + _TIE)
+        tie = np.cumsum(starts) - 1
+        counts = self.counts[point]
+        totals = np.column_stack(
+            [np.bincount(tie, total[point.ravel()]) for total in self.totals.T]
+        )
+        votes = totals / np.bincount(tie, counts.ravel())[:, None]
+        filled = np.diff(np.minimum(counts.cumsum(axis=1), places), prepend=0)
+        placed = np.repeat(tie, filled.ravel()).reshape(len(x), places)
+        distance, votes = distance[starts][placed], votes[placed]
+        cut_short = placed[:, -1] == tie[width - 1 :: width]
+        if width < len(self.counts) and cut_short.any():
+            distance[cut_short], votes[cut_short] = self._nearest(x[cut_short], places, 2 * width)
+        return distance, votes
+
+
+@frozen
+class NeighborsEngine(Engine):
+    """Predicts from the nearest training rows, each column divided by its standard deviation.
+
+    The defaults are those of tidymodels with kknn: `neighbors=5`, `weight_func="optimal"` and
+    `dist_power=2`. Use `weight_func="rectangular"` for a plain vote. Rows at the same distance
+    share their places equally, so that the order of the rows never matters.
+    """
+
+    name = "kknn"
+    modes = ("regression", "classification")
+    releases_gil = True
+
+    def check(self, args: Args, mode: Mode) -> None:
+        """Refuse an unknown argument or a bad value."""
+        check_args(_MODEL, args, _RULES)
+
+    def fit(self, data: ModelData, args: Args, seed: int) -> NeighborsModel:
+        """Standardise and index the training rows."""
+        require_predictors(_MODEL, data)
+        model = _indexed(data, args)
+        rows = int(model.counts.sum())
+        if model.neighbors <= rows:
+            return model
+        note(
+            "argument-lowered",
+            f"`neighbors` is {model.neighbors:,}, but the model has {counted(rows, 'training row')}"
+            f", so {rows:,} was used. Lower `neighbors`.",
+        )
+        return evolve(model, neighbors=rows)
+
+    def predict_many(
+        self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
+    ) -> Sequence[Floats | None]:
+        """Search once for all the candidates that share `dist_power`."""
+        answers: list[Floats | None] = [None] * len(candidates)
+        for group in group_candidates(candidates, _power):
+            # `fit` has a note or an error for the candidates that are left out here.
+            usable = [i for i in group if train.names and _setting(candidates[i])[0] <= len(train)]
+            if usable:
+                model = _indexed(train, candidates[usable[0]])
+                predictions = model.predict_each(new, [_setting(candidates[i]) for i in usable])
+                for position, values in zip(usable, predictions, strict=True):
+                    answers[position] = values
+        return answers
+
+
+def _power(args: Args) -> float:
+    return float(args.get("dist_power", 2))
+
+
+def _setting(args: Args) -> tuple[int, str]:
+    return int(args.get("neighbors", 5)), args.get("weight_func", "optimal")
+
+
+def _indexed(data: ModelData, args: Args) -> NeighborsModel:
+    from scipy.spatial import KDTree
+
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    order = np.lexsort(data.x.T)
+    x, y, weights = data.x[order], data.y[order], weights[order]
+    starts = np.flatnonzero(np.append(True, (x[1:] != x[:-1]).any(axis=1)))
+    repeats = np.rint(weights) if data.weight_kind == "frequency" else np.ones(len(x))
+    counts = np.add.reduceat(repeats, starts).astype(np.intp)
+    outcome = y[:, None] == np.arange(len(data.classes)) if data.classes else y
+    votes = np.column_stack([outcome, np.ones(len(x))]) * weights[:, None]
+
+    points = x[starts]
+    centre = np.average(points, axis=0, weights=counts)
+    variance = ((points - centre) ** 2 * counts[:, None]).sum(axis=0) / max(counts.sum() - 1, 1)
+    # An infinite scale takes a constant column out of the distance.
+    scale = np.where((np.ptp(points, axis=0) > 0) & (variance > 0), np.sqrt(variance), np.inf)
+    neighbors, weight_func = _setting(args)
+    return NeighborsModel(
+        index=KDTree((points - centre) / scale),
+        centre=centre,
+        scale=scale,
+        counts=counts,
+        totals=np.add.reduceat(votes, starts),
+        classifies=bool(data.classes),
+        neighbors=neighbors,
+        weight_func=weight_func,
+        power=_power(args),
+    )
+
+
+def _weights(distances: Floats, k: int, weight_func: str, n_columns: int) -> Floats:
+    """The weight of each of the first `k` places, up to a constant."""
+    from scipy.special import ndtri
+
+    rank = np.arange(1.0, k + 1)
+    if weight_func == "rank":
+        return k + 1 - rank
+    if weight_func == "optimal":  # Samworth (2012), equation 1.1.
+        power = 2 / n_columns
+        steps = rank ** (1 + power) - (rank - 1) ** (1 + power)
+        return 1 + n_columns / 2 * (1 - steps / k**power)
+    beyond = np.maximum(distances[:, min(k, distances.shape[1] - 1), None], _EDGE)
+    relative = np.clip(distances[:, :k] / beyond, _EDGE, 1 - _EDGE)
+    if weight_func == "gaussian":
+        return np.exp(-((relative * ndtri(1 / (2 * k + 2))) ** 2) / 2)
+    return _KERNELS[weight_func](relative)
