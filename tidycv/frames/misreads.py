@@ -51,12 +51,11 @@ def check_labels(series: pl.Series) -> None:
         raise DataError(problem + declare)
 
 
-def check_group_labels(series: pl.Series) -> None:
-    """Refuse labels that spell one group in two ways, since it could then be on both sides."""
-    if isinstance(series.dtype, pl.String | pl.Categorical):
-        problem = _near_duplicates(series.name, _labels(series))
-        if problem:
-            raise DataError(f"{problem} If they are different groups, cast the column to an Enum.")
+def spelling_clash(series: pl.Series) -> str | None:
+    """What to say of a text column that spells one label in two ways, or None if it does not."""
+    if not isinstance(series.dtype, pl.String | pl.Categorical):
+        return None
+    return _near_duplicates(series.name, _labels(series))
 
 
 def check_number_text(series: pl.Series) -> None:

@@ -8,7 +8,7 @@ from tidycv.errors import UsageError, counted
 from tidycv.folds import Folds
 from tidycv.frames import FrameLike
 from tidycv.resampling.groups import strata_of_groups
-from tidycv.resampling.holdout import closest_count
+from tidycv.resampling.holdout import closest_count, in_rsample_order
 from tidycv.resampling.population import Population, check_size, complement
 from tidycv.resampling.randomness import Draws, start_drawing
 from tidycv.resampling.resamples import Resamples
@@ -127,13 +127,12 @@ def _draw(rows: Population, pools: list[Ints], times: int, draws: Draws) -> list
 
 def _draw_groups(groups: Ints, pools: list[Ints], times: int, draws: Draws) -> list[Ints]:
     sizes = np.bincount(groups)
-    samples = []
-    for _ in range(times):
-        drawn = np.concatenate([pool[_enough_groups(sizes[pool], draws)] for pool in pools])
-        samples.append(
-            np.repeat(np.arange(len(groups)), np.bincount(drawn, minlength=len(sizes))[groups])
-        )
-    return samples
+    copies = np.zeros((times, len(sizes)), dtype=np.int64)
+    for pool in pools:
+        for sample in copies:
+            sample[pool] = np.bincount(_enough_groups(sizes[pool], draws), minlength=len(pool))
+    positions = np.arange(len(groups))
+    return in_rsample_order([np.repeat(positions, sample[groups]) for sample in copies], draws)
 
 
 def _enough_groups(sizes: Ints, draws: Draws) -> Ints:

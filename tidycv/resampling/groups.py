@@ -6,7 +6,7 @@ import polars as pl
 from tidycv.arrays import Ints
 from tidycv.errors import DataError, counted
 from tidycv.frames import is_missing, kind_of
-from tidycv.frames.misreads import check_group_labels
+from tidycv.frames.misreads import spelling_clash
 from tidycv.resampling.strata import Strata
 
 
@@ -25,7 +25,11 @@ def group_codes(series: pl.Series) -> Ints:
             "belong to any group. Fill those in, or drop them with "
             f"data.drop_nulls({name!r}){f'.drop_nans({name!r})' * series.dtype.is_float()}."
         )
-    check_group_labels(series)
+    if clash := spelling_clash(series):
+        raise DataError(
+            f"{clash} As it is, one group could be on both sides of a split. If they are "
+            "different groups, cast the column to an Enum."
+        )
     return by_first_appearance(series)
 
 

@@ -43,6 +43,12 @@ def closest_count(sizes: Ints, total: int, prop: float) -> int:
     return past - int(abs(reached[past - 1] - prop) < abs(reached[past] - prop))
 
 
+def in_rsample_order(samples: list[Ints], draws: Draws) -> list[Ints]:
+    """rsample ranks samples of groups by their first row, and then shuffles them."""
+    ranked = sorted(samples, key=lambda rows: int(rows[0]))
+    return [ranked[rank] for rank in np.argsort(draws.sample(len(ranked), len(ranked)))]
+
+
 def _draw_strata(strata: Strata, prop: float, times: int, draws: Draws) -> list[Ints]:
     counts = strata.counts
     sizes = np.tile(np.floor(counts * prop).astype(np.int64), (times, 1))
@@ -66,12 +72,10 @@ def _draw_groups(
     if strata is not None:
         block = max(math.ceil(1 / min(prop, 1 - prop)), len(sizes) // 10)
         pools = members(strata_of_groups(groups, strata, block))
-    samples = []
-    for _ in range(times):
-        chosen = np.zeros(len(sizes), dtype=bool)
-        for pool in pools:
+    chosen = np.zeros((times, len(sizes)), dtype=bool)
+    for pool in pools:
+        for sample in chosen:
             shuffled = pool[draws.sample(len(pool), len(pool))]
             count = closest_count(sizes[shuffled], int(sizes[pool].sum()), prop)
-            chosen[shuffled[: max(1, min(count, len(pool) - 1))]] = True
-        samples.append(np.flatnonzero(chosen[groups]))
-    return samples
+            sample[shuffled[: max(1, min(count, len(pool) - 1))]] = True
+    return in_rsample_order([np.flatnonzero(sample[groups]) for sample in chosen], draws)

@@ -15,7 +15,7 @@ from tidycv.resampling.groups import by_first_appearance
 from tidycv.resampling.population import Population
 from tidycv.resampling.resamples import Resamples
 from tidycv.resampling.vfold import deal_folds
-from tidycv.resampling.windows import time_slices
+from tidycv.resampling.windows import index_values, sorted_index, time_slices
 from tidycv.seeds import derive_seed
 
 # Keeps the seed that deals a fold's inner folds apart from the seed that its model is given.
@@ -38,7 +38,7 @@ def inner_resamples(
         made = _call(inner, data, seed)
         _check_splits(made, outer, units)
     elif outer.ordered:
-        made = _growing_slices(Population.of(data), check_count("inner", inner))
+        made = _growing_slices(outer, fold, data, check_count("inner", inner))
     else:
         made = _folds(outer, data, units, check_count("inner", inner, 2), seed)
     # The outer units never cross, but a function may have grouped more coarsely still.
@@ -70,16 +70,30 @@ def _folds(
     return deal_folds(rows, v, 1, seed)
 
 
-def _growing_slices(rows: Population, count: int) -> Resamples:
-    size = rows.n // (count + 1)
-    if size == 0:
+def _growing_slices(outer: Resamples, fold: int, data: pl.DataFrame, count: int) -> Resamples:
+    """Equal blocks of times, each assessed after the outer fold's gap on a fit to all before."""
+    rows, index = Population.of(data), outer.time_index
+    edges = np.arange(rows.n + 1)
+    if index is not None:
+        times = index_values(sorted_index(rows, index))
+        edges = edges[np.concatenate([[True], times[1:] != times[:-1], [True]])]
+    last_fitted = outer.folds.analysis(fold)[rows.place(np.array([rows.n - 1]))[0]]
+    between = outer.data[int(last_fitted) + 1 : int(outer.folds.assessment(fold)[0])]
+    gap = between.height if index is None else between.get_column(index).drop_nulls().n_unique()
+    n_times = len(edges) - 1
+    size = (n_times - gap) // (count + 1)
+    if size < 1:
         raise UsageError(
-            f"`inner` is {count:,}, but an outer slice has only {counted(rows.n, 'row')} to fit "
-            "on. Use fewer inner folds, or longer outer windows."
+            f"`inner` is {count:,}, but an outer slice has only {counted(n_times, 'time point')} "
+            f"to fit on{f', with a gap of {gap:,} to keep' * (gap > 0)}. Use fewer inner folds, "
+            "or longer outer windows."
         )
-    stops = rows.n - size * np.arange(count, 0, -1)
-    fit = (np.zeros_like(stops), stops)
-    return time_slices(rows, "Rolling origin resampling", fit, (stops, stops + size))
+    starts = n_times - size * np.arange(count, 0, -1)
+    fit, assess = (
+        (np.zeros_like(starts), edges[starts - gap]),
+        (edges[starts], edges[starts + size]),
+    )
+    return time_slices(rows, "Rolling origin resampling", index, fit, assess)
 
 
 def _call(function: Callable[..., Resamples], data: pl.DataFrame, seed: int) -> Resamples:

@@ -50,6 +50,7 @@ class Resamples(Sampled, Sequence[Split]):
     repeats: int = 1
     apparent: int | None = None
     row_units: Ints | None = None
+    time_index: str | None = None
 
     @property
     def title(self) -> str:
@@ -102,9 +103,10 @@ class Resamples(Sampled, Sequence[Split]):
         if self.row_units is not None or self.group is None:
             return self.row_units
         rows = Population.of(self.data, group=self.group)
-        assert rows.groups is not None
-        # Blank rows belong to no group, and must not count as groups of their own.
-        return rows.place_labels(rows.groups, 1)
+        units = np.empty(self.data.height, dtype=np.int64)
+        units[rows.place(np.arange(rows.n))] = rows.groups
+        units[rows.blank] = rows.n_units + np.arange(len(rows.blank))
+        return units
 
     def same_folds(self, other: Resamples) -> bool:
         """Whether both fit on the same rows and hold out the same rows, fold by fold."""

@@ -56,5 +56,9 @@ def rolling_origin(
     stops = np.arange(initial, max(initial, rows.n - assess - gap + 1), skip + 1)
     starts = np.zeros_like(stops) if cumulative else stops - initial
     return time_slices(
-        rows, "Rolling origin resampling", (starts, stops), (stops + gap, stops + gap + assess)
+        rows,
+        "Rolling origin resampling",
+        index,
+        (starts, stops),
+        (stops + gap, stops + gap + assess),
     )

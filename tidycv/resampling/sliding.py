@@ -73,7 +73,7 @@ def sliding_window(
     sides = _slide(
         np.arange(rows.n), lookback, assess_start, assess_stop, complete, step, skip, gap
     )
-    return time_slices(rows, "Sliding window resampling", *sides)
+    return time_slices(rows, "Sliding window resampling", index, *sides)
 
 
 def sliding_period(
@@ -123,7 +123,7 @@ def sliding_period(
     rows = Population.of(data)
     periods = _periods(sorted_index(rows, index), period, origin) // check_span("every", every, 1)
     sides = _slide(periods, lookback, assess_start, assess_stop, complete, step, skip, gap)
-    return time_slices(rows, "Sliding period resampling", *sides)
+    return time_slices(rows, "Sliding period resampling", index, *sides)
 
 
 def _slide(

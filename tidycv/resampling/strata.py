@@ -7,6 +7,7 @@ from attrs import frozen
 from tidycv.arrays import Ints
 from tidycv.errors import DataError, counted
 from tidycv.frames import Factor, is_missing, kind_of, to_factor, to_floats
+from tidycv.frames.misreads import spelling_clash
 from tidycv.notes import note
 
 # As in rsample: up to five distinct numbers are classes, and a bin needs twenty rows.
@@ -65,6 +66,11 @@ def make_strata(series: pl.Series, breaks: int) -> Strata | None:
         )
         return None
     factor = _quantile_bins(series, bins) if binned else to_factor(series)
+    if kind == "numeric" and not binned:
+        # rsample takes numeric classes in the order of their text: 10 before 2.
+        factor = to_factor(factor.to_series(series.name).cast(pl.String))
+    if clash := spelling_clash(series):
+        note("similar-strata", f"{clash} As it is, each spelling is a stratum of its own.")
     labels = (*factor.levels, "missing")
     codes = np.where(factor.codes < 0, len(factor.levels), factor.codes)
     counts = np.bincount(codes)

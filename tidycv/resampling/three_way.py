@@ -56,7 +56,7 @@ def initial_validation_split(
     with collecting():
         rest = Population.of(take_rows(rows.data, rows.place(others)), strata, group, breaks)
         (drawn,) = draw_shares(rest, second / (1 - first), 1, draws)
-    parts = [training, others[drawn], np.delete(others, drawn)]
+    parts = [np.sort(training), others[np.sort(drawn)], np.delete(others, drawn)]
     training, validation, testing = rows.place_parts(parts, [first, second])
     return ValidationSplit(
         **rows.fields(),

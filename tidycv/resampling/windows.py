@@ -65,7 +65,11 @@ def index_values(series: pl.Series) -> Any:
 
 
 def time_slices(
-    rows: Population, scheme: str, fit: tuple[Ints, Ints], assess: tuple[Ints, Ints]
+    rows: Population,
+    scheme: str,
+    index: str | None,
+    fit: tuple[Ints, Ints],
+    assess: tuple[Ints, Ints],
 ) -> Resamples:
     """Resamples from the starts and stops of each side. Slices with an empty side are left out."""
     usable = (fit[0] < fit[1]) & (assess[0] < assess[1])
@@ -86,6 +90,7 @@ def time_slices(
         design="time",
         scheme=scheme,
         prefix="Slice",
+        time_index=index,
     )
 
 
