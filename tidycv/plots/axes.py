@@ -10,6 +10,7 @@ from attrs import frozen
 
 from tidycv.arrays import Floats
 from tidycv.plots.tables import sorted_categories
+from tidycv.plots.text import tick_labels
 from tidycv.plots.thinning import evenly
 
 
@@ -22,24 +23,27 @@ class Axis:
     labels: list[str]
     log: bool = False
     discrete: bool = False
+    crowded: bool = False
 
     def spaced(self, values: Floats) -> Floats:
         """Values as distances along the axis."""
         return np.log10(values) if self.log else values
 
-    def scale(self) -> Any:
+    def parts(self) -> list[Any]:
+        """What gives a plot this axis. Crowded labels stand upright."""
         import plotnine as p9
 
         scale = p9.scale_x_log10 if self.log else p9.scale_x_continuous
         expand = (0, 0.5) if self.discrete else (0.05, 0)
-        return scale(breaks=self.breaks.tolist(), labels=self.labels, expand=expand)
+        upright = p9.theme(axis_text_x=p9.element_text(rotation=90)) if self.crowded else None
+        return [scale(breaks=self.breaks.tolist(), labels=self.labels, expand=expand), upright]
 
 
 def axis_for(column: pl.Series, log: bool = False, characters: int = 70) -> Axis:
     """An axis whose tick labels fit in about `characters`."""
     ticks = max(3, min(8, characters // 8))
     if not column.dtype.is_numeric():
-        return _label_axis(column, characters)
+        return label_axis(column, characters)
     values = column.cast(pl.Float64).to_numpy()
     known = values[np.isfinite(values)]
     if not len(known):
@@ -48,10 +52,6 @@ def axis_for(column: pl.Series, log: bool = False, characters: int = 70) -> Axis
         return _log_axis(values, known[known > 0], ticks)
     breaks = _linear_breaks(known, ticks)
     return Axis(values, breaks, tick_labels(breaks))
-
-
-def tick_labels(breaks: Any) -> list[str]:
-    return [f"{tick:,.0f}" if 1e4 <= abs(tick) < 1e9 else f"{tick:.6g}" for tick in breaks]
 
 
 def log_breaks(low: float, high: float, ticks: int = 6) -> Floats:
@@ -90,12 +90,20 @@ def _log_axis(values: Floats, positive: Floats, ticks: int) -> Axis:
     return Axis(values, breaks, labels, log=True)
 
 
-def _label_axis(column: pl.Series, characters: int) -> Axis:
+def label_axis(column: pl.Series, characters: int) -> Axis:
+    """An axis with a position for each distinct value, missing ones included."""
     count = column.n_unique()
-    shown = evenly(count, max(2, characters // 6))
-    labelled = sorted_categories(column, wrap=max(6, characters // max(1, len(shown))))
+    shown = evenly(count, max(4, characters // 6))
+    labelled = sorted_categories(column, wrap=max(12, characters // max(1, len(shown))))
     labels = list(labelled.categories[shown])
-    return Axis(labelled.codes.astype(float), shown.astype(float), labels, discrete=True)
+    longest = max((len(line) for label in labels for line in label.split("\n")), default=0)
+    crowded = longest * len(labels) > 1.2 * characters
+    if crowded:
+        shown = evenly(count, characters // 2)
+        labels = list(sorted_categories(column).categories[shown])
+    return Axis(
+        labelled.codes.astype(float), shown.astype(float), labels, discrete=True, crowded=crowded
+    )
 
 
 def jitter(count: int, width: float = 0.18) -> Floats:

@@ -42,7 +42,7 @@ def plot_confusion(counts: ArrayLike, levels: Sequence[Any]) -> ggplot:
         data["label"] = [f"{count:,.1f}".removesuffix(".0") for count in data["count"]]
         if classes <= _MOST_WITH_SHARES:
             data["label"] += [f"\n({percent(share)})" for share in data["share"]]
-        data["ink"] = np.where(data["share"] > 0.7, "white", INK)
+        data["ink"] = np.where(data["share"] > 0.75, "white", INK)
         text = p9.geom_text(p9.aes(label="label", color="ink"), size=max(7, 13 - 0.6 * classes))
         parts += [text, p9.scale_color_identity()]
     else:
@@ -57,8 +57,8 @@ def plot_confusion(counts: ArrayLike, levels: Sequence[Any]) -> ggplot:
         p9.aes("truth", "prediction", fill="share"),
         [
             *parts,
-            p9.scale_x_discrete(limits=names, breaks=named, expand=(0, 0.5)),
-            p9.scale_y_discrete(limits=names[::-1], breaks=named, expand=(0, 0.5)),
+            p9.scale_x_discrete(limits=names, breaks=named, expand=(0, 0)),
+            p9.scale_y_discrete(limits=names[::-1], breaks=named, expand=(0, 0)),
             p9.scale_fill_gradient(
                 low="#F4F8FB",
                 high=BLUE,

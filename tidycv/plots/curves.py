@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tidycv.arrays import Floats
-from tidycv.plots.style import diagonal, figure, series_scales
+from tidycv.plots.style import diagonal, figure, series_scales, square_size
 from tidycv.plots.tables import categories, data_frame, finite, joined, numbers, stack
 from tidycv.plots.thinning import thin_path, thinning_caption
 
@@ -64,8 +64,8 @@ def plot_calibration_curves(
             if len(spans)
             else None,
             p9.geom_line(p9.aes(linetype="series"), lines, size=0.7) if len(lines) else None,
-            p9.geom_point(p9.aes(size="n"), show_legend=False),
-            p9.scale_size_area(max_size=4),
+            p9.geom_point(p9.aes(size="n")),
+            p9.scale_size_area(max_size=4, guide=None),
             *_unit_square(data),
         ],
         title="Calibration",
@@ -73,11 +73,10 @@ def plot_calibration_curves(
         y="Observed share of events",
         subtitle=subtitle,
         captions=[
-            "Larger points hold more rows.",
             "Vertical lines are confidence intervals." if len(spans) else None,
-            "The dashed line is perfect calibration.",
+            "The dashed line is perfect calibration. Larger points hold more rows.",
         ],
-        size=square_size(len(curves)),
+        size=square_size(data["series"]),
     )
 
 
@@ -101,11 +100,12 @@ def plot_threshold_curves(
             count += vertices
         paths[name] = stack(dict(enumerate(pieces)))
     data = stack(paths)
-    data["metric"] = categories(data["metric"].tolist())
+    data["metric"] = categories(pl.Series(data["metric"].tolist(), dtype=pl.String))
     several = len(curves) > 1
     if not several:
         data["series"] = data["metric"]
     lines = joined(data, "series", "metric")
+    one_metric = data["metric"].nunique() == 1
     panels = data["metric"].nunique() if several else 1
     return figure(
         data,
@@ -114,22 +114,17 @@ def plot_threshold_curves(
             p9.geom_line(p9.aes(linetype="series"), lines, size=0.8)
             if len(lines)
             else p9.geom_point(),
-            p9.facet_wrap("metric", ncol=1, scales="free_y") if several else None,
+            p9.facet_wrap("metric", ncol=1, scales="free_y") if several or one_metric else None,
             p9.expand_limits(x=[0, 1]),
             *series_scales(data["series"], "Model" if several else "Metric", "linetype"),
         ],
         title="Metrics by threshold",
         x="Probability at which the event is predicted",
-        y=" ".join(data["metric"][:1]) if data["metric"].nunique() == 1 else "Value of the metric",
+        y="Value of the metric",
         subtitle=subtitle,
         captions=[thinning_caption(len(data), count)],
-        size=(7, min(24, max(4.5, 1.5 + 1.6 * panels))),
+        size=(7, max(4.5, 1.5 + 1.6 * panels)),
     )
-
-
-def square_size(series: int) -> tuple[float, float]:
-    """Room for a square panel, and for a legend if there is one."""
-    return 5.2 if series == 1 else 7.2, 5.2
 
 
 def _thinned(x: Floats, y: Floats) -> tuple[pd.DataFrame, int]:
@@ -160,6 +155,6 @@ def _square_paths(paths: Mapping[str, tuple[Floats, Floats]], guide: Any, **labe
         p9.aes("x", "y", color="series"),
         [guide, p9.geom_path(p9.aes(linetype="series"), size=0.8), *_unit_square(data)],
         captions=[thinning_caption(len(data), count)],
-        size=square_size(len(paths)),
+        size=square_size(data["series"]),
         **labels,
     )

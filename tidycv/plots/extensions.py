@@ -4,10 +4,23 @@ from typing import Any, ClassVar
 
 import plotnine as p9
 from plotnine.geoms.geom import geom
+from plotnine.scales.scales import Scales
+
+
+class _ReplaceableScales(Scales):  # type: ignore[misc]
+    """Lets a user's scale take the place of ours without a warning."""
+
+    def append(self, sc: Any) -> None:
+        self[:] = [scale for scale in self if sc.aesthetics[0] not in scale.aesthetics]
+        super().append(sc)
 
 
 class Plot(p9.ggplot):  # type: ignore[misc]
-    """A ggplot whose repr is the same in every run."""
+    """A ggplot whose repr is the same in every run, and whose scales give way to a user's."""
+
+    def __init__(self, data: Any, mapping: Any) -> None:
+        super().__init__(data, mapping)
+        self.scales = _ReplaceableScales()
 
     def __repr__(self) -> str:
         # Under knitr the inherited repr draws the plot and is empty.
@@ -38,3 +51,4 @@ class geom_panel_axes(geom):  # type: ignore[misc]
             panel_params.x.breaks = axis.spaced(axis.breaks).tolist()
             panel_params.x.labels = axis.labels
             panel_params.x.minor_breaks = []
+            ax.tick_params(axis="x", labelrotation=90 if axis.crowded else 0)

@@ -52,6 +52,10 @@ def plot_folds(folds: Folds, labels: pl.Series, title: str) -> ggplot:
         p9.aes(xmin="start", xmax="end", ymin="fold - 0.42", ymax="fold + 0.42", fill="role"),
         [
             p9.geom_rect(size=0),
+            # An outline keeps a held-out row in sight when it is narrower than a pixel.
+            p9.geom_rect(data=data[data["role"] == "Held out"], color=RED, size=0.1)
+            if cells > 2 * _CELLS and folds.assessment_sizes.max() < folds.n_rows / 8
+            else None,
             p9.scale_fill_manual(_FILLS, name=""),
             p9.scale_x_continuous(breaks=list(rows.breaks), labels=rows.labels, expand=(0.01, 0)),
             p9.scale_y_reverse(

@@ -46,7 +46,7 @@ def forest_size(data: pd.DataFrame, panels: int = 1, pitch: float = 0.24) -> tup
     names = data["name"].cat.categories
     lines = max((name.count("\n") + 1 for name in names), default=1)
     height = 0.5 + len(names) * max(pitch, 0.16 * lines)
-    return 7 if panels < 3 else 9, min(24, 1.4 + height * -(-panels // 3))
+    return 7 if panels < 3 else 9, 1.4 + height * -(-panels // 3)
 
 
 def missing_caption(data: pd.DataFrame) -> str | None:

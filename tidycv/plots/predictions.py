@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from tidycv.plots.axes import axis_for, jitter
-from tidycv.plots.curves import square_size
-from tidycv.plots.style import GREY, diagonal, figure, point_style, series_scales
+from tidycv.plots.style import GREY, diagonal, figure, point_style, series_scales, square_size
 from tidycv.plots.tables import data_frame, finite, joined, numbers, sorted_categories, stack
+from tidycv.plots.text import plain
 from tidycv.plots.thinning import MOST_POINTS, sample_points, sampling_caption
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def plot_observed_predicted(
         y=f"Predicted {outcome}",
         subtitle=subtitle,
         captions=["The dashed line is perfect prediction.", sampling_caption(len(data), count)],
-        size=square_size(len(pairs)),
+        size=square_size(data["series"]),
     )
 
 
@@ -64,6 +64,7 @@ def plot_curve(
     x_label: str,
     y_label: str,
     caption: str | None = None,
+    group_label: str = "Group",
 ) -> ggplot:
     """A fitted curve and its band over the data; for a text `x`, a point and an interval.
 
@@ -104,8 +105,8 @@ def plot_curve(
         [
             cloud if count else None,
             *_fitted_layers(fitted, axis.discrete),
-            axis.scale(),
-            *series_scales(fitted["series"], "Group", "linetype"),
+            *axis.parts(),
+            *series_scales(fitted["series"], plain(group_label, wrap=20), "linetype"),
         ],
         title="Fitted values over the data",
         x=x_label,

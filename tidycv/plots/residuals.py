@@ -51,7 +51,7 @@ def plot_residual_panels(
     for panel, (name, x) in predictors.items():
         spread = jitter(len(x)) if panel in ticks else 0
         points[panel] = _scatter(row, x + spread, resid, np.abs(resid))
-        smooths[panel], titles[panel] = _smooth(x, resid), (name, "Residual")
+        smooths[panel], titles[panel] = _smooth(x, resid, panel in ticks), (name, "Residual")
     cook, hat = numbers(table, ".cooksd"), numbers(table, ".hat")
     points[_COOK], titles[_COOK] = _scatter(row, row, cook, cook), ("Row", "Cook's distance")
     points[_LEVERAGE] = _scatter(row, hat, studentized, hat)
@@ -88,7 +88,7 @@ def plot_residual_panels(
         y="\N{ZERO WIDTH SPACE}",
         captions=[
             "Numbers are the rows (from 0) that are most extreme in each panel.",
-            "The band holds 95% of the values at each quantile if the model is right.",
+            "The Q-Q band is pointwise at 95%. Curves follow the local mean residual.",
             f"Showing about {_MOST_POINTS:,} of {table.height:,} rows, with the extremes."
             if sampled
             else None,
@@ -144,8 +144,8 @@ def _quantiles(
     return points, data_frame(x=x, y=x, lower=lower, upper=upper)
 
 
-def _smooth(x: Floats, y: Floats) -> pd.DataFrame:
-    """The local mean of `y`: lowess, or the mean at each `x` when there are only a few."""
+def _smooth(x: Floats, y: Floats, discrete: bool) -> pd.DataFrame:
+    """The local mean of `y`: lowess, or the mean at each `x` for labels or a few values."""
     from statsmodels.nonparametric.smoothers_lowess import lowess
 
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
@@ -154,7 +154,7 @@ def _smooth(x: Floats, y: Floats) -> pd.DataFrame:
     values, group, counts = np.unique(x, return_inverse=True, return_counts=True)
     if len(values) < 2:
         return data_frame(x=x[:0], y=y[:0])
-    if len(values) <= 10:
+    if discrete or len(values) <= 10:
         return data_frame(x=values, y=np.bincount(group, y) / counts)
     grid = np.linspace(values[0], values[-1], 60)
     # The window must reach past the largest tie. No robustness steps: they would take the

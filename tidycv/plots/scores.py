@@ -11,6 +11,7 @@ from tidycv.plots.axes import jitter
 from tidycv.plots.forest import first_rows, forest_parts, forest_size, missing_caption
 from tidycv.plots.style import BLUE, GREY, INK, figure, point_style
 from tidycv.plots.tables import categories, data_frame, finite, numbers
+from tidycv.plots.text import tick_labels
 from tidycv.plots.thinning import sample_points, sampling_caption
 
 if TYPE_CHECKING:
@@ -64,9 +65,9 @@ def plot_scores(per_fold: pl.DataFrame, summary: pl.DataFrame) -> ggplot:
         captions=[
             f"Lines are confidence intervals ({'; '.join(methods)})." if methods else None,
             sampling_caption(len(each), count, "scores"),
-            _undefined_caption(overall),
+            _undefined_caption(summary),
         ],
-        size=(7, min(24, 1.2 + (1.3 if count else 0.95) * len(names))),
+        size=(7, 1.2 + (1.3 if count else 0.95) * len(names)),
     )
 
 
@@ -115,7 +116,7 @@ def plot_differences(table: pl.DataFrame) -> ggplot:
         [
             *forest_parts(data, reference=0),
             p9.geom_text(p9.aes(label="label"), nudge_y=0.18, va="bottom", size=8, color=INK),
-            p9.scale_x_continuous(expand=(0.12, 0)),
+            p9.scale_x_continuous(expand=(0.12, 0), labels=tick_labels),
             p9.facet_wrap("metric", ncol=_across(data), scales="free_x"),
         ],
         title="Differences between models",
@@ -143,8 +144,8 @@ def _interval_caption(data: pd.DataFrame) -> str | None:
     return "Lines are confidence intervals." if data["lower"].notna().any() else None
 
 
-def _undefined_caption(overall: pd.DataFrame) -> str | None:
-    names = overall["metric"][overall["estimate"].isna()]
+def _undefined_caption(summary: pl.DataFrame) -> str | None:
+    names = summary[".metric"].filter(np.isnan(numbers(summary, ".estimate")))
     return f"No overall estimate of {', '.join(names)}." if len(names) else None
 
 

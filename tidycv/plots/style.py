@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tidycv.plots.tables import data_frame
-from tidycv.plots.text import font_families, plain
+from tidycv.plots.text import font_families, plain, tick_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +20,7 @@ OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "
 BLUE, RED = OKABE_ITO[:2]
 INK, GREY, PALE = "#222222", "#777777", "#E3E3E3"
 _MOST_IN_LEGEND = 30
+_MOST_INCHES = 24  # plotnine refuses to save more than 25.
 
 
 def palette(count: int) -> list[str]:
@@ -40,9 +41,9 @@ def series_scales(series: pd.Series, title: str = "", mark: str | None = None) -
 
     names = list(series.cat.categories)
     many = len(names) > len(OKABE_ITO)
-    shared = {"name": title, "limits": names, "breaks": names}
+    shared: dict[str, Any] = {"name": title, "limits": names, "breaks": names}
     if not 1 < len(names) <= _MOST_IN_LEGEND:
-        shared["guide"] = None  # type: ignore[assignment]
+        shared["guide"] = None
     colors = palette(len(names))
     parts = [p9.scale_color_manual(colors, **shared), p9.scale_fill_manual(colors, **shared)]
     if mark is not None:
@@ -54,8 +55,15 @@ def series_scales(series: pd.Series, title: str = "", mark: str | None = None) -
 
 def point_style(count: int) -> dict[str, float]:
     """Smaller and fainter points when there are more of them."""
-    size, alpha = np.interp(np.log10(count + 1), [1.5, 3.7], [2.4, 1.2]), 0.8
-    return {"size": float(size), "alpha": min(alpha, 14 / (count + 1) ** 0.5 + 0.1), "stroke": 0}
+    size = np.interp(np.log10(count + 1), [1.5, 3.7], [2.4, 1.2])
+    return {"size": float(size), "alpha": min(0.8, 14 / (count + 1) ** 0.5 + 0.1), "stroke": 0}
+
+
+def square_size(series: pd.Series) -> tuple[float, float]:
+    """Room for a square panel, and for a legend if there is one."""
+    names = series.cat.categories
+    legend = 0.9 + 0.07 * min(40, max(map(len, names))) if len(names) > 1 else 0
+    return 5.3 + legend, 5.2
 
 
 def diagonal() -> Any:
@@ -110,16 +118,21 @@ def figure(
         parts = [p9.geom_text(color=GREY), p9.scale_x_continuous(breaks=[])]
         parts.append(p9.scale_y_continuous(breaks=[]))
         captions = ()
-    width, height = size
+    width, height = (min(_MOST_INCHES, inches) for inches in size)
     labels = {
         "title": plain(title, 160, int(width * 10)),
         "x": plain(x, 120, int(width * 10)),
         "y": plain(y, 120, int(height * 10)),
     }
     if subtitle:
-        labels["subtitle"] = plain(subtitle, 400, int(width * 13))
-    if caption := " ".join(filter(None, captions)):
-        labels["caption"] = plain(caption, 800, int(width * 16))
+        labels["subtitle"] = plain(subtitle, 400, int(width * 12))
+    if lines := [plain(caption, 400, int(width * 15)) for caption in captions if caption]:
+        labels["caption"] = "\n".join(lines)
     plot = Plot(data, mapping)
-    plot += [_theme(size), *(part for part in parts if part is not None), p9.labs(**labels)]
+    plot += [p9.scale_x_continuous(labels=tick_labels), p9.scale_y_continuous(labels=tick_labels)]
+    plot += [
+        _theme((width, min(_MOST_INCHES, height + 0.13 * len(lines)))),
+        *(part for part in parts if part is not None),
+        p9.labs(**labels),
+    ]
     return plot

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from tidycv.arguments import check_count
-from tidycv.plots.axes import log_breaks, tick_labels
+from tidycv.plots.axes import log_breaks
 from tidycv.plots.forest import first_rows, forest_parts, forest_size, missing_caption
 from tidycv.plots.style import BLUE, INK, figure
 from tidycv.plots.tables import categories, data_frame, finite, numbers
+from tidycv.plots.text import tick_labels
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -39,7 +40,7 @@ def plot_estimates(
         parts.append(p9.facet_wrap("level", ncol=min(3, panels)))
     if log_scale:
         span = np.append(values[drawable], reference)
-        breaks = log_breaks(span.min() / 1.1, span.max() * 1.1, 8 if panels == 1 else 4)
+        breaks = log_breaks(span.min() / 1.1, span.max() * 1.1, 7 if panels == 1 else 4)
         parts.append(p9.scale_x_log10(breaks=list(breaks), labels=tick_labels(breaks)))
     has_intervals = drawable[1:].any()
     open_ended = has_intervals and (drawable[0] & ~drawable[1:].all(axis=0)).any()

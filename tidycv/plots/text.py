@@ -81,6 +81,11 @@ def inches_wide(label: str, points: float) -> float:
     return text_to_path.get_text_width_height_descent(label, font, ismath=False)[0] / 72
 
 
+def tick_labels(breaks: Iterable[float]) -> list[str]:
+    """Ticks in full. plotnine's own labels can round a tick at 4.025 to 4.02."""
+    return [f"{tick:,.10g}" if 1e4 <= abs(tick) < 1e9 else f"{tick + 0:.8g}" for tick in breaks]
+
+
 def percent(share: float) -> str:
     """A share as a whole percentage that reads 0% or 100% only when it is exactly so."""
     if 0 < share < 0.01:

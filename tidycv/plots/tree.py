@@ -69,11 +69,14 @@ def plot_nodes(nodes: pl.DataFrame, outcome: str) -> ggplot:
         texts.append(_texts(right, [_HEADER], [header], ink=GREY))
         right += max(inches_wide(text, _FONT) for text in [header, *shown]) * 1.06 + _GAP
     bars = _bars(nodes, shares, listed, y, left)
+    bars["strength"] = np.resize(np.where(ends[listed], 1, 0.4), len(bars))
     bottom, top = layout.y.min() - 0.2, _HEADER + 0.12
     legend_rows = -(-len(shares) // 4) if 1 < len(shares) <= 30 else 0
     leaders = data_frame(x=reach[listed], xend=left - 0.05, y=y, yend=y)
     segment = p9.aes("x", "y", xend="xend", yend="yend")
-    box = p9.aes(xmin="start", xmax="end", ymin="y - 0.07", ymax="y + 0.07", fill="series")
+    box = p9.aes(
+        xmin="start", xmax="end", ymin="y - 0.07", ymax="y + 0.07", fill="series", alpha="strength"
+    )
     width = max(right, 5)
     return figure(
         _concatenated(texts),
@@ -88,6 +91,7 @@ def plot_nodes(nodes: pl.DataFrame, outcome: str) -> ggplot:
                 size=1,
             ),
             p9.geom_rect(box, bars),
+            p9.scale_alpha_identity(guide=None),
             p9.geom_text(p9.aes("x", "y", label="label", size="size", color="ink"), ha="left"),
             p9.scale_size_identity(),
             p9.scale_color_identity(),
@@ -107,12 +111,14 @@ def plot_nodes(nodes: pl.DataFrame, outcome: str) -> ggplot:
         y="Leaves",
         subtitle=f"{counted(leaves, 'leaf', 'leaves')}, {counted(round(nodes['n'][0]), 'row')}",
         captions=[
-            f"Cut to the {ends.sum()} branches with most rows, of {leaves:,} leaves."
-            " Those marked [+] split further."
+            "Dots mark the leaves. Pale rows of the table are the nodes above them."
+            if layout.outline
+            else None,
+            f"Cut off at {ends.sum()} of {leaves:,} leaves: branches marked [+] split further."
             if cut.any()
-            else None
+            else None,
         ],
-        size=(width + 0.3, top - bottom + 0.9 + 0.3 * (legend_rows + cut.any())),
+        size=(width + 0.3, top - bottom + 0.9 + 0.3 * legend_rows),
     )
 
 
@@ -137,10 +143,14 @@ def _concatenated(texts: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def _branch_notes(nodes: pl.DataFrame, shares: Mapping[str, Floats], ends: Bools) -> list[str]:
     """What stands below an inner node's branch. A leaf's figures are in the table."""
-    return [
-        "" if end else f"{percent(share)} of rows" + ("" if shares else f", mean {plain(value)}")
-        for share, value, end in zip(nodes["share"], nodes["prediction"], ends, strict=True)
-    ]
+    notes = []
+    for node, value in enumerate(nodes["prediction"]):
+        says = f"mean {plain(value)}"
+        if shares:
+            name = max(shares, key=lambda name: shares[name][node])
+            says = f"{percent(shares[name][node])} {plain(name, 14)}"
+        notes.append("" if ends[node] else f"{says}, n = {nodes['n'][node]:,.0f}")
+    return notes
 
 
 def _columns(nodes: pl.DataFrame, shares: Mapping[str, Floats]) -> dict[str, list[str]]:

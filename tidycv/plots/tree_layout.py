@@ -53,7 +53,9 @@ def lay_out(parents: Ints, ends: Bools, widths: Sequence[float]) -> Layout:
     start, end = _reach(parents, widths)
     if end.max() > _WIDEST_BRANCHES:
         start, end = _reach(parents, [_INDENT] * len(parents))
-        return Layout(start, end, -_OUTLINE_PITCH * np.arange(len(parents)), outline=True)
+        return Layout(
+            start, end, -_OUTLINE_PITCH * np.arange(len(parents), dtype=float), outline=True
+        )
     y = -_LEAF_PITCH * (np.cumsum(ends) - 1.0)
     for node in np.flatnonzero(~ends)[::-1]:
         y[node] = y[parents == node].mean()

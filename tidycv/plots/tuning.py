@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from tidycv.display import format_value
-from tidycv.plots.axes import axis_for
+from tidycv.plots.axes import Axis, axis_for, label_axis
 from tidycv.plots.style import INK, figure, series_scales
 from tidycv.plots.tables import (
     categories,
@@ -21,7 +21,7 @@ from tidycv.plots.tables import (
     sorted_categories,
     stack,
 )
-from tidycv.plots.text import plain
+from tidycv.plots.text import plain, tick_labels
 from tidycv.plots.thinning import sample_points, sampling_caption
 
 if TYPE_CHECKING:
@@ -66,21 +66,32 @@ def plot_tuning(
     return figure(
         data.reset_index(drop=True),
         p9.aes("x", "y"),
-        [*parts, ring if len(marked) else None],
+        [
+            *parts,
+            ring if len(marked) else None,
+            p9.scale_y_continuous(expand=(0.1, 0), labels=tick_labels),
+        ],
         title="Tuning results",
         subtitle=f"Best (ringed): {setting}" if setting else None,
         x=x,
         y="Mean over resamples",
         captions=[sampling_caption(drawn, len(finite(scores, "y")), "scores")],
         size=(
-            min(24, max(7.5, 2.5 + 1.9 * columns)),
-            min(24, 2.6 + 1.6 * scores["metric"].nunique()),
+            max(7.5, 2.5 + 1.9 * columns),
+            2.6 + 1.6 * scores["metric"].nunique(),
         ),
     )
 
 
 def _axis_title(name: str, log_scaled: Collection[str]) -> str:
     return f"{name} (log scale)" if name in log_scaled else name
+
+
+def _axis(column: pl.Series, log_scaled: Collection[str], characters: int) -> Axis:
+    # A setting such as "no limit" has no place on a number line, and must not drop out.
+    if column.dtype.is_numeric() and not column.is_finite().fill_null(False).all():
+        return label_axis(column, characters)
+    return axis_for(column, column.name in log_scaled, characters)
 
 
 def _is_regular(summary: pl.DataFrame, varied: Sequence[str]) -> bool:
@@ -104,8 +115,9 @@ def _profiles(
     first, second, others = varied[0], varied[1:2], varied[2:]
     data = scores.assign(panel="")
     if others:
-        data["panel"] = sorted_categories(summary.select(others).to_struct().rank("dense"))
-        settings = summary.select(others).to_struct().unique().sort()
+        combined = pl.DataFrame([summary[name] for name in others]).to_struct()
+        data["panel"] = sorted_categories(combined.rank("dense"))
+        settings = combined.unique().sort()
         data["panel"] = data["panel"].cat.rename_categories(
             [
                 "\n".join(
@@ -115,7 +127,7 @@ def _profiles(
             ]
         )
     columns = data["panel"].nunique()
-    axis = axis_for(summary[first], first in log_scaled, characters=60 // columns + 8)
+    axis = _axis(summary[first], log_scaled, characters=60 // columns + 8)
     data["x"] = axis.values
     data["series"] = sorted_categories(summary[second[0]]) if second else data["scored"]
     data = finite(data, "x", "y")
@@ -130,7 +142,7 @@ def _profiles(
         p9.scale_linetype_manual(["solid", "dashed"], name="Scored on", **guide),
         p9.scale_shape_manual(["o", "^"], name="Scored on", **guide),
         *series_scales(data["series"], plain(second[0], wrap=20) if second else "Scored on"),
-        axis.scale(),
+        *axis.parts(),
         p9.facet_grid("metric", "panel" if others else None, scales="free_y"),
     ]
     return data, parts, columns
@@ -149,7 +161,7 @@ def _margins(
     for _, part in known.groupby(["metric", "scored"], observed=True):
         shown.update(part.index[sample_points(part["y"].to_numpy(), most=1000)])
     axes = {
-        _axis_title(name, log_scaled): axis_for(summary[name], name in log_scaled, characters=26)
+        _axis_title(name, log_scaled): _axis(summary[name], log_scaled, characters=30)
         for name in varied
     }
     rows = sorted(shown)
