@@ -21,6 +21,7 @@ from tidycv.frames import (
 from tidycv.metrics.labels import (
     PREFIX,
     gather_levels,
+    level_in_name,
     level_named_by,
     read_predicted,
     read_truth,
@@ -60,7 +61,12 @@ class Predictions:
         return truth[kept], estimate[kept], None if weights is None else weights[kept]
 
     def require_event(self, needed_by: str, truth: str) -> int:
-        """The event's position, or the error that asks for it."""
+        """The event's position, for what needs two classes and must know which is which."""
+        if len(self.levels) > 2:
+            raise UsageError(
+                f"{needed_by} needs two classes, but {truth!r} has {len(self.levels)}: "
+                f"{listing(self.levels)}. Recode it as one class against the rest."
+            )
         if self.event is None:
             raise unnamed_event(needed_by, truth, self.levels)
         return self.event
@@ -110,7 +116,10 @@ def read_predictions(
     factor = read_truth(observed)
     labels = _estimate(frame, wanted["class"], ".pred_class") if "class" in wanted else None
     predicted = () if labels is None else read_predicted(labels, observed, factor.levels).levels
-    names = _probability_names(frame, wanted.get("prob"), factor.levels)
+    if wanted.get("prob") is None:
+        names = _usual_probabilities(frame, (*factor.levels, *predicted), "prob" in wanted)
+    else:
+        names = names_in("estimate", wanted["prob"])
     modelled = [level for name in names if (level := level_named_by(name, factor.levels))]
     if set(modelled).isdisjoint(factor.levels) and (len(factor.levels) > 1 or len(modelled) > 1):
         modelled = []
@@ -161,10 +170,16 @@ def _numbers(series: pl.Series) -> Floats:
     return to_floats(series)
 
 
-def _probability_names(frame: pl.DataFrame, given: Names, known: Sequence[str]) -> list[str]:
-    if given is not None:
-        return names_in("estimate", given)
-    return [name for name in frame.columns if level_named_by(name, known)]
+def _usual_probabilities(frame: pl.DataFrame, known: Sequence[str], needed: bool) -> list[str]:
+    """The `.pred_<level>` columns. Those for other levels count if they make the total 1."""
+    names = [name for name in frame.columns if level_named_by(name, known)]
+    familiar = [name for name in names if name.removeprefix(PREFIX) in known]
+    if names == familiar or needed:
+        return names
+    columns = [frame.get_column(name) for name in names]
+    numeric = all(series.dtype.is_float() for series in columns)
+    totals = np.sum([series.to_numpy() for series in columns], axis=0) if numeric else 0
+    return familiar if np.any(np.abs(totals - 1) > _SUM_TOLERANCE) else names
 
 
 def _scores(
@@ -196,15 +211,15 @@ def _level_of_column(
             f"There are {len(levels)} classes ({listing(levels)}), but only one column of "
             f"probabilities, {name!r}. Give a list with one column for each class."
         )
-    level = level_named_by(name, levels)
-    if level is not None and level in levels:
+    level = level_in_name(name, levels)
+    if level is not None:
         if named and event is not None and levels[event] != level:
             raise UsageError(
                 f"The column {name!r} makes {level!r} the event, but `event` names "
                 f"{levels[event]!r}. Use {PREFIX + levels[event]!r}, or leave `event` out."
             )
         return levels.index(level)
-    if event is None or (level is not None and not named):
+    if event is None or (name.startswith(PREFIX) and not named):
         raise unnamed_event(f"The meaning of column {name!r}", truth, levels)
     return event
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from attrs import frozen
 
-from tidycv.arrays import Ints
+from tidycv.arrays import Bools, Ints
 from tidycv.errors import DataError, UsageError, listing
 from tidycv.frames import require_columns
 from tidycv.metrics.columns import Names, names_in
@@ -47,6 +47,15 @@ def find_groups(frame: pl.DataFrame, by: Names, *, takes_by: bool = True) -> Gro
                     + (", or add '.config' to `by`." if takes_by else ".")
                 )
     return groups
+
+
+def repeats_rows(frame: pl.DataFrame, kept: Bools | None = None) -> bool:
+    """Whether some `.row` of the original data appears twice, among the rows `kept`."""
+    if ".row" not in frame.columns:
+        return False
+    rows = frame.get_column(".row")
+    rows = (rows if kept is None else rows.filter(kept)).drop_nulls()
+    return rows.n_unique() < len(rows)
 
 
 def _split(frame: pl.DataFrame, names: list[str]) -> Groups:

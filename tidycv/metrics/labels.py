@@ -58,6 +58,12 @@ def level_named_by(column: str, known: Sequence[str]) -> str | None:
     return level
 
 
+def level_in_name(column: str, levels: Sequence[str]) -> str | None:
+    """Which of `levels` a column is named for, allowing a suffix such as a join's `_right`."""
+    matches = [level for level in levels if f"{column}_".startswith(f"{PREFIX}{level}_")]
+    return max(matches, key=len, default=None)
+
+
 def gather_levels(
     truth: pl.Series,
     factor: Factor,

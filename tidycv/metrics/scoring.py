@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Bools, Floats
 from tidycv.frames import FrameLike, as_frame, float_series
 from tidycv.metrics.columns import Names, read_predictions
 from tidycv.metrics.groups import find_groups
@@ -68,7 +68,7 @@ def metric_table(metrics: Sequence[Metric], n_classes: int, values: Floats) -> p
     )
 
 
-def _note_undefined(metrics: Sequence[Metric], undefined: Any, empty: Any) -> None:
+def _note_undefined(metrics: Sequence[Metric], undefined: Bools, empty: Bools) -> None:
     sentences = []
     for metric, nulls, no_rows in zip(metrics, undefined, empty, strict=True):
         if nulls.any():

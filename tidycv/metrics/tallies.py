@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tidycv.arrays import Floats, Ints
 from tidycv.metrics.batch import Batch, average_classes
+from tidycv.metrics.metric import Metric
 
 
 def cross_tabulate(truth: Ints, estimate: Ints, weights: Floats | None, size: int) -> NDArray[Any]:
@@ -21,6 +22,15 @@ def table_of(batch: Batch) -> Floats:
     """The batch's counts as floats, whose products cannot overflow."""
     size = max(batch.n_classes, 2)
     return cross_tabulate(batch.truth, batch.estimate, batch.weights, size).astype(np.float64)
+
+
+def score_counts(metric: Metric, counts: NDArray[Any], event: int) -> float:
+    """A built-in class metric from `[prediction, truth]` counts: each cell is a weighted row."""
+    estimate, truth = np.nonzero(counts)
+    weights = counts[estimate, truth].astype(np.float64)
+    return metric.score(truth, estimate[None], weights=weights, n_classes=len(counts), event=event)[
+        0
+    ]
 
 
 class Tally(NamedTuple):
