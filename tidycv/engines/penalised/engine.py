@@ -1,0 +1,105 @@
+"""The glmnet engine: penalised linear, logistic, Poisson and multinomial regression."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arguments import check_number
+from tidycv.arrays import Floats
+from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
+from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.guards import check_names
+from tidycv.engines.penalised.gaussian import solve_sums, sums_by_fold
+from tidycv.engines.penalised.model import PenalisedModel
+from tidycv.engines.penalised.penalties import Penalty
+from tidycv.engines.penalised.predictions import Response, linear_predictors, predict
+from tidycv.engines.penalised.problems import Family, solve, suits_sums
+from tidycv.errors import FitError, UsageError
+from tidycv.folds import Folds
+from tidycv.notes import report
+
+# How closely a shortcut's predictions agree with `fit`'s, and both with a fully converged glmnet:
+# as a probability, or as a share of the outcome's standard deviation.
+SOLVER_TOLERANCE = 1e-5
+
+
+@frozen
+class PenalisedEngine(Engine):
+    """The elastic net with `penalty` and `mixture` on glmnet's scale, standardised inside."""
+
+    family: Family
+
+    name: ClassVar[str] = "glmnet"
+    modes: ClassVar[tuple[Mode, ...]] = ("regression", "classification")
+    takes_offset: ClassVar[bool] = True
+
+    def check(self, args: Args, mode: Mode) -> None:
+        check_names("The glmnet engine", args, ("penalty", "mixture"))
+        if "penalty" not in args:
+            raise UsageError(
+                "The glmnet engine needs a `penalty`. Give a number, such as penalty=0.01, or "
+                "penalty=tune()."
+            )
+        check_number("penalty", args["penalty"], 0)
+        check_number("mixture", args.get("mixture", 1), 0, 1)
+        if (mode == "classification") != (self.family in ("binomial", "multinomial")):
+            raise UsageError(
+                f"The {self.family} family cannot do {mode}. Use linear_reg() or poisson_reg() "
+                "for numbers, and logistic_reg() or multinom_reg() for classes."
+            )
+
+    def fit(self, data: ModelData, args: Args, seed: int) -> Model:
+        penalty = Penalty.from_args(args)
+        ((coefficients, trouble),) = solve(self.family, data, [penalty])
+        if trouble is not None:
+            report([trouble])
+        return PenalisedModel(data, Response.of(self.family, data), penalty, coefficients)
+
+    def predict_many(
+        self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
+    ) -> Sequence[Floats | None]:
+        if not candidates:
+            return []
+        try:
+            solutions = solve(self.family, train, [Penalty.from_args(args) for args in candidates])
+        except FitError:
+            # Only some of the candidates may be at fault.
+            return [None] * len(candidates)
+        coefficients = np.array([rows for rows, _ in solutions])
+        values = predict(Response.of(self.family, train), coefficients, new)
+        return [
+            None if trouble else each for each, (_, trouble) in zip(values, solutions, strict=True)
+        ]
+
+    def cross_predict(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting]
+    ) -> CrossPredictions | None:
+        if self.family != "gaussian" or not suits_sums(*data.x.shape):
+            return None
+        groups: dict[tuple[int, ...] | None, list[int]] = {}
+        for position, setting in enumerate(settings):
+            key = None if setting.columns is None else tuple(setting.columns.tolist())
+            groups.setdefault(key, []).append(position)
+        penalties = [Penalty.from_args(setting.args) for setting in settings]
+        values = np.full((len(settings), len(folds.held_out)), np.nan)
+        vouched = np.zeros((len(settings), len(folds)), dtype=bool)
+        try:
+            for fold, sums in enumerate(sums_by_fold(data, folds)):
+                if sums is None:
+                    continue
+                held_out = data.take(folds.assessment(fold))
+                for members in groups.values():
+                    columns = settings[members[0]].columns
+                    chosen = [penalties[position] for position in members]
+                    coefficients = solve_sums(sums.select(columns), data.intercept, chosen)
+                    values[members, folds.span(fold)] = linear_predictors(
+                        coefficients, held_out.select(columns).x, held_out.offset
+                    )
+                    vouched[members, fold] = True
+        except FitError:
+            return None
+        return CrossPredictions(values, vouched)

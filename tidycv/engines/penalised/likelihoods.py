@@ -1,0 +1,148 @@
+"""Each family's loss and derivatives. `eta` has a row for each linear predictor."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Floats, Ints
+from tidycv.engines.linear.basis import spans
+
+# exp overflows past 709. A trial step that goes so far is refused anyway.
+_LARGEST_EXPONENT = 600.0
+
+
+@frozen(eq=False)
+class Evaluation:
+    """Half the weighted deviance, and what its derivatives need, at one `eta`."""
+
+    loss: float
+    residual: Floats
+    curvature: Floats
+
+
+class Likelihood(ABC):
+    __slots__ = ()
+
+    @abstractmethod
+    def evaluate(self, eta: Floats) -> Evaluation: ...
+
+    @abstractmethod
+    def intercepts(self, offset: Floats | None) -> Floats:
+        """Where to start: the intercepts of a model with no predictors, or near them."""
+
+    def hessian(self, design: Floats, curvature: Floats) -> Floats:
+        """Second derivatives by coefficient. `design` has a row for each column."""
+        total = np.zeros((len(design), len(design)))
+        for chunk in spans(design.shape[1], len(design)):
+            block = design[:, chunk] * np.sqrt(curvature[chunk])
+            total += block @ block.T
+        return total
+
+    def distance(self, step: Floats) -> float:
+        """How far a change in `eta` moves the fit."""
+        return float(np.abs(step).max())
+
+
+@frozen(eq=False)
+class Gaussian(Likelihood):
+    y: Floats
+    shares: Floats
+
+    def evaluate(self, eta: Floats) -> Evaluation:
+        error = self.y - eta
+        residual = self.shares * error
+        return Evaluation(float(residual[0] @ error[0]) / 2, residual, self.shares)
+
+    def intercepts(self, offset: Floats | None) -> Floats:
+        return np.array([self.shares @ self.y])
+
+
+@frozen(eq=False)
+class Binomial(Likelihood):
+    """`signs` is +1 for the event and -1 otherwise."""
+
+    signs: Floats
+    shares: Floats
+
+    def evaluate(self, eta: Floats) -> Evaluation:
+        # Working from the odds against each row's own class keeps tiny residuals exact.
+        against = np.exp(np.minimum(-self.signs * eta[0], _LARGEST_EXPONENT))
+        right = 1 / (1 + against)
+        wrong = self.shares * against * right
+        loss = float(self.shares @ np.log1p(against))
+        return Evaluation(loss, (self.signs * wrong)[None], wrong * right)
+
+    def intercepts(self, offset: Floats | None) -> Floats:
+        others, events = np.bincount(self.signs > 0, self.shares)
+        return np.array([np.log(events / others) - (0 if offset is None else self.shares @ offset)])
+
+
+@frozen(eq=False)
+class Poisson(Likelihood):
+    y: Floats
+    log_y: Floats
+    shares: Floats
+
+    def evaluate(self, eta: Floats) -> Evaluation:
+        mean = np.exp(np.minimum(eta[0], _LARGEST_EXPONENT))
+        error = self.y - mean
+        loss = float(self.shares @ (self.y * (self.log_y - eta[0]) - error))
+        return Evaluation(loss, (self.shares * error)[None], self.shares * mean)
+
+    def intercepts(self, offset: Floats | None) -> Floats:
+        offset = np.zeros(len(self.y)) if offset is None else offset
+        exposure = self.shares @ np.exp(offset - offset.max())
+        return np.array([np.log(self.shares @ self.y / exposure) - offset.max()])
+
+
+@frozen(eq=False)
+class Multinomial(Likelihood):
+    """Every code from 0 up occurs. With `reference`, class 0 has no row in `eta`."""
+
+    codes: Ints
+    shares: Floats
+    reference: bool
+
+    def evaluate(self, eta: Floats) -> Evaluation:
+        size = len(self.codes)
+        own = self.codes * size + np.arange(size)
+        odds = np.zeros((len(eta) + self.reference, size))
+        odds[int(self.reference) :] = eta
+        odds -= odds.take(own)
+        np.exp(np.minimum(odds, _LARGEST_EXPONENT, out=odds), out=odds)
+        # Working from the odds against each row's own class keeps tiny residuals exact.
+        odds.put(own, 0)
+        against = odds.sum(axis=0)
+        right = 1 / (1 + against)
+        odds *= right
+        residual = odds * -self.shares
+        residual.put(own, self.shares * against * right)
+        odds.put(own, right)
+        modelled = slice(int(self.reference), None)
+        loss = float(self.shares @ np.log1p(against))
+        return Evaluation(loss, residual[modelled], odds[modelled])
+
+    def intercepts(self, offset: Floats | None) -> Floats:
+        logs = np.log(np.bincount(self.codes, self.shares))
+        return logs[1:] - logs[0] if self.reference else logs - logs.mean()
+
+    def hessian(self, design: Floats, curvature: Floats) -> Floats:
+        classes, width = len(curvature), len(design)
+        total = np.zeros((classes * width, classes * width))
+        blocks = np.zeros((classes * width, width))
+        for chunk in spans(design.shape[1], len(total)):
+            weighted = design[:, chunk] * np.sqrt(self.shares[chunk])
+            spread = (curvature[:, None, chunk] * weighted).reshape(len(total), -1)
+            total -= spread @ spread.T
+            blocks += spread @ weighted.T
+        for start in range(0, len(total), width):
+            own = slice(start, start + width)
+            total[own, own] += blocks[own]
+        return total
+
+    def distance(self, step: Floats) -> float:
+        # A shift that all the classes share changes no probability.
+        return float(np.abs(step if self.reference else step - step[0]).max())

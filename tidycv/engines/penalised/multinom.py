@@ -1,0 +1,92 @@
+"""The nnet engine: multinomial regression by maximum likelihood."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Floats
+from tidycv.engines.contract import Args, Engine, Model
+from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.guards import check_names
+from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.least_squares import LM_TOLERANCE, drop_aliased, quick_triangle
+from tidycv.engines.penalised.moments import require_finite, row_shares
+from tidycv.engines.penalised.multinom_model import MultinomModel
+from tidycv.engines.penalised.newton import Descent
+from tidycv.engines.penalised.predictions import Response
+from tidycv.engines.penalised.problems import multinomial_of
+from tidycv.errors import UsageError, listing
+from tidycv.notes import note
+
+# A column is named if it does this share of what the leading one does to separate the classes.
+_BLAMED_SHARE = 0.25
+
+
+@frozen
+class MultinomEngine(Engine):
+    """Log-odds of each class against the first, as R's `nnet::multinom`."""
+
+    name: ClassVar[str] = "nnet"
+    modes: ClassVar[tuple[Mode, ...]] = ("classification",)
+    span_invariant: ClassVar[bool] = True
+
+    def check(self, args: Args, mode: Mode) -> None:
+        if "penalty" in args or "mixture" in args:
+            raise UsageError(
+                "The nnet engine has no penalty. For a penalised fit, use set_engine('glmnet')."
+            )
+        check_names("The nnet engine", args, ())
+
+    def fit(self, data: ModelData, args: Args, seed: int) -> Model:
+        shares = row_shares(data)
+        likelihood = multinomial_of(data, shares, reference=True)
+        basis, unwinding = _orthonormal(data, shares)
+        design = unwinding.T @ basis.block(data.x, slice(None))
+        descent = Descent(likelihood, design, data.intercept, None)
+        converged = descent.solve(0, 0)
+
+        if aliased := np.setdiff1d(np.arange(len(data.names)), basis.columns).tolist():
+            note(
+                "aliased",
+                f"The coefficients of {listing(data.names[column] for column in aliased)} are "
+                "null: each is constant or a combination of earlier columns. Predictions leave "
+                "those columns out. Remove them from the model.",
+            )
+        if descent.separates():
+            note("separation", _separation_message(data, basis, descent.runaway() @ unwinding.T))
+        elif not converged:
+            note(
+                "not-converged",
+                "The multinomial fit did not converge, so its numbers are not final. "
+                "Simplify the model, or give it a `penalty`.",
+            )
+        response = Response.of("multinomial", data)
+        return MultinomModel(data, response, basis, unwinding, descent.coef)
+
+
+def _orthonormal(data: ModelData, shares: Floats) -> tuple[Basis, Floats]:
+    """The columns that are not aliased, and the matrix that makes them orthonormal."""
+    require_finite(np.einsum("ij,ij->j", data.x, data.x), data.names)
+    basis = Basis.centred(data.x, data.intercept, shares)
+    kept, triangle = drop_aliased(
+        basis, quick_triangle(basis, data.x, shares, data.y), LM_TOLERANCE
+    )
+    triangle = triangle[:, : len(kept)]
+    return basis.keep(kept), np.linalg.inv(triangle) * np.sign(triangle.diagonal())
+
+
+def _separation_message(data: ModelData, basis: Basis, runaway: Floats) -> str:
+    reach = np.ptp(data.x[:, basis.columns], axis=0)
+    strength = np.abs(runaway[:, int(basis.intercept) :]).max(axis=0) * reach
+    order = np.argsort(-strength)
+    blamed = basis.columns[order[strength[order] >= _BLAMED_SHARE * strength.max(initial=0)]]
+    terms = dict.fromkeys(data.terms[column] for column in blamed)
+    return (
+        f"Separation: classes of {data.outcome!r} are told apart perfectly, chiefly by "
+        f"{listing(terms, 12)}. The coefficients have no finite value, so they and their errors "
+        "mean nothing. Remove any term that gives the outcome away, merge rare levels, or give "
+        "the model a `penalty`."
+    )

@@ -1,0 +1,62 @@
+"""From coefficients to predictions, for many candidates at once."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Floats
+from tidycv.engines.data import ModelData
+from tidycv.engines.linear.basis import spans
+from tidycv.engines.penalised.problems import Family, classes_present
+
+
+@frozen
+class Response:
+    """What predictions are of. `present` holds the positions of the classes that had rows."""
+
+    family: Family
+    classes: tuple[str, ...]
+    present: tuple[int, ...]
+    event: int
+
+    @classmethod
+    def of(cls, family: Family, data: ModelData) -> Response:
+        present = tuple(classes_present(data).tolist()) if data.classes else ()
+        return cls(family, data.classes, present, data.event)
+
+    @property
+    def present_classes(self) -> list[str]:
+        return [self.classes[position] for position in self.present]
+
+
+def linear_predictors(coefficients: Floats, x: Floats, offset: Floats | None) -> Floats:
+    """The last axis of `coefficients` (intercept first) is replaced by one for the rows of `x`."""
+    flat = coefficients.reshape(-1, coefficients.shape[-1])
+    slopes = np.ascontiguousarray(flat[:, 1:])
+    eta = np.empty((len(flat), len(x)))
+    for rows in spans(*x.shape):
+        # One dot product for each row, since a matrix product gives equal rows unequal last digits.
+        np.vecdot(slopes[:, None], np.ascontiguousarray(x[rows]), out=eta[:, rows])
+    eta += flat[:, :1]
+    if offset is not None:
+        eta += offset
+    return eta.reshape(*coefficients.shape[:-1], len(x))
+
+
+def predict(response: Response, coefficients: Floats, new: ModelData) -> Floats:
+    """Means or probabilities. `coefficients` ends with axes for linear predictor and term."""
+    eta = linear_predictors(coefficients, new.x, new.offset)
+    if response.family == "gaussian":
+        return eta[..., 0, :]
+    if response.family == "multinomial":
+        odds = np.exp(eta - eta.max(axis=-2, keepdims=True))
+        odds /= np.add.accumulate(odds, axis=-2)[..., -1:, :]
+        shares = np.zeros((*eta.shape[:-2], eta.shape[-1], len(response.classes)))
+        shares[..., response.present] = odds.swapaxes(-1, -2)
+        return shares
+    with np.errstate(over="ignore"):
+        if response.family == "poisson":
+            return np.exp(eta[..., 0, :])
+        against_first = eta[..., 0, :] if response.event else -eta[..., 0, :]
+        return 1 / (1 + np.exp(np.stack([against_first, -against_first], axis=-1)))

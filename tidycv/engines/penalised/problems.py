@@ -1,0 +1,152 @@
+"""From encoded rows to coefficients: each family's likelihood, and the solver that suits it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from tidycv.arrays import Floats, Ints
+from tidycv.engines.data import ModelData
+from tidycv.engines.penalised.gaussian import Sums, solve_sums
+from tidycv.engines.penalised.likelihoods import (
+    Binomial,
+    Gaussian,
+    Likelihood,
+    Multinomial,
+    Poisson,
+)
+from tidycv.engines.penalised.moments import net_outcome, require_finite, row_shares, standardise
+from tidycv.engines.penalised.newton import Descent
+from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
+from tidycv.errors import DataError, FitError, UsageError, listing
+from tidycv.notes import Note
+
+Family = Literal["gaussian", "binomial", "poisson", "multinomial"]
+# A row of coefficients (intercept first) for each linear predictor, and what went wrong.
+Solution = tuple[Floats, Note | None]
+
+_NOT_CONVERGED = Note(
+    "not-converged",
+    "The penalised fit did not converge, so its numbers are not final. Use a larger `penalty`.",
+)
+_SEPARATION = Note(
+    "separation",
+    "Separation: some rows are predicted perfectly, so with a `penalty` of 0 the coefficients "
+    "have no finite value. Use a positive `penalty`.",
+)
+_FEW_COLUMNS = 300
+_MOST_GRAM_COLUMNS = 2000
+
+
+def suits_sums(rows: int, columns: int) -> bool:
+    """Whether the cross-products of all the columns are worth forming."""
+    return columns <= max(_FEW_COLUMNS, min(rows, _MOST_GRAM_COLUMNS))
+
+
+def classes_present(data: ModelData) -> Ints:
+    """The positions of the classes that have rows, of which there must be two or more."""
+    present = np.flatnonzero(np.bincount(data.y.astype(np.intp)))
+    if len(present) < 2:
+        raise FitError(
+            f"The outcome {data.outcome!r} has only the class "
+            f"{listing(data.classes[code] for code in present)} in the rows to fit. A classifier "
+            "needs two or more: add rows, or resample with `strata`."
+        )
+    return present
+
+
+def multinomial_of(data: ModelData, shares: Floats, *, reference: bool) -> Multinomial:
+    if data.offset is not None:
+        raise UsageError("Multinomial regression takes no offset. Remove it from the formula.")
+    return Multinomial(np.searchsorted(classes_present(data), data.y), shares, reference)
+
+
+def likelihood_of(family: Family, data: ModelData, shares: Floats) -> Likelihood:
+    """The family's likelihood, once the outcome is known to suit it."""
+    if family == "gaussian":
+        return Gaussian(net_outcome(data), shares)
+    if family == "multinomial":
+        return multinomial_of(data, shares, reference=False)
+    if family == "binomial":
+        if len(data.classes) > 2:
+            raise DataError(
+                f"Logistic regression needs two classes, but {data.outcome!r} has "
+                f"{listing(data.classes)}. Use multinom_reg()."
+            )
+        classes_present(data)
+        return Binomial(np.where(data.y == data.event, 1.0, -1.0), shares)
+    if data.y.min() < 0:
+        raise DataError(
+            f"Poisson regression needs counts, but {data.outcome!r} has {data.y.min():g}. "
+            "Correct the negative values, or use linear_reg()."
+        )
+    if not data.y.any():
+        raise FitError(f"{data.outcome!r} is 0 in every row to fit. Add rows with other counts.")
+    return Poisson(data.y, np.log(np.where(data.y > 0, data.y, 1)), shares)
+
+
+def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list[Solution]:
+    """A solution for each penalty."""
+    if family == "gaussian" and suits_sums(*data.x.shape):
+        sums = Sums.from_rows(data, np.arange(len(data)))
+        return [(row[None], None) for row in solve_sums(sums, data.intercept, penalties)]
+
+    shares = row_shares(data)
+    likelihood, offset = likelihood_of(family, data, shares), data.offset
+    # The loss is brought to a scale near 1, where the solver's tolerances are set.
+    origin, unit, size = 0.0, 1.0, 1.0
+    if isinstance(likelihood, Gaussian):
+        origin = float(shares @ likelihood.y) * data.intercept
+        with np.errstate(over="ignore"):
+            variance = shares[None] @ (likelihood.y - origin) ** 2
+        require_finite(variance, (data.outcome,))
+        unit = size = float(np.sqrt(variance[0])) or 1.0
+        likelihood, offset = Gaussian((likelihood.y - origin) / unit, shares), None
+    elif isinstance(likelihood, Poisson):
+        size = float(shares @ data.y)
+        likelihood = Poisson(likelihood.y, likelihood.log_y, shares / size)
+
+    scaling, design = standardise(data, shares)
+    scaled = [Penalty(penalty.amount / size, penalty.mixture) for penalty in penalties]
+    solved: dict[int, Solution] = {}
+    for path in paths(scaled):
+        found = _follow(likelihood, design, data.intercept, offset, [scaled[at] for at in path])
+        solved.update(zip(path, found, strict=True))
+    coef = unit * np.array([solved[position][0] for position in range(len(penalties))])
+    restored = scaling.restore(coef[..., 0] + origin, coef[..., 1:])
+    if family == "multinomial":
+        restored[..., 0] -= restored[..., 0].mean(axis=1, keepdims=True)
+    return [(rows, solved[position][1]) for position, rows in enumerate(restored)]
+
+
+def _follow(
+    likelihood: Likelihood,
+    design: Floats,
+    intercept: bool,
+    offset: Floats | None,
+    path: Sequence[Penalty],
+) -> list[Solution]:
+    """Standardised coefficients, with a place for the intercept, down one mixture's penalties."""
+    columns, rows = len(design) - 1, design.shape[1]
+    basis = None
+    if columns > rows and path[0].l1 == 0:
+        # A ridge solution lies in the span of the rows, and its penalty ignores rotation.
+        basis, rotated = np.linalg.qr(design[1:])
+        design = np.vstack([design[:1], rotated])
+    descent = Descent(likelihood, design if intercept else design[1:], intercept, offset)
+    top = reached = descent.slopes().max(initial=0) if 2 * columns > rows else 0.0
+    found = []
+    for goal in path:
+        for stone in stepping_stones(top, reached, goal):
+            descent.solve(stone.l1, stone.l2)
+        trouble, reached = None if descent.solve(goal.l1, goal.l2) else _NOT_CONVERGED, goal.l1
+        if goal.amount == 0 and not isinstance(likelihood, Gaussian) and descent.separates():
+            trouble = _SEPARATION
+        coef = np.zeros((len(descent.coef), len(design)))
+        coef[:, int(not intercept) :] = descent.coef
+        if basis is not None:
+            coef = np.hstack([coef[:, :1], coef[:, 1:] @ basis.T])
+        found.append((coef, trouble))
+    return found

@@ -1,0 +1,115 @@
+"""The elastic net on a Gram matrix, solved exactly by moving columns in and out of an active set.
+
+Coordinate descent crawls on correlated columns, and where it stops depends on where it began.
+An exact solution is the same from a warm start as from a cold one.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tidycv.arrays import Floats, Ints
+from tidycv.errors import FitError
+
+# The least ridge penalty, on standardised columns. It leaves one solution where the lasso has
+# many (copied columns, more columns than rows) and a finite one where classes separate.
+RIDGE_FLOOR = 1e-10
+# A slope this small beside the largest is rounding error.
+_ROUNDING = 1e-14
+_FEWEST_ENTRANTS = 16
+
+
+class Quadratic:
+    """Minimises `b'Gb / 2 - c'b + sum(l1 * |b|) + sum(l2 * b^2) / 2` for one Gram matrix G.
+
+    The penalties apply where `penalised` is 1 and not where it is 0. The last Cholesky factor is
+    kept, since neighbouring problems usually have the same active set.
+    """
+
+    def __init__(self, gram: Floats, penalised: Floats) -> None:
+        self.gram = gram
+        self.penalised = penalised
+        self._factored: tuple[bytes, float] | None = None
+        self._factor = gram
+
+    def minimise(self, linear: Floats, l1: float, l2: float, start: Floats) -> Floats:
+        """The minimiser. Each pass lowers the objective, so no active set comes round twice."""
+        if l1 == 0 or not len(start):
+            return self._solve(np.arange(len(start)), linear, l2)
+        limits = l1 * self.penalised
+        slack = limits + _ROUNDING * np.abs(linear).max()
+        coef, settled = start, False
+        for _ in range(100 + 50 * len(start)):
+            slope = linear - self.gram @ coef
+            entrants = self._entrants(coef, np.abs(slope) - slack)
+            if settled and not len(entrants):
+                return coef
+            signs = np.sign(coef)
+            signs[entrants] = np.sign(slope[entrants])
+            moved, now_settled = self._descend(linear, limits, l2, coef, signs)
+            if settled and np.array_equal(moved, coef):
+                return coef
+            coef, settled = moved, now_settled
+        raise FitError("The penalised fit did not settle. Use a larger `penalty`.")
+
+    @staticmethod
+    def _entrants(coef: Floats, excess: Floats) -> Ints:
+        """The idle columns whose slopes most exceed the penalty."""
+        entrants = ((excess > 0) & (coef == 0)).nonzero()[0]
+        if len(entrants) <= _FEWEST_ENTRANTS:
+            return entrants
+        most = max(_FEWEST_ENTRANTS, int(np.count_nonzero(coef)) // 2)
+        return entrants[np.argsort(-excess[entrants])[:most]]
+
+    def _descend(
+        self, linear: Floats, limits: Floats, l2: float, coef: Floats, signs: Floats
+    ) -> tuple[Floats, bool]:
+        """A lower point, and whether it is the minimum over its own non-zero columns."""
+        while True:
+            goal, flipped = self._aim(linear, limits, l2, signs)
+            if not len(flipped):
+                return goal, True
+            idle = flipped[coef[flipped] == 0]
+            if not len(idle):
+                break
+            signs[idle] = 0
+
+        # Dropping every column that changes sign usually helps. Dropping the first always does.
+        shares = coef[flipped] / (coef[flipped] - goal[flipped])
+        cautious = coef + shares.min() * (goal - coef)
+        cautious[flipped[shares.argmin()]] = 0
+        while len(flipped):
+            signs[flipped] = 0
+            goal, flipped = self._aim(linear, limits, l2, signs)
+        step, middle = goal - cautious, (goal + cautious) / 2
+        change = step @ (self.gram @ middle + self.ridge(l2) * middle - linear)
+        change += limits @ (np.abs(goal) - np.abs(cautious))
+        return (goal, True) if change < 0 else (cautious, False)
+
+    def _aim(self, linear: Floats, limits: Floats, l2: float, signs: Floats) -> tuple[Floats, Ints]:
+        """The minimum if the signs were right, and the penalised columns where they are not."""
+        active = signs.nonzero()[0]
+        goal = np.zeros(len(signs))
+        goal[active] = self._solve(active, (linear - limits * signs)[active], l2)
+        return goal, (goal * signs * self.penalised < 0).nonzero()[0]
+
+    def ridge(self, l2: float) -> Floats:
+        """Each column's ridge penalty."""
+        return l2 * self.penalised + RIDGE_FLOOR
+
+    def _solve(self, active: Ints, right: Floats, l2: float) -> Floats:
+        if not len(active):
+            return right
+        from scipy.linalg import lapack
+
+        if self._factored != (key := (active.tobytes(), l2)):
+            block = self.gram.take(active, axis=0).take(active, axis=1)
+            block.ravel()[:: len(active) + 1] += self.ridge(l2)[active]
+            self._factor, failed = lapack.dpotrf(block.T, lower=1, clean=0, overwrite_a=1)
+            if failed:
+                raise FitError(
+                    "The predictors are too nearly dependent for so small a penalty. Use a larger "
+                    "`penalty`, or centre the predictors."
+                )
+            self._factored = key
+        return lapack.dpotrs(self._factor, right, lower=1)[0]
