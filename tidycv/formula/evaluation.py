@@ -12,7 +12,7 @@ from tidycv.formula import operators
 from tidycv.formula.signatures import SUMMARIES
 from tidycv.formula.syntax import DEFAULT_NAMES, Call, Chain, Constant, Name, Node, shorten
 from tidycv.formula.transforms import Options, Transform, learn_transform, transform_input
-from tidycv.formula.values import Rows, Value, combine, finite, missing_rows, rows_of
+from tidycv.formula.values import Rows, Value, finite, missing_rows, rows_of
 from tidycv.frames import is_missing
 from tidycv.limits import DUMMY_COLUMNS, check_limit
 from tidycv.notes import note
@@ -90,7 +90,7 @@ class Evaluator:
                 return operators.logarithm(named["x"], named.get("base"))
             case "round":
                 digits = check_count("digits", Options(named).single("digits", 0), -15)
-                return combine(lambda x: np.round(x, min(digits, 30)), [named["x"]])
+                return operators.rounded(named["x"], digits)
             case "pmin" | "pmax":
                 return operators.extreme(function, values)
             case "ifelse":

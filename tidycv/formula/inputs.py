@@ -37,9 +37,9 @@ def conform(series: pl.Series, trained: Kind, levels: Sequence[str] | None) -> p
     if (trained, kind) == ("boolean", "numeric") and set(found.levels) <= {"0", "1"}:
         return pl.Series(series.name, to_floats(series), nan_to_null=True).cast(pl.Boolean)
     # Whole numbers pass as labels in either direction. Text still fails wherever it is computed on.
-    if trained != "boolean" and all(map(_WHOLE.fullmatch, found.levels)):
-        if levels is None or any(map(_WHOLE.fullmatch, levels)):
-            return found.to_series(series.name)
+    numbered = trained != "boolean" and (levels is None or any(map(_WHOLE.fullmatch, levels)))
+    if numbered and all(map(_WHOLE.fullmatch, found.levels)):
+        return found.to_series(series.name)
     raise DataError(
         f"Column {series.name!r} held {_WORDS[trained]} in training"
         f"{f' ({listing(levels)})' if levels else ''}, but in the new data it holds "

@@ -70,6 +70,19 @@ def logarithm(value: Value, base: Value | None) -> Value:
     return infix("/", logarithm(value, None), logarithm(base, None))
 
 
+def rounded(value: Value, digits: int) -> Value:
+    """R's `round`: the nearer of the two candidates as floats, or the even one if they tie."""
+    power = 10.0 ** min(digits, 300)
+
+    def nearest(x: Floats) -> Floats:
+        steps = np.floor(x * power)
+        below, above = steps / power, np.ceil(x * power) / power
+        down = (x - below < above - x) | ((x - below == above - x) & (steps % 2 == 0))
+        return np.where(np.abs(steps) < 2**53, np.where(down, below, above), x)
+
+    return combine(nearest, [value])
+
+
 def extreme(function: str, values: list[Value]) -> Value:
     """R's `pmin` and `pmax`."""
     pick = np.minimum if function == "pmin" else np.maximum

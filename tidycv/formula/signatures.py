@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tidycv.errors import FormulaError, listing, suggestion
-from tidycv.formula.syntax import Call, Constant, Node
+from tidycv.formula.syntax import Call, Node
 
 ELEMENTWISE = (
     "sqrt", "exp", "expm1", "log2", "log10", "log1p", "abs", "sign", "floor", "ceiling", "sin",
@@ -89,8 +89,7 @@ def learns(node: Node) -> bool:
     if node.function == "cut":
         breaks = arguments["breaks"]
         listed = isinstance(breaks, Call) and breaks.function in ("c", "seq")
-        plain = all(isinstance(child, Constant | Call) for child in breaks.children)
-        return not (listed and plain and len(breaks.children) > 1)
+        return not (listed and len(breaks.children) > 1)
     return node.function in ("scale", "ns", "bs", "quantile", *SUMMARIES)
 
 

@@ -172,7 +172,9 @@ class Levels:
         return cls(order, _matching(options.labels("labels"), order), closed=levels is not None)
 
     def apply(self, factor: Factor) -> pl.Series:
-        renamed = dict(zip(self.levels, self.labels, strict=True))
+        # A new value must not pass for a known one by being spelt like that one's label.
+        renamed = {} if self.closed else {label: f"{label} (new)" for label in self.labels}
+        renamed.update(zip(self.levels, self.labels, strict=True))
         labels = [renamed.get(level, None if self.closed else level) for level in factor.levels]
         return _relabelled(factor.codes, labels, [*self.labels, *labels])
 
@@ -216,7 +218,7 @@ def _even_breaks(x: Floats, count: int) -> Floats:
 def _matching(labels: tuple[str, ...] | None, levels: tuple[str, ...]) -> tuple[str, ...]:
     if labels is not None and len(labels) != len(levels):
         raise DataError(
-            f"there must be one label for each of {listing(levels)}, but `labels` has {len(labels)}."
+            f"`labels` needs a value for each of {listing(levels)}, but has {len(labels)}."
         )
     return labels or levels
 

@@ -80,7 +80,7 @@ def missing_rows(value: Rows) -> Bools:
     """The rows that have no value."""
     if isinstance(value, pl.Series):
         return is_missing(value)
-    return np.isnan(value).any(axis=1) if value.ndim > 1 else np.isnan(value)
+    return np.isnan(value[:, 0] if value.ndim > 1 else value)
 
 
 def logical(value: Value) -> Value:
