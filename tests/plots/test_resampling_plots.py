@@ -160,7 +160,7 @@ def test_a_scattered_grid_has_a_panel_and_an_axis_for_each_parameter():
     grid = {"cp": [1e-4, 1e-3, 0.01, 0.1], "w": ["$a$", "b", "c", "b"]}
     plot = plot_tuning(scored(grid), ["cp", "w"], ["cp"], "M1")
     assert plot.data["x"].tolist() == pytest.approx([-4, -3, -2, -1, 0, 1, 2, 1])
-    assert {"cp (log scale)", "0.001", "$a$"} <= set(drawn_text(plot))
+    assert {"cp (log scale)", "0.01", "$a$"} <= set(drawn_text(plot))
 
 
 def test_a_candidate_with_a_null_setting_is_kept():

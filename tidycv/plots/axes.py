@@ -30,13 +30,23 @@ class Axis:
         return np.log10(values) if self.log else values
 
     def parts(self) -> list[Any]:
-        """What gives a plot this axis. Crowded labels stand upright."""
+        """What gives a plot this axis."""
         import plotnine as p9
 
         scale = p9.scale_x_log10 if self.log else p9.scale_x_continuous
         expand = (0, 0.5) if self.discrete else (0.05, 0)
-        upright = p9.theme(axis_text_x=p9.element_text(rotation=90)) if self.crowded else None
-        return [scale(breaks=self.breaks.tolist(), labels=self.labels, expand=expand), upright]
+        return [
+            scale(breaks=self.breaks.tolist(), labels=self.labels, expand=expand),
+            upright(self),
+        ]
+
+
+def upright(*axes: Axis) -> Any:
+    """A theme that turns the x labels on end, if any of the axes needs it."""
+    import plotnine as p9
+
+    crowded = any(axis.crowded for axis in axes)
+    return p9.theme(axis_text_x=p9.element_text(rotation=90)) if crowded else None
 
 
 def axis_for(column: pl.Series, log: bool = False, characters: int = 70) -> Axis:
@@ -64,7 +74,7 @@ def log_breaks(low: float, high: float, ticks: int = 6) -> Floats:
         breaks = breaks[(breaks >= low * 0.999) & (breaks <= high * 1.001)]
         if len(breaks) <= ticks:
             return breaks
-    return breaks[::-1][:: -(-len(breaks) // ticks)][::-1]
+    return breaks[np.log10(breaks).round() % -(-len(breaks) // ticks) == 0]
 
 
 def _linear_breaks(known: Floats, ticks: int) -> Floats:

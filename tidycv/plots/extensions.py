@@ -51,4 +51,3 @@ class geom_panel_axes(geom):  # type: ignore[misc]
             panel_params.x.breaks = axis.spaced(axis.breaks).tolist()
             panel_params.x.labels = axis.labels
             panel_params.x.minor_breaks = []
-            ax.tick_params(axis="x", labelrotation=90 if axis.crowded else 0)

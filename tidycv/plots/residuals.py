@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tidycv.arrays import Floats
-from tidycv.plots.axes import axis_for, jitter
+from tidycv.plots.axes import axis_for, jitter, upright
 from tidycv.plots.style import BLUE, GREY, INK, RED, figure, point_style
 from tidycv.plots.tables import data_frame, finite, numbers, stack
 from tidycv.plots.text import plain
@@ -81,6 +81,7 @@ def plot_residual_panels(
             geom_panel_axes(p9.aes(label="panel"), titles=titles, ticks=ticks, inherit_aes=False),
             p9.facet_wrap("panel", ncol=2, scales="free"),
             p9.theme(panel_spacing_x=0.05, panel_spacing_y=0.05),
+            upright(*ticks.values()),
         ],
         title="Model diagnostics",
         # Blank titles keep the margins in which the panels' own are drawn.
@@ -152,11 +153,11 @@ def _smooth(x: Floats, y: Floats, discrete: bool) -> pd.DataFrame:
     known = known[evenly(len(known), 20_000)]
     x, y = x[known], y[known]
     values, group, counts = np.unique(x, return_inverse=True, return_counts=True)
-    if len(values) < 2:
+    if len(values) < 2 or (discrete and len(values) > 20):
         return data_frame(x=x[:0], y=y[:0])
     if discrete or len(values) <= 10:
         return data_frame(x=values, y=np.bincount(group, y) / counts)
-    grid = np.linspace(values[0], values[-1], 60)
+    grid = values[evenly(len(values), 80)]
     # The window must reach past the largest tie. No robustness steps: they would take the
     # residuals of a rare event for outliers.
     span = min(1, max(0.5, counts.max() / len(x) + 0.25))

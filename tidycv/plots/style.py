@@ -121,11 +121,11 @@ def figure(
     width, height = (min(_MOST_INCHES, inches) for inches in size)
     labels = {
         "title": plain(title, 160, int(width * 10)),
-        "x": plain(x, 120, int(width * 10)),
-        "y": plain(y, 120, int(height * 10)),
+        "x": plain(x, 90, int(width * 9)),
+        "y": plain(y, 70, int(height * 8)),
     }
     if subtitle:
-        labels["subtitle"] = plain(subtitle, 400, int(width * 12))
+        labels["subtitle"] = plain(subtitle, 400, int(width * 11))
     if lines := [plain(caption, 400, int(width * 15)) for caption in captions if caption]:
         labels["caption"] = "\n".join(lines)
     plot = Plot(data, mapping)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from tidycv.display import format_value
-from tidycv.plots.axes import Axis, axis_for, label_axis
+from tidycv.plots.axes import Axis, axis_for, label_axis, upright
 from tidycv.plots.style import INK, figure, series_scales
 from tidycv.plots.tables import (
     categories,
@@ -175,6 +175,7 @@ def _margins(
         p9.geom_point(p9.aes(color="scored"), size=1.8, alpha=0.8),
         geom_panel_axes(p9.aes(label="panel"), ticks=ticks, inherit_aes=False),
         p9.scale_x_continuous(expand=(0.12, 0)),
+        upright(*axes.values()),
         *series_scales(data["scored"], "Scored on"),
         p9.facet_grid("metric", "panel", scales="free"),
     ]
