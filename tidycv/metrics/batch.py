@@ -38,8 +38,12 @@ class Batch(NamedTuple):
         return np.bincount(self.truth, self.weights, self.n_classes)
 
 
-def average_classes(values: Floats, sizes: NDArray[Any], estimator: str) -> Floats:
-    """The macro or macro_weighted mean of `[C, K]` values, over the classes where they exist."""
-    defined = ~np.isnan(values)
-    shares = defined * sizes if estimator == "macro_weighted" else defined
-    return (np.where(defined, values, 0) * shares).sum(axis=-1) / shares.sum(axis=-1)
+def average_classes(values: Floats, sizes: NDArray[Any], estimator: str, *, skip: bool) -> Floats:
+    """The macro or macro_weighted mean of `[C, K]` values.
+
+    With `skip`, a class whose value is NaN is left out. Without, it makes the mean NaN.
+    """
+    shares = sizes if estimator == "macro_weighted" else np.ones_like(sizes)
+    if skip:
+        shares = shares * ~np.isnan(values)
+    return (np.where(shares > 0, values, 0) * shares).sum(axis=-1) / shares.sum(axis=-1)

@@ -24,7 +24,7 @@ def _calibrate(batch: Batch, *, slope: bool) -> Floats:
 def _coefficient(is_event: Bools, logits: Floats, weights: Floats, slope: bool) -> float:
     finite = np.isfinite(logits)
     if not finite.all():
-        # A certain prediction adds nothing to the likelihood if right, and rules out any fit if not.
+        # A certain prediction adds nothing to the likelihood if right; if wrong, no fit exists.
         if ((logits > 0) != is_event)[~finite].any():
             return math.nan
         is_event, logits, weights = is_event[finite], logits[finite], weights[finite]

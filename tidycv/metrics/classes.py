@@ -9,13 +9,13 @@ from tidycv.arguments import check_choice, check_number
 from tidycv.arrays import Floats
 from tidycv.metrics.batch import Batch
 from tidycv.metrics.metric import alias, metric
-from tidycv.metrics.tallies import table_of, tally
+from tidycv.metrics.tallies import table_of, tally, tally_of
 
 _AVERAGES = ("macro", "macro_weighted", "micro")
 _RATE: dict[str, Any] = {"bounds": (0.0, 1.0), "estimators": _AVERAGES, "uses_event": True}
 _NO_EVENTS = "no row is truly an event"
 _NONE_PREDICTED = "no row is predicted to be an event"
-_ONE_CLASS = "the truth has only one class"
+_ONE_CLASS = "a class has no true rows"
 _KAPPA_POWERS = {"none": 0, "linear": 1, "quadratic": 2}
 
 
@@ -28,13 +28,8 @@ def _complement(share: Floats) -> Floats:
 
 
 def _sensitivity(batch: Batch) -> Floats:
-    counts = tally(table_of(batch))
-    return counts.rate(counts.tp, counts.fn, batch)
-
-
-def _sensitivity_plus_specificity(batch: Batch) -> Floats:
-    counts = tally(table_of(batch))
-    return counts.rate(counts.tp, counts.fn, batch) + counts.rate(counts.tn, counts.fp, batch)
+    counts = tally_of(batch)
+    return counts.combine(counts.sensitivity, batch)
 
 
 @metric("class", "maximize", bounds=(0.0, 1.0), losses=_mistakes, finish=_complement)
@@ -115,8 +110,8 @@ def spec(batch: Batch) -> Floats:
     >>> tc.spec(pl.DataFrame({"y": [1, 0, 0], ".pred_class": [1, 1, 0]}), truth="y").row(0)
     ('spec', 'binary', 0.5)
     """
-    counts = tally(table_of(batch))
-    return counts.rate(counts.tn, counts.fp, batch)
+    counts = tally_of(batch)
+    return counts.combine(counts.specificity, batch)
 
 
 @metric("class", "maximize", undefined_when=_NONE_PREDICTED, **_RATE)
@@ -129,15 +124,16 @@ def precision(batch: Batch) -> Floats:
     >>> tc.precision(pl.DataFrame({"y": [1, 0, 0], ".pred_class": [1, 1, 0]}), truth="y").row(0)
     ('precision', 'binary', 0.5)
     """
-    counts = tally(table_of(batch))
-    return counts.rate(counts.tp, counts.fp, batch)
+    counts = tally_of(batch)
+    return counts.combine(counts.tp / (counts.tp + counts.fp), batch)
 
 
-@metric("class", "maximize", undefined_when=_NONE_PREDICTED, **_RATE)
+@metric("class", "maximize", undefined_when=f"{_NONE_PREDICTED}, or {_ONE_CLASS}", **_RATE)
 def ppv(batch: Batch) -> Floats:
     """Positive predictive value: the chance that a predicted event is a true one.
 
-    It equals `precision`, but its mean over classes is null if some class is never predicted.
+    It equals `precision`, but is null if a class has no true rows, or if a class that it
+    covers is never predicted.
 
     Examples
     --------
@@ -145,11 +141,14 @@ def ppv(batch: Batch) -> Floats:
     >>> tc.ppv(pl.DataFrame({"y": [1, 0, 0], ".pred_class": [1, 1, 0]}), truth="y").row(0)
     ('ppv', 'binary', 0.5)
     """
-    counts = tally(table_of(batch))
-    return counts.rate(counts.tp, counts.fp, batch, strict=True)
+    counts = tally_of(batch)
+    values = np.where(counts.one_sided, np.nan, counts.tp / (counts.tp + counts.fp))
+    return counts.combine(values, batch, skip=False)
 
 
-@metric("class", "maximize", undefined_when="every row is predicted to be an event", **_RATE)
+@metric(
+    "class", "maximize", undefined_when=f"every prediction is the event, or {_ONE_CLASS}", **_RATE
+)
 def npv(batch: Batch) -> Floats:
     """Negative predictive value: the chance that a predicted non-event is a true one.
 
@@ -159,8 +158,9 @@ def npv(batch: Batch) -> Floats:
     >>> tc.npv(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), truth="y").row(0)
     ('npv', 'binary', 0.5)
     """
-    counts = tally(table_of(batch))
-    return counts.rate(counts.tn, counts.fn, batch, strict=True)
+    counts = tally_of(batch)
+    values = np.where(counts.one_sided, np.nan, counts.tn / (counts.tn + counts.fn))
+    return counts.combine(values, batch, skip=False)
 
 
 @metric(
@@ -181,10 +181,8 @@ def f_meas(batch: Batch, beta: float = 1.0) -> Floats:
     >>> tc.f_meas(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 1, 1]}), truth="y").row(0)
     ('f_meas', 'binary', 0.8)
     """
-    counts = tally(table_of(batch))
+    counts = tally_of(batch)
     hits, misses = (1 + beta**2) * counts.tp, beta**2 * counts.fn + counts.fp
-    if batch.estimator == "micro":
-        return counts.rate(hits, misses, batch)
     defined = (counts.tp + counts.fp > 0) & (counts.tp + counts.fn > 0)
     return counts.combine(np.where(defined, hits / (hits + misses), np.nan), batch)
 
@@ -199,7 +197,8 @@ def bal_accuracy(batch: Batch) -> Floats:
     >>> tc.bal_accuracy(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), "y").row(0)
     ('bal_accuracy', 'binary', 0.75)
     """
-    return _sensitivity_plus_specificity(batch) / 2
+    counts = tally_of(batch)
+    return counts.combine((counts.sensitivity + counts.specificity) / 2, batch, skip=False)
 
 
 @metric("class", "maximize", bounds=(-1.0, 1.0), estimators=_AVERAGES, undefined_when=_ONE_CLASS)
@@ -212,7 +211,8 @@ def j_index(batch: Batch) -> Floats:
     >>> tc.j_index(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), truth="y").row(0)
     ('j_index', 'binary', 0.5)
     """
-    return _sensitivity_plus_specificity(batch) - 1
+    counts = tally_of(batch)
+    return counts.combine(counts.sensitivity + counts.specificity - 1, batch)
 
 
 @metric(

@@ -74,7 +74,7 @@ class Predictions:
 
 def names_in(argument: str, value: object) -> list[str]:
     """One column name, or several, as a list."""
-    names = list(value) if isinstance(value, list | tuple) else [value]
+    names: list[Any] = list(value) if isinstance(value, list | tuple) else [value]
     if not names or not all(isinstance(name, str) for name in names):
         raise UsageError(
             f"`{argument}` must name columns of the data, as a string or a list of strings, "

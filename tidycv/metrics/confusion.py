@@ -55,7 +55,7 @@ class ConfusionMatrix(Printable):
         *,
         independent: bool | None = None,
     ) -> ConfusionMatrix:
-        """From complete arrays of class positions. Weighted rows are not `independent` by default."""
+        """From complete class positions. Weighted rows are not `independent` by default."""
         counts = cross_tabulate(truth, estimate[None], weights, len(levels))[0]
         independent = weights is None if independent is None else independent
         return cls(counts, tuple(levels), event, independent)

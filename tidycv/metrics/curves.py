@@ -192,7 +192,7 @@ def _curves(
     tables, undefined = [], False
     for rows in groups.rows:
         observed, scores, weight = read.complete("prob", rows)
-        undefined |= not len(observed)
+        undefined |= not (len(observed) if weight is None else weight.any())
         curves = [points(observed == k, scores[:, k], weight) for k in positions]
         if not binary:
             for level, curve in zip(read.levels, curves, strict=True):

@@ -46,6 +46,8 @@ def read_predicted(series: pl.Series, truth: pl.Series, known: Sequence[str]) ->
             f"The predicted labels in {series.name!r} ({listing(factor.levels)}) do not match the "
             f"labels in {truth.name!r} ({listing(known)}). Recode one column to match the other."
         )
+    if extra:
+        check_labels(series)
     _check_class_count(series.name, factor)
     return factor
 
@@ -60,8 +62,11 @@ def level_named_by(column: str, known: Sequence[str]) -> str | None:
 
 def level_in_name(column: str, levels: Sequence[str]) -> str | None:
     """Which of `levels` a column is named for, allowing a suffix such as a join's `_right`."""
-    matches = [level for level in levels if f"{column}_".startswith(f"{PREFIX}{level}_")]
-    return max(matches, key=len, default=None)
+    for fold in (str, str.casefold):
+        matches = [lvl for lvl in levels if fold(f"{column}_").startswith(fold(f"{PREFIX}{lvl}_"))]
+        if matches:
+            return max(matches, key=len)
+    return None
 
 
 def gather_levels(

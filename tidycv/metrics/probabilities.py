@@ -19,7 +19,7 @@ _PRECISION_AREA: dict[str, Any] = {
     "estimators": ("macro", "macro_weighted"),
     "uses_event": True,
     "ranks_only": True,
-    "undefined_when": "no row is truly an event",
+    "undefined_when": "no row is truly an event, or a macro mean covers a class with no rows",
 }
 
 
@@ -32,7 +32,7 @@ def _over_classes(area: _Area, batch: Batch) -> Floats:
     if batch.estimator == "binary":
         return _against_rest(area, batch, batch.event)
     areas = [_against_rest(area, batch, level) for level in range(batch.n_classes)]
-    return average_classes(np.column_stack(areas), batch.class_sizes(), batch.estimator)
+    return average_classes(np.column_stack(areas), batch.class_sizes(), batch.estimator, skip=False)
 
 
 def _hand_till(batch: Batch) -> Floats:
@@ -63,7 +63,7 @@ def _steps(is_event: Bools, score: Floats, weights: Floats | None) -> float:
     bounds=(0.0, 1.0),
     estimators=("hand_till", "macro", "macro_weighted"),
     ranks_only=True,
-    undefined_when="the truth has only one class",
+    undefined_when="the truth has only one class, or a macro mean covers a class with no rows",
 )
 def roc_auc(batch: Batch) -> Floats:
     """Area under the ROC curve: the chance that an event scores higher than a non-event.

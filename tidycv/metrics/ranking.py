@@ -12,7 +12,8 @@ def counts_above(
 ) -> tuple[Floats, Floats, Floats]:
     """Each distinct score, highest first, with the events and non-events at or above it."""
     if weights is not None and not weights.all():
-        is_event, score, weights = (array[weights > 0] for array in (is_event, score, weights))
+        kept = weights > 0
+        is_event, score, weights = is_event[kept], score[kept], weights[kept]
     if not len(score):
         return score, score, score
     order = np.argsort(score)[::-1]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.metrics.batch import Batch, average_classes
 from tidycv.metrics.metric import Metric
 
@@ -41,18 +41,34 @@ class Tally(NamedTuple):
     fn: Floats
     tn: Floats
 
-    def rate(self, hits: Floats, misses: Floats, batch: Batch, *, strict: bool = False) -> Floats:
-        """`hits / (hits + misses)`, combined over classes as the batch asks."""
-        if batch.estimator == "micro":
-            return hits.sum(axis=1) / (hits + misses).sum(axis=1)
-        return self.combine(hits / (hits + misses), batch, strict=strict)
+    def combine(self, values: Floats, batch: Batch, *, skip: bool = True) -> Floats:
+        """The event's value or the mean over classes, where `skip` leaves out those with none."""
+        if batch.estimator in ("binary", "micro"):
+            return values[:, batch.event if batch.estimator == "binary" else 0]
+        return average_classes(values, self.tp + self.fn, batch.estimator, skip=skip)
 
-    def combine(self, values: Floats, batch: Batch, *, strict: bool = False) -> Floats:
-        """The event's value, or the classes' mean. With `strict`, every class must have one."""
-        if batch.estimator == "binary":
-            return values[:, batch.event]
-        mean = average_classes(values, self.tp + self.fn, batch.estimator)
-        return np.where(np.isnan(values).any(axis=1), np.nan, mean) if strict else mean
+    @property
+    def sensitivity(self) -> Floats:
+        """The share of each class's rows that are predicted to be in it."""
+        return self.tp / (self.tp + self.fn)
+
+    @property
+    def specificity(self) -> Floats:
+        """The share of the other rows that are predicted not to be in it."""
+        return self.tn / (self.tn + self.fp)
+
+    @property
+    def one_sided(self) -> Bools:
+        """Where a class has none of the true rows, or all of them."""
+        return (self.tp + self.fn == 0) | (self.tn + self.fp == 0)
+
+
+def tally_of(batch: Batch) -> Tally:
+    """The batch's four counts; for a micro average, summed over the classes."""
+    counts = tally(table_of(batch))
+    if batch.estimator == "micro":
+        return Tally(*(cells.sum(axis=1, keepdims=True) for cells in counts))
+    return counts
 
 
 def tally(table: Floats) -> Tally:
