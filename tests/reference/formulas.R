@@ -47,6 +47,9 @@ y ~ g:h - 1
 y ~ x:g - 1
 y ~ x:g + h - 1
 y ~ x:g + z:h - 1
+y ~ x:g + x:h - 1
+y ~ (k + g):z + k:g:z - 1
+y ~ g:h + g:k - 1
 y ~ x + x:g
 y ~ g + x:g
 y ~ g + g:h

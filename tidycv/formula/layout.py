@@ -149,17 +149,18 @@ def _contrasts(
 ) -> set[tuple[int, int]]:
     """Where a category loses its first level, as pairs of a term's place and the variable.
 
-    It does when an earlier term holds the rest of this one. With no intercept, the first such
-    category keeps all its levels, and stands in for it.
+    It does when an earlier term holds the rest of this one. With no intercept, the first
+    category of all keeps its levels, and stands in for it.
     """
-    found = []
+    found = {}
     holders: dict[int, set[int]] = defaultdict(set)
     for place, term in enumerate(terms):
         for variable in term:
             if variable in categorical:
                 rest = sorted((holders[other] for other in term if other != variable), key=len)
-                if not rest or any(all(t in held for held in rest[1:]) for t in rest[0]):
-                    found.append((place, variable))
+                found[place, variable] = not rest or any(
+                    all(earlier in held for held in rest[1:]) for earlier in rest[0]
+                )
         for variable in term:
             holders[variable].add(place)
-    return set(found if intercept else found[1:])
+    return {pair for pair in list(found)[0 if intercept else 1 :] if found[pair]}
