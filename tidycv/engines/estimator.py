@@ -204,7 +204,7 @@ def _by_position(weights: Mapping[Any, float], classes: tuple[str, ...]) -> dict
     }
     if unknown := [key for key, position in found.items() if position < 0]:
         raise UsageError(
-            f"`class_weight` names {listing(unknown)}. Use the outcome's levels: {listing(classes)}."
+            f"`class_weight` names {listing(unknown)}. Use these levels: {listing(classes)}."
         )
     return {position: weights[key] for key, position in found.items()}
 

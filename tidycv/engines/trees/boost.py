@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
-from attrs import evolve, frozen
+from attrs import frozen
 
 from tidycv.arguments import check_count, check_number
-from tidycv.arrays import Floats
+from tidycv.arrays import Floats, Ints
 from tidycv.display import Part
 from tidycv.engines.contract import Args
 from tidycv.engines.data import Mode, ModelData
@@ -54,9 +55,10 @@ _RULES: dict[str, Rule] = {
 
 @frozen(eq=False, repr=False)
 class BoostModel(EnsembleModel):
-    """A fitted booster. Its class labels are positions in `classes`."""
+    """A booster fitted on `columns`, in that order. Its class labels are positions in `classes`."""
 
     estimator: Any
+    columns: Ints
     terms: tuple[str, ...]
     classes: tuple[str, ...]
 
@@ -78,14 +80,17 @@ class BoostModel(EnsembleModel):
                 size: all_classes(values, booster.classes_, len(self.classes))
                 if self.classes
                 else values
-                for size, values in enumerate(staged(new.x), start=1)
+                for size, values in enumerate(staged(new.x[:, self.columns]), start=1)
                 if size in sizes
             }
 
     @property
     def native(self) -> Any:
-        """scikit-learn's histogram booster."""
-        return self.estimator
+        """scikit-learn's histogram booster, on the columns in the user's order."""
+        booster = copy.deepcopy(self.estimator)
+        for nodes in _node_arrays(booster):
+            nodes["feature_idx"] = self.columns[nodes["feature_idx"]]
+        return booster
 
     def describe(self) -> Sequence[Part]:
         """The booster's size and settings."""
@@ -97,10 +102,9 @@ class BoostModel(EnsembleModel):
 
     def importance(self) -> pl.DataFrame:
         """Each term's share of the total gain of all the splits."""
-        # scikit-learn has no public way to the trees.
-        nodes = np.concatenate([tree.nodes for step in self.estimator._predictors for tree in step])
+        nodes = np.concatenate(_node_arrays(self.estimator))
         splits = nodes[nodes["is_leaf"] == 0]
-        gains = np.bincount(splits["feature_idx"], splits["gain"], len(self.terms))
+        gains = np.bincount(self.columns[splits["feature_idx"]], splits["gain"], len(self.terms))
         return importance_table(self.terms, gains / (gains.sum() or 1.0))
 
 
@@ -145,23 +149,20 @@ class BoostEngine(EnsembleEngine):
             early_stopping=False,
             random_state=seed % 2**32,
         )
-        data = _prepared(data)
-        with _openmp().limit(limits=1):
-            booster.fit(data.x, data.y.astype(np.intp) if data.classes else data.y, data.weights)
-        return BoostModel(booster, data.terms, data.classes)
-
-
-def _prepared(data: ModelData) -> ModelData:
-    """Rows in a fixed order. The columns keep theirs, so that `native` takes the user's matrix."""
-    data, columns = canonical(data)
-    data = data.select(np.argsort(columns))
-    return evolve(
-        data,
+        terms = data.terms
+        data, columns, _ = canonical(data)
         # A column with no known value cannot be binned.
-        x=np.where(np.isnan(data.x).all(axis=0), 0.0, data.x),
+        x = np.where(np.isnan(data.x).all(axis=0), 0.0, data.x)
         # The penalty is measured against the weights, whose unit must not matter.
-        weights=None if data.weights is None else data.weights / data.weights.mean(),
-    )
+        weights = None if data.weights is None else data.weights / data.weights.mean()
+        with _openmp().limit(limits=1):
+            booster.fit(x, data.y.astype(np.intp) if data.classes else data.y, weights)
+        return BoostModel(booster, columns, terms, data.classes)
+
+
+def _node_arrays(booster: Any) -> list[Any]:
+    """Each tree's nodes, to which scikit-learn has no public way."""
+    return [tree.nodes for step in booster._predictors for tree in step]
 
 
 @cache

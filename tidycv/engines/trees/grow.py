@@ -40,19 +40,21 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     It is grown in full whatever cp is. Stopping early would shift the random stream with which
     scikit-learn breaks ties, and a tree would no longer be a subtree of one with a smaller cp.
     """
-    data, columns = canonical(data)
-    missing = bool(np.isnan(data.x).any())
-    ranks = _ranks(data.x, missing)
+    data, columns, ranks = canonical(data)
+    # A split uses only the order of a column, which float32 could blur in the values themselves.
+    x = (ranks + np.uint32(_FIRST_RANK)).view(np.float32)
+    missing = np.isnan(data.x)
+    x[missing] = np.nan
     if params.get("criterion") == "entropy":
         estimator, y = new_tree(True, **params), data.y
     else:
         estimator, y = new_tree(False, **params | {"criterion": "squared_error"}), targets(data)
-    tree = fit_tree(estimator, ranks, y, data.weights, missing)
+    tree = fit_tree(estimator, x, y, data.weights, bool(missing.any()))
 
     right = np.array(tree.children_right)
     splits = np.flatnonzero(right >= 0)
     # With rows sorted by leaf, every node is one run of rows.
-    leaf = tree.apply(ranks)
+    leaf = tree.apply(x)
     order = np.argsort(leaf, kind="stable")
     start = np.searchsorted(leaf[order], np.arange(len(right)))
     count = np.array(tree.n_node_samples)
@@ -89,21 +91,6 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
         impurity=impurity,
         complexity=complexities(right, risk),
     )
-
-
-def _ranks(x: Floats, missing: bool) -> NDArray[np.float32]:
-    """Each column's order alone, which is all that a split uses and which float32 cannot blur."""
-    ranks = np.empty(x.shape, dtype=np.int32, order="F")
-    for values, out in zip(x.T, ranks.T, strict=True):
-        order = np.argsort(values)
-        ordered = values[order]
-        out[order[0]] = 0
-        out[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int32)
-    ranks += _FIRST_RANK
-    floats = ranks.view(np.float32)
-    if missing:
-        floats[np.isnan(x)] = np.nan
-    return floats
 
 
 def _neighbours(by_column: Floats, column: Ints, runs: Ints) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from attrs import evolve
+from numpy.typing import NDArray
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
@@ -16,23 +16,35 @@ _LARGEST_SIZE = 2**30
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def canonical(data: ModelData) -> tuple[ModelData, Ints]:
-    """The data in an order that depends only on its content, and where each column came from.
+def canonical(data: ModelData) -> tuple[ModelData, Ints, NDArray[np.uint32]]:
+    """The data in an order set by its content alone, where each column came from, and its ranks.
 
     scikit-learn breaks ties between splits by position and by rounding, so without this the same
-    rows in another order could give another tree.
+    rows in another order could give another tree. Rows are sorted by a hash of their ranks, which
+    no change of units alters.
     """
     data = repeat_by_frequency(data)
     columns = np.array(sorted(range(len(data.names)), key=data.names.__getitem__), dtype=np.intp)
     data = data.select(columns)
-    data = evolve(data, x=np.asfortranarray(data.x))
+    extra = (data.y,) if data.weights is None else (data.y, data.weights)
+    ranks = np.array([_ranks(values) for values in (*data.x.T, *extra)])
     key = np.zeros(len(data), dtype=np.uint64)
-    for values in (*data.x.T, data.y, *(() if data.weights is None else (data.weights,))):
-        # Zero and NaN each have several bit patterns, which must hash alike.
-        key ^= np.fmin(values + 0.0, np.inf).view(np.uint64)
+    for rank in ranks:
+        key ^= rank
         key *= _ODD_MULTIPLIER
         key ^= key >> np.uint64(32)
-    return data.take(np.argsort(key)), columns
+    order = np.argsort(key)
+    return data.take(order), columns, np.take(ranks[: len(columns)], order, axis=1).T
+
+
+def _ranks(values: Floats) -> NDArray[np.uint32]:
+    """How many distinct values lie below each one. Missing values share the last rank."""
+    order = np.argsort(values)
+    ordered = values[order]
+    rises = (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1])
+    ranks = np.zeros(len(values), dtype=np.uint32)
+    ranks[order[1:]] = np.cumsum(rises, dtype=np.uint32)
+    return ranks
 
 
 def outcome_scale(y: Floats) -> tuple[float, float]:
