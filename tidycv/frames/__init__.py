@@ -24,7 +24,8 @@ from tidycv.frames.levels import (
     sort_labels,
     to_factor,
 )
-from tidycv.frames.misreads import check_labels
+from tidycv.frames.misreads import check_labels, spelling_clash
+from tidycv.frames.names import unnamed
 
 __all__ = [
     "MISSING",
@@ -46,8 +47,10 @@ __all__ = [
     "require_columns",
     "require_usable",
     "sort_labels",
+    "spelling_clash",
     "take_rows",
     "to_factor",
     "to_floats",
     "to_weights",
+    "unnamed",
 ]

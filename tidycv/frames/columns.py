@@ -9,6 +9,7 @@ import polars as pl
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.errors import DataError, counted, listing, suggestion
 from tidycv.frames.misreads import check_number_text
+from tidycv.frames.names import unnamed
 
 Kind = Literal["numeric", "boolean", "categorical", "temporal", "empty", "other"]
 
@@ -33,8 +34,14 @@ def require_columns(present: Collection[str], wanted: Iterable[str], needed_by: 
     if not absent:
         return
     hint = "".join(suggestion(str(name), present) for name in absent[:3])
-    marks = [mark for mark in ";\t|," if any(mark in name for name in present)]
-    if marks and any(str(absent[0]) in name for name in present):
+    wanted_names = {str(name).casefold() for name in absent}
+    marks = [
+        mark
+        for mark in ";\t|,"
+        for name in present
+        if mark in name and wanted_names & {p.strip(' "').casefold() for p in name.split(mark)}
+    ]
+    if marks:
         hint += f" The file seems unsplit: read it with pl.read_csv(..., separator={marks[0]!r})."
     elif len(known) == 1 or any(not name or "_duplicated_" in name for name in present):
         hint += " If a title stands above the header, read with pl.read_csv(..., skip_rows=1)."
@@ -74,7 +81,7 @@ def to_floats(series: pl.Series) -> Floats:
             check_number_text(series)
             raise DataError(
                 f"Column {series.name!r} must hold numbers, but it holds the labels "
-                f"{listing(series.drop_nulls().unique(maintain_order=True))}. "
+                f"{listing(unnamed(series).drop_nulls().unique(maintain_order=True))}. "
                 "Use a numeric column here, or make indicators with step_dummy()."
             )
         if series.null_count() == len(series):
@@ -115,7 +122,7 @@ def is_missing(series: pl.Series) -> Bools:
         return np.isnan(series.to_numpy())
     if not series.null_count():
         return np.zeros(len(series), dtype=bool)
-    return series.is_null().to_numpy()
+    return unnamed(series).is_null().to_numpy()
 
 
 def blank_rows(frame: pl.DataFrame) -> Bools | None:

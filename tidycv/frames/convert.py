@@ -20,7 +20,7 @@ def as_frame(data: FrameLike, argument: str = "data", *, allow_empty: bool = Fal
     if isinstance(data, pl.DataFrame):
         frame = data
     elif isinstance(data, pl.LazyFrame):
-        frame = data.collect()
+        frame = _collect(data, argument)
     elif pandas is not None and isinstance(data, pandas.DataFrame):
         frame = _from_pandas(data)
     elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
@@ -38,6 +38,17 @@ def as_frame(data: FrameLike, argument: str = "data", *, allow_empty: bool = Fal
     return frame
 
 
+def _collect(query: pl.LazyFrame, argument: str) -> pl.DataFrame:
+    try:
+        return query.collect()
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise DataError(
+            f"The LazyFrame given as `{argument}` could not be collected: {cause}. "
+            "Call .collect() on it to see the whole error, and correct the query."
+        ) from error
+
+
 def _from_pandas(data: Any) -> pl.DataFrame:
     # polars' own from_pandas needs pyarrow, and loses the order of categories.
     names = [str(name) for name in data.columns]
@@ -45,17 +56,23 @@ def _from_pandas(data: Any) -> pl.DataFrame:
     if repeated:
         raise DataError(f"The columns {listing(repeated)} appear twice. Rename or drop the copies.")
     return pl.DataFrame(
-        [_from_pandas_column(name, data.iloc[:, i]) for i, name in enumerate(names)]
+        {name: _from_pandas_column(name, data.iloc[:, i]) for i, name in enumerate(names)}
     )
 
 
 def _from_pandas_column(name: str, column: Any) -> pl.Series:
     if column.dtype.name == "category":
         levels = [label_of(level) for level in column.cat.categories]
+        if len(set(levels)) < len(levels):
+            raise DataError(
+                f"Column {name!r} has categories that read the same as text: {listing(levels)}. "
+                "Merge or rename them."
+            )
         codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
-        return pl.Series(name, levels, dtype=pl.Enum(levels)).gather(codes)
+        return pl.Series(levels, dtype=pl.Enum(levels)).gather(codes).alias(name)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pl.Series(name, column.to_numpy(copy=True), nan_to_null=True)
+        dtype = np.float64 if column.dtype.itemsize > 8 else None
+        return pl.Series(name, column.to_numpy(dtype, copy=True), nan_to_null=True)
     values = column.astype(object).where(column.notna(), None).tolist()
     try:
         return pl.Series(name, values)

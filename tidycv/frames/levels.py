@@ -14,6 +14,7 @@ from attrs import frozen
 from tidycv.arrays import Ints
 from tidycv.errors import counted
 from tidycv.frames.columns import kind_of, require_usable, to_floats
+from tidycv.frames.names import unnamed
 from tidycv.notes import note
 
 MISSING = -1
@@ -38,8 +39,8 @@ class Factor:
 
     def to_series(self, name: str) -> pl.Series:
         """An Enum column, null where the code is negative."""
-        levels = pl.Series(name, [*self.levels, None], dtype=_enum(self.levels))
-        return levels.gather(np.where(self.codes < 0, len(self.levels), self.codes))
+        levels = pl.Series([*self.levels, None], dtype=_enum(self.levels))
+        return levels.gather(np.where(self.codes < 0, len(self.levels), self.codes)).alias(name)
 
 
 def label_of(value: Any) -> str:
@@ -70,7 +71,7 @@ def to_factor(series: pl.Series, *, keep_unused: bool = False) -> Factor:
         levels = tuple(level for level, seen in zip(factor.levels, used, strict=True) if seen)
         return Factor(_recode(factor, levels), levels)
     if require_usable(series) == "categorical":
-        text = series.cast(pl.String)
+        text = unnamed(series).cast(pl.String)
         levels = sort_labels(label for label in text.unique().to_list() if label is not None)
         return Factor(_enum_codes(text.cast(_enum(levels))), levels)
     return _factor_of_values(series)
@@ -83,7 +84,7 @@ def codes_for(series: pl.Series, levels: Sequence[str]) -> Ints:
         codes = _enum_codes(known)
         if known.null_count() == series.null_count():
             return codes
-        return np.where((codes == MISSING) & series.is_not_null().to_numpy(), NOVEL, codes)
+        return np.where((codes == MISSING) & unnamed(series).is_not_null().to_numpy(), NOVEL, codes)
     return _recode(to_factor(series, keep_unused=True), levels)
 
 
@@ -107,7 +108,8 @@ def _factor_of_values(series: pl.Series) -> Factor:
     if kind_of(series.dtype) == "empty":
         return Factor(np.full(len(series), MISSING), ())
     if series.dtype.is_float() or series.dtype.is_decimal():
-        series = pl.Series(series.name, to_floats(series), nan_to_null=True)
+        series = pl.Series(to_floats(series), nan_to_null=True)
+    series = unnamed(series)
     values = series.unique().drop_nulls().sort()
     labels = [label_of(value) for value in values]
     if isinstance(series.dtype, pl.Boolean):
@@ -129,7 +131,7 @@ def _recode(factor: Factor, levels: Sequence[str]) -> Ints:
 
 
 def _enum_codes(series: pl.Series) -> Ints:
-    physical = series.to_physical().to_numpy()
+    physical = unnamed(series).to_physical().to_numpy()
     # polars hands over a column with nulls as floats.
     if physical.dtype.kind == "f":
         physical = np.where(np.isnan(physical), MISSING, physical)

@@ -6,6 +6,7 @@ import unicodedata
 import polars as pl
 
 from tidycv.errors import DataError, listing
+from tidycv.frames.names import unnamed
 
 _MARKERS = frozenset({
     "", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NULL",
@@ -22,6 +23,9 @@ _DATE = re.compile(
 )
 # Past this many labels, a sample of them settles whether they are numbers or dates.
 _SAMPLE = 2_000
+# A suggested line spells out at most this many labels.
+_MOST_LISTED = 30
+_INVISIBLE = r"[\s\u200b-\u200d\ufeff]"
 
 
 def check_labels(series: pl.Series) -> None:
@@ -66,7 +70,7 @@ def check_number_text(series: pl.Series) -> None:
 
 
 def _labels(series: pl.Series) -> list[str]:
-    return sorted(label for label in series.unique().to_list() if label is not None)
+    return sorted(label for label in unnamed(series).unique().to_list() if label is not None)
 
 
 def _find_markers(labels: list[str]) -> list[str]:
@@ -94,7 +98,7 @@ def _numbers(name: str, labels: list[str]) -> str | None:
         return (
             f"Column {name!r} holds numbers that were read as text, because of the values "
             f"{listing(words + markers)}. Correct those or, if they mean missing, read the file "
-            f"with pl.read_csv(..., null_values=[{listing(words + markers)}])."
+            f"with pl.read_csv(..., null_values={(words + markers)[:_MOST_LISTED]!r})."
         )
     decorated = [label for label in numbers if not _is_plain_number(label)]
     if markers and not decorated:
@@ -115,7 +119,7 @@ def _is_plain_number(label: str) -> bool:
 
 def _number_fix(name: str, decorated: list[str]) -> str:
     def convert(cleaning: str) -> str:
-        return f"data.with_columns(pl.col({name!r}){cleaning}.cast(pl.Float64))"
+        return f"data.with_columns(pl.col({name!r}).cast(pl.String){cleaning}.cast(pl.Float64))"
 
     text = "".join(label.strip() for label in decorated)
     marks = "".join(sorted(set(re.sub(r"[\d.,eE+\-()\u2212]", "", text))))
@@ -175,13 +179,20 @@ def _markers(name: str, labels: list[str]) -> str | None:
 def _near_duplicates(name: str, labels: list[str]) -> str | None:
     spellings: dict[str, list[str]] = {}
     for label in labels:
-        visible = re.sub("[\u200b-\u200d\ufeff]", "", unicodedata.normalize("NFKC", label))
-        spellings.setdefault("".join(visible.casefold().split()), []).append(label)
-    clashes = [label for group in spellings.values() if len(group) > 1 for label in group]
+        visible = re.sub(_INVISIBLE, "", unicodedata.normalize("NFKC", label))
+        spellings.setdefault(visible.casefold(), []).append(label)
+    clashes = [group for group in spellings.values() if len(group) > 1]
     if not clashes:
         return None
+    renames: dict[str, str] = {}
+    for group in clashes:
+        shortest = min(group, key=len)
+        renames |= {label: shortest for label in group if label != shortest}
+    fix = f".replace({renames!r})"
+    if len(renames) > _MOST_LISTED:
+        fix = f".str.normalize('NFKC').str.replace_all(r'{_INVISIBLE}', '').str.to_uppercase()"
     return (
-        f"Column {name!r} has labels that differ only in case or spaces: {listing(clashes)}. "
-        f"Unify them with data.with_columns(pl.col({name!r}).str.normalize('NFKC')"
-        r".str.replace_all(r'\s+', ' ').str.strip_chars().str.to_lowercase())."
+        f"Column {name!r} has labels that differ only in case or spaces: "
+        f"{listing(label for group in clashes for label in group)}. "
+        f"Unify them with data.with_columns(pl.col({name!r}).cast(pl.String){fix})."
     )

@@ -105,7 +105,6 @@ def _pools(rows: Population) -> list[Ints]:
     """The rows, or the groups, of each stratum."""
     if rows.strata is None:
         return [np.arange(rows.n_units)]
-    rows.note_rare_strata(2, "They are in every sample, and never assessed. Merge rare classes.")
     groups = rows.groups
     pools = members(rows.strata.codes if groups is None else strata_of_groups(groups, rows.strata))
     if len(pools) == rows.n_units:
@@ -113,6 +112,7 @@ def _pools(rows: Population) -> list[Ints]:
             f"Each stratum of {rows.strata.name!r} has one {rows.unit}, so every sample would be "
             "the data itself. Leave `strata` out, or choose a column with fewer classes."
         )
+    rows.note_rare_strata(2, "They are in every sample, and never assessed. Merge rare classes.")
     return pools
 
 

@@ -5,8 +5,7 @@ import polars as pl
 
 from tidycv.arrays import Ints
 from tidycv.errors import DataError, counted
-from tidycv.frames import is_missing, kind_of
-from tidycv.frames.misreads import spelling_clash
+from tidycv.frames import is_missing, kind_of, spelling_clash, unnamed
 from tidycv.resampling.strata import Strata
 
 
@@ -35,7 +34,7 @@ def group_codes(series: pl.Series) -> Ints:
 
 def by_first_appearance(series: pl.Series) -> Ints:
     """Codes from 0 up for the values of a column that has no nulls."""
-    values = series.to_physical()
+    values = unnamed(series).to_physical()
     if values.dtype.is_float():
         values = values + 0.0  # -0.0 is 0.0
     seen = values.unique(maintain_order=True)

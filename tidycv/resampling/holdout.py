@@ -13,7 +13,7 @@ from tidycv.resampling.strata import Strata, members
 
 
 def draw_shares(rows: Population, prop: float, times: int, draws: Draws) -> list[Ints]:
-    """`times` samples of about `prop` of the real rows. None is empty, and none takes them all."""
+    """`times` samples of about `prop` of the real rows."""
     rows.note_rare_strata(2, "They cannot be on both sides of a split. Merge rare classes.")
     if rows.groups is not None:
         samples = _draw_groups(rows.groups, rows.strata, prop, times, draws)
@@ -21,14 +21,12 @@ def draw_shares(rows: Population, prop: float, times: int, draws: Draws) -> list
         samples = _draw_strata(rows.strata, prop, times, draws)
     else:
         samples = [draws.sample(rows.n, math.floor(rows.n * prop)) for _ in range(times)]
-    for sample in samples:
-        check_parts(rows, prop, len(sample), rows.n - len(sample))
     return samples
 
 
-def check_parts(rows: Population, prop: object, *sizes: int) -> None:
-    """Refuse a proportion that leaves a part of a split empty."""
-    if min(sizes) < 1:
+def check_parts(rows: Population, prop: object, samples: list[Ints], among: int) -> None:
+    """Refuse a `prop` whose samples take none of the rows they were drawn `among`, or all."""
+    if not all(0 < len(sample) < among for sample in samples):
         raise UsageError(
             f"`prop` is {prop}, which leaves one part of a split of "
             f"{counted(rows.n_units, rows.unit)} empty. Choose a more even `prop`"
@@ -68,7 +66,7 @@ def _draw_groups(
     groups: Ints, strata: Strata | None, prop: float, times: int, draws: Draws
 ) -> list[Ints]:
     sizes = np.bincount(groups)
-    pools = [np.arange(len(sizes))]
+    pools: list[Ints] = [np.arange(len(sizes))]
     if strata is not None:
         block = max(math.ceil(1 / min(prop, 1 - prop)), len(sizes) // 10)
         pools = members(strata_of_groups(groups, strata, block))

@@ -2,7 +2,7 @@
 
 from tidycv.arguments import check_level, check_type
 from tidycv.frames import FrameLike
-from tidycv.resampling.holdout import draw_shares
+from tidycv.resampling.holdout import check_parts, draw_shares
 from tidycv.resampling.population import Population, complement
 from tidycv.resampling.randomness import start_drawing
 from tidycv.resampling.split import Split
@@ -48,6 +48,7 @@ def initial_split(
     rows = Population.of(data, strata, group, breaks)
     draws, record = start_drawing(seed)
     (drawn,) = draw_shares(rows, prop, 1, draws)
+    check_parts(rows, prop, [drawn], rows.n)
     training, testing = rows.place_parts([drawn, complement(rows.n, drawn)], [prop])
     return Split(**rows.fields(), **record, analysis_rows=training, assessment_rows=testing)
 

@@ -10,7 +10,7 @@ from attrs import evolve
 from tidycv.arguments import check_count
 from tidycv.arrays import Ints
 from tidycv.errors import UsageError, counted
-from tidycv.frames import take_rows
+from tidycv.frames import blank_rows, take_rows, unnamed
 from tidycv.resampling.groups import by_first_appearance
 from tidycv.resampling.population import Population
 from tidycv.resampling.resamples import Resamples
@@ -30,6 +30,11 @@ def inner_resamples(
     A count gives that many folds with the outer groups and strata, or that many growing slices
     in a time design. A function is called on the analysis set, and its splits are checked.
     """
+    if isinstance(inner, Resamples):
+        raise UsageError(
+            "`inner` must be a number of folds, or a function such as vfold_cv: each outer fold "
+            "needs resamples of its own rows."
+        )
     positions = outer.folds.analysis(fold)
     data = take_rows(outer.data, positions)
     seed = derive_seed(outer.run_seed, _INNER_KEY, fold)
@@ -77,9 +82,7 @@ def _growing_slices(outer: Resamples, fold: int, data: pl.DataFrame, count: int)
     if index is not None:
         times = index_values(sorted_index(rows, index))
         edges = edges[np.concatenate([[True], times[1:] != times[:-1], [True]])]
-    last_fitted = outer.folds.analysis(fold)[rows.place(np.array([rows.n - 1]))[0]]
-    between = outer.data[int(last_fitted) + 1 : int(outer.folds.assessment(fold)[0])]
-    gap = between.height if index is None else between.get_column(index).drop_nulls().n_unique()
+    gap = _gap(outer, fold, rows)
     n_times = len(edges) - 1
     size = (n_times - gap) // (count + 1)
     if size < 1:
@@ -96,12 +99,27 @@ def _growing_slices(outer: Resamples, fold: int, data: pl.DataFrame, count: int)
     return time_slices(rows, "Rolling origin resampling", index, fit, assess)
 
 
+def _gap(outer: Resamples, fold: int, rows: Population) -> int:
+    """The number of times that an outer fold leaves out between its two sides."""
+    last_fitted = outer.folds.analysis(fold)[rows.place(np.arange(rows.n))[-1]]
+    between = outer.data[int(last_fitted) + 1 : int(outer.folds.assessment(fold)[0])]
+    if outer.time_index is not None:
+        return unnamed(between.get_column(outer.time_index)).drop_nulls().n_unique()
+    blank = blank_rows(between)
+    return between.height - (0 if blank is None else int(blank.sum()))
+
+
 def _call(function: Callable[..., Resamples], data: pl.DataFrame, seed: int) -> Resamples:
+    signature = inspect.signature(function)
+    options = {"seed": seed} if "seed" in signature.parameters else {}
     try:
-        parameter = inspect.signature(function).parameters.get("seed")
-    except ValueError:
-        parameter = None
-    made = function(data) if parameter is None else function(data, seed=seed)
+        signature.bind(data, **options)
+    except TypeError as error:
+        raise UsageError(
+            f"`inner` must be a function of the data alone, or of the data and `seed` ({error}). "
+            "Fix its other arguments with functools.partial."
+        ) from None
+    made = function(data, **options)
     if not isinstance(made, Resamples):
         raise UsageError(
             f"`inner` must return resamples, as vfold_cv() does, not a {type(made).__name__}."

@@ -1,7 +1,10 @@
 """Leave-one-out cross-validation."""
 
+from typing import Any
+
 import numpy as np
 
+from tidycv.arrays import Ints
 from tidycv.frames import FrameLike
 from tidycv.resampling.population import Population
 from tidycv.resampling.randomness import start_drawing
@@ -28,9 +31,9 @@ def loo_cv(data: FrameLike, *, seed: Seed = None) -> Resamples:
     [[1, 2], [0, 2], [0, 1]]
     """
     rows = Population.of(data)
-    if seed is None:
-        labels, record = np.arange(rows.n), {}
-    else:
+    labels: Ints = np.arange(rows.n)
+    record: dict[str, Any] = {}
+    if seed is not None:
         draws, record = start_drawing(seed)
         labels = draws.sample(rows.n, rows.n)
     return Resamples(

@@ -74,7 +74,9 @@ def manual_rset(
     """
     frame = as_frame(data)
     if isinstance(assessment, Mapping) and isinstance(analysis, Mapping):
-        analysis = [analysis.get(key, ()) for key in assessment]
+        if assessment.keys() != analysis.keys():
+            raise UsageError("`analysis` and `assessment` must have the same keys, one for a fold.")
+        analysis = [analysis[key] for key in assessment]
     named = next((side for side in (assessment, analysis) if isinstance(side, Mapping)), None)
     folds = _folds(frame.height, _listed("analysis", analysis), _listed("assessment", assessment))
     passes = _partitions(folds)

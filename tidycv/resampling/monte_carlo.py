@@ -3,7 +3,7 @@
 from tidycv.arguments import check_count, check_level, check_type
 from tidycv.errors import counted
 from tidycv.frames import FrameLike
-from tidycv.resampling.holdout import draw_shares
+from tidycv.resampling.holdout import check_parts, draw_shares
 from tidycv.resampling.population import Population, check_size
 from tidycv.resampling.randomness import start_drawing
 from tidycv.resampling.resamples import Resamples
@@ -42,10 +42,12 @@ def mc_cv(
     rows = Population.of(data, strata, group, breaks)
     check_size((2 * rows.data.height + 64) * times, "Use fewer `times`.")
     draws, record = start_drawing(seed)
+    samples = draw_shares(rows, prop, times, draws)
+    check_parts(rows, prop, samples, rows.n)
     return Resamples(
         **rows.fields(),
         **record,
-        folds=rows.place_draws(draw_shares(rows, prop, times, draws), prop),
+        folds=rows.place_draws(samples, prop),
         design="mc",
         scheme=(
             f"Monte Carlo cross-validation ({prop:.3g}/{1 - prop:.3g}) "

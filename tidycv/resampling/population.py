@@ -13,7 +13,7 @@ from tidycv.arguments import check_count, check_type
 from tidycv.arrays import Ints
 from tidycv.errors import DataError, counted
 from tidycv.folds import Folds
-from tidycv.frames import FrameLike, as_frame, blank_rows, require_columns
+from tidycv.frames import FrameLike, as_frame, blank_rows, require_columns, take_rows
 from tidycv.limits import RESAMPLE_BYTES, check_limit
 from tidycv.resampling.groups import group_codes, groups_per_stratum
 from tidycv.resampling.strata import Strata, make_strata
@@ -118,7 +118,7 @@ def real_column(frame: pl.DataFrame, real: Ints | None, argument: str, name: str
     check_type(argument, name, str, "the name of one column")
     require_columns(frame.columns, [name], f"`{argument}`")
     series = frame.get_column(name)
-    return series if real is None else series.gather(real)
+    return series if real is None else take_rows(series.to_frame(), real).to_series()
 
 
 def complement(n: int, rows: Ints) -> Ints:

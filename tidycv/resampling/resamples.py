@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, overload
+from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,9 @@ from tidycv.resampling.population import Population
 from tidycv.resampling.split import Sampled, Split
 from tidycv.resampling.splitter import Splitter
 from tidycv.seeds import derive_seed
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
 
 Design = Literal["vfold", "loo", "mc", "bootstrap", "validation", "time", "manual"]
 _PRINTED_FOLDS = 30
@@ -77,7 +80,7 @@ class Resamples(Sampled, Sequence[Split]):
             raise IndexError(f"There is no split {index} among {counted(len(self), 'split')}.")
         fold = index % len(self)
         return Split(
-            **self._shared() | {"run_seed": derive_seed(self.run_seed, fold)},
+            **self._shared(run_seed=derive_seed(self.run_seed, fold)),
             analysis_rows=self.folds.analysis(fold),
             assessment_rows=self.folds.assessment(fold),
             label=" ".join(labels[0] for labels in self._labels([fold]).values()),
@@ -103,6 +106,7 @@ class Resamples(Sampled, Sequence[Split]):
         if self.row_units is not None or self.group is None:
             return self.row_units
         rows = Population.of(self.data, group=self.group)
+        assert rows.groups is not None
         units = np.empty(self.data.height, dtype=np.int64)
         units[rows.place(np.arange(rows.n))] = rows.groups
         units[rows.blank] = rows.n_units + np.arange(len(rows.blank))
@@ -129,6 +133,14 @@ class Resamples(Sampled, Sequence[Split]):
             return Splitter(self.folds, self.title)
         others = np.delete(np.arange(len(self)), self.apparent)
         return Splitter(self.folds.select(others), self.title)
+
+    def autoplot(self) -> ggplot:
+        """Draw which rows each split fits on and which it holds out."""
+        from tidycv.plots import plot_folds
+
+        ids = self.ids()
+        labels = ids["id"] + " " + ids["id2"] if self.repeats > 1 else ids["id"]
+        return plot_folds(self.folds, labels, self.title)
 
     @property
     def _per_repeat(self) -> int:

@@ -10,7 +10,7 @@ import polars as pl
 from tidycv.arguments import check_choice, check_type
 from tidycv.arrays import Ints
 from tidycv.errors import DataError, UsageError
-from tidycv.frames import FrameLike
+from tidycv.frames import FrameLike, unnamed
 from tidycv.resampling.population import Population
 from tidycv.resampling.resamples import Resamples
 from tidycv.resampling.windows import check_span, sorted_index, time_slices
@@ -173,7 +173,7 @@ def _periods(times: pl.Series, period: Period, origin: datetime.date | None) -> 
         # Hours are elapsed time, so that a clock going back does not repeat one.
         start = start.cast(pl.Datetime).dt.replace_time_zone(zone, ambiguous="earliest")
     elif zone is not None:
-        times = times.dt.replace_time_zone(None)
+        times = unnamed(times).dt.replace_time_zone(None)
     counts, zero = (
         s.to_numpy().astype(f"datetime64[{unit}]").view(np.int64) for s in (times, start)
     )

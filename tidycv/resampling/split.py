@@ -24,8 +24,8 @@ class Sampled(Printable):
     breaks: int = 4
     ordered: bool = False
 
-    def _shared(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(Sampled)}
+    def _shared(self, **changes: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(Sampled)} | changes
 
     def _qualified(self, name: str) -> str:
         grouped = "" if self.group is None else f", grouped by {self.group}"

@@ -6,8 +6,7 @@ from attrs import frozen
 
 from tidycv.arrays import Ints
 from tidycv.errors import DataError, counted
-from tidycv.frames import Factor, is_missing, kind_of, to_factor, to_floats
-from tidycv.frames.misreads import spelling_clash
+from tidycv.frames import Factor, is_missing, kind_of, spelling_clash, to_factor, to_floats, unnamed
 from tidycv.notes import note
 
 # As in rsample: up to five distinct numbers are classes, and a bin needs twenty rows.
@@ -55,8 +54,8 @@ def make_strata(series: pl.Series, breaks: int) -> Strata | None:
             f"{series.dtype}. Choose another column."
         )
     if kind == "temporal":
-        series, kind = series.to_physical(), "numeric"
-    binned = kind == "numeric" and _has_many_values(series)
+        series, kind = unnamed(series).to_physical().alias(series.name), "numeric"
+    binned = kind == "numeric" and _has_many_values(unnamed(series))
     bins = min(breaks, len(series) // _ROWS_PER_BIN)
     if binned and bins < 2:
         note(

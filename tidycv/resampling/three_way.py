@@ -49,13 +49,15 @@ def initial_validation_split(
     draws, record = start_drawing(seed)
     (training,) = draw_shares(rows, first, 1, draws)
     others = complement(rows.n, training)
-    spare = len(others if rows.groups is None else np.unique(rows.groups[others]))
-    check_parts(rows, prop, spare - 1)
+    # Two rows, or two groups, must be left for the other sets.
+    spare = np.unique(others if rows.groups is None else rows.groups[others])
+    check_parts(rows, prop, [training], rows.n if len(spare) > 1 else 0)
     rows.note_rare_strata(3, "They cannot be in all three sets. Merge rare classes.")
     # The first draw has said all that there is to say about the strata.
     with collecting():
         rest = Population.of(take_rows(rows.data, rows.place(others)), strata, group, breaks)
         (drawn,) = draw_shares(rest, second / (1 - first), 1, draws)
+    check_parts(rows, prop, [drawn], len(others))
     parts = [np.sort(training), others[np.sort(drawn)], np.delete(others, drawn)]
     training, validation, testing = rows.place_parts(parts, [first, second])
     return ValidationSplit(
@@ -115,7 +117,7 @@ def validation_set(split: ValidationSplit) -> Resamples:
     check_type("split", split, ValidationSplit, "a split from initial_validation_split()")
     data = take_rows(split.data, np.concatenate([split.training_rows, split.validation_rows]))
     return Resamples(
-        **split._shared() | {"data": data},
+        **split._shared(data=data),
         folds=Folds.from_rows(data.height, [np.arange(len(split.training_rows), data.height)]),
         design="validation",
         scheme="Validation set",

@@ -13,7 +13,7 @@ from tidycv.arguments import check_count
 from tidycv.arrays import Ints
 from tidycv.errors import DataError, UsageError, counted
 from tidycv.folds import Folds
-from tidycv.frames import is_missing, kind_of, to_floats
+from tidycv.frames import is_missing, kind_of, to_floats, unnamed
 from tidycv.resampling.population import Population, check_size, real_column
 from tidycv.resampling.resamples import Resamples
 
@@ -61,7 +61,7 @@ def sorted_index(rows: Population, index: str) -> pl.Series:
 def index_values(series: pl.Series) -> Any:
     """An index as numbers that keep its order exactly."""
     exact = series.dtype.is_temporal() or series.dtype.is_integer()
-    return series.to_physical().to_numpy() if exact else to_floats(series)
+    return unnamed(series).to_physical().to_numpy() if exact else to_floats(series)
 
 
 def time_slices(
