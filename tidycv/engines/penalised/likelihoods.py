@@ -131,6 +131,11 @@ class Multinomial(Likelihood):
 
     def hessian(self, design: Floats, curvature: Floats) -> Floats:
         classes, width = len(curvature), len(design)
+        first = curvature[:, :1]
+        if np.abs(curvature - first).max() < 1e-15:
+            # Every fit starts here, with the same probabilities in each row.
+            between = np.diag(first[:, 0]) - first * first.T
+            return np.kron(between, Likelihood.hessian(self, design, self.shares))
         total = np.zeros((classes * width, classes * width))
         blocks = np.zeros((classes * width, width))
         for chunk in spans(design.shape[1], len(total)):

@@ -14,6 +14,10 @@ _LAST_STEP = 1e-7
 _MOST_STEPS = 300
 # The Hessian is the costly part, so it is kept while each step is this much below the last.
 _CONTRACTION = 0.25
+# A Hessian costs about one step for each so many coefficients.
+_SIZE_PER_STEP = 4
+_MOST_SECANTS = 60
+_STEEP = 12.0
 _ROUNDING = 1e-13
 _SPARE_COLUMNS = 128
 # The floor lets a separated row go well past this linear predictor.
@@ -87,6 +91,12 @@ class Descent:
         self._gradient = (self.current.residual @ self._working.T).ravel()
         self._quadratic: Quadratic | None = None
 
+    def _worth_waiting(self, steps: int, size: int) -> bool:
+        """Whether more secant steps are a better buy than a new Hessian of this size."""
+        cheap = 0 < steps < min(size // _SIZE_PER_STEP, _MOST_SECANTS)
+        # Near separation the curvature vanishes too fast for them to follow.
+        return cheap and self.likelihood.distance(self.eta) < _STEEP
+
     def _converge(self, l1: float, l2: float) -> bool:
         penalised = np.tile(self._penalised[self._columns], len(self.coef))
         ridge = l2 * penalised + RIDGE_FLOOR
@@ -96,13 +106,18 @@ class Descent:
 
         coef = self.coef[:, self._columns].ravel()
         objective, previous, converged = self.current.loss + cost(coef), np.inf, False
+        secants: list[tuple[Floats, Floats]] = []
         for _ in range(_MOST_STEPS):
             fresh = self._quadratic is None
             if self._quadratic is None:
                 hessian = self.likelihood.hessian(self._working, self.current.curvature)
-                self._quadratic = Quadratic(hessian, penalised)
-            linear = self._gradient + self._quadratic.gram @ coef
-            step = self._quadratic.minimise(linear, l1, l2, coef) - coef
+                self._quadratic, secants = Quadratic(hessian, penalised), []
+            gradient = self._gradient
+            if l1 == 0:
+                step = _secant_step(self._quadratic, l2, gradient - ridge * coef, secants)
+            else:
+                linear = gradient + self._quadratic.gram @ coef
+                step = self._quadratic.minimise(linear, l1, l2, coef) - coef
             move = step.reshape(len(self.coef), -1) @ self._working
             distance = length = self.likelihood.distance(move)
             while True:
@@ -118,8 +133,25 @@ class Descent:
             self._gradient = (trial.residual @ self._working.T).ravel()
             if converged := distance < _LAST_STEP or stalled:
                 break
-            if length < distance or distance > _CONTRACTION * previous:
+            if l1 == 0 and step @ (change := gradient - self._gradient + ridge * step) > 0:
+                secants.append((step, change))
+            slow = length < distance or distance > _CONTRACTION * previous
+            if slow and not self._worth_waiting(len(secants), len(coef)):
                 self._quadratic = None
             previous = distance
         self.coef[:, self._columns] = coef.reshape(len(self.coef), -1)
         return converged
+
+
+def _secant_step(
+    quadratic: Quadratic, l2: float, downhill: Floats, secants: list[tuple[Floats, Floats]]
+) -> Floats:
+    """A Newton step on an old Hessian, corrected (L-BFGS) by each step and change of slope since."""
+    weights = []
+    for step, change in reversed(secants):
+        weights.append(step @ downhill / (step @ change))
+        downhill = downhill - weights[-1] * change
+    direction = quadratic.minimise(downhill, 0, l2, downhill)
+    for (step, change), weight in zip(secants, reversed(weights), strict=True):
+        direction = direction + (weight - change @ direction / (step @ change)) * step
+    return direction
