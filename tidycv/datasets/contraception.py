@@ -5,6 +5,7 @@ import polars as pl
 
 from tidycv.arrays import Ints
 from tidycv.datasets.drawing import blank_at_random, draw_codes, draw_exactly, generator
+from tidycv.seeds import Seed
 
 _WOMEN = 8348
 _AGE_BAND_SHARES = np.array([24, 17, 16, 13, 13, 8, 9]) / 100
@@ -18,7 +19,7 @@ _AGE_LOGIT = np.array([0, 0, -0.1, -0.1, -0.5, -0.9, -1.4])
 _SCHOOLING = np.array([[[15, 13, 67, 5], [55, 12, 24, 9]], [[39, 22, 39, 0], [84, 10, 5, 1]]])
 
 
-def simulate_contraception(*, seed: int = 1) -> pl.DataFrame:
+def simulate_contraception(*, seed: Seed = 3) -> pl.DataFrame:
     """Simulated survey answers of 8,348 women about contraception, in DHS codes.
 
     **The rows are simulated: draw no conclusion about real women from them.** They imitate the

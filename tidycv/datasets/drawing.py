@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from tidycv.arguments import check_count
 from tidycv.arrays import Floats, Ints
+from tidycv.seeds import Seed, as_integer_seed
 
 
-def generator(seed: int) -> np.random.Generator:
-    return np.random.default_rng(check_count("seed", seed, 0))
+def generator(seed: Seed) -> np.random.Generator:
+    return np.random.default_rng(as_integer_seed(seed))
 
 
 def draw_codes(rng: np.random.Generator, shares: Floats) -> Ints:

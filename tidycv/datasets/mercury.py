@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from tidycv.datasets.drawing import blank_at_random, draw_exactly, generator
+from tidycv.seeds import Seed
 
 _PEOPLE = 4083
 # For each community: households, native, urban, mean assets and FM_buffer, all rounded.
@@ -36,7 +37,7 @@ _COMMUNITIES = np.array(
 )
 
 
-def simulate_mercury(*, seed: int = 1) -> pl.DataFrame:
+def simulate_mercury(*, seed: Seed = 3) -> pl.DataFrame:
     """Simulated hair mercury of 4,083 people, in 1,126 households in 23 communities.
 
     **The rows are simulated: draw no conclusion about real people from them.** They imitate

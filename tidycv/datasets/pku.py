@@ -5,9 +5,10 @@ import polars as pl
 
 from tidycv.arguments import check_count
 from tidycv.datasets.drawing import generator
+from tidycv.seeds import Seed
 
 
-def simulate_pku(n: int = 314, *, seed: int = 1) -> pl.DataFrame:
+def simulate_pku(n: int = 314, *, seed: Seed = 3) -> pl.DataFrame:
     """Simulated IQ at age seven (`fsiq7`) against prenatal phenylalanine exposure (`apexpos`).
 
     **The rows are simulated: draw no conclusion about real children from them.** IQ is level

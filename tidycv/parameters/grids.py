@@ -12,6 +12,7 @@ from tidycv.arrays import Floats
 from tidycv.errors import UsageError, listing
 from tidycv.parameters.ranges import Parameter
 from tidycv.parameters.tables import as_values, check_size, crossed, distinct_rows
+from tidycv.seeds import Seed, as_integer_seed
 
 # How many distances between candidates the search for a well-spread design may work out.
 _SEARCH_DISTANCES = 500_000
@@ -44,7 +45,7 @@ def grid_regular(
     )
 
 
-def grid_random(*parameters: Parameter, size: int = 5, seed: int = 0) -> pl.DataFrame:
+def grid_random(*parameters: Parameter, size: int = 5, seed: Seed = 0) -> pl.DataFrame:
     """Candidates drawn uniformly from each parameter's range, on its transformed scale.
 
     Parameters
@@ -66,7 +67,7 @@ def grid_random(*parameters: Parameter, size: int = 5, seed: int = 0) -> pl.Data
     return distinct_rows({item.name: _at(item, rng.random(size)) for item in parameters})
 
 
-def grid_space_filling(*parameters: Parameter, size: int = 5, seed: int = 0) -> pl.DataFrame:
+def grid_space_filling(*parameters: Parameter, size: int = 5, seed: Seed = 0) -> pl.DataFrame:
     """Candidates that cover each range evenly and lie far from one another.
 
     It is the best of many Latin hypercubes, judged by Audze and Eglais's criterion.
@@ -109,12 +110,12 @@ def _check_parameters(parameters: Sequence[Parameter]) -> None:
 
 
 def _checked(
-    parameters: Sequence[Parameter], size: int, seed: int
+    parameters: Sequence[Parameter], size: int, seed: Seed
 ) -> tuple[int, np.random.Generator]:
     _check_parameters(parameters)
     size = check_count("size", size)
     check_size(size)
-    return size, np.random.default_rng(check_count("seed", seed, 0))
+    return size, np.random.default_rng(as_integer_seed(seed))
 
 
 def _level_counts(levels: object, names: Sequence[str]) -> list[int]:

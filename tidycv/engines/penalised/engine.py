@@ -23,7 +23,8 @@ from tidycv.folds import Folds
 from tidycv.notes import report
 
 # How closely a shortcut's predictions agree with `fit`'s, and both with a fully converged glmnet:
-# as a probability, or as a share of the outcome's standard deviation.
+# as a probability, a share of a Poisson mean, or a share of the outcome's standard deviation.
+# With more columns than rows, rounding can exceed it at penalties near 1e-10.
 SOLVER_TOLERANCE = 1e-5
 
 

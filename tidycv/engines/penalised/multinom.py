@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats
-from tidycv.engines.contract import Args, Engine, Model
+from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.least_squares import LM_TOLERANCE, drop_aliased, quick_triangle
+from tidycv.engines.penalised.likelihoods import Multinomial
 from tidycv.engines.penalised.moments import require_finite, row_shares
 from tidycv.engines.penalised.multinom_model import MultinomModel
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.predictions import Response
 from tidycv.engines.penalised.problems import multinomial_of
-from tidycv.errors import UsageError, listing
+from tidycv.errors import FitError, UsageError, listing
+from tidycv.folds import Folds
 from tidycv.notes import note
 
 # A column is named if it does this share of what the leading one does to separate the classes.
 _BLAMED_SHARE = 0.25
+# A fold that keeps less of the spread in some direction may have an aliased column.
+_LEAST_SHARE = 1e-2
 
 
 @frozen
@@ -41,13 +46,8 @@ class MultinomEngine(Engine):
         check_names("The nnet engine", args, ())
 
     def fit(self, data: ModelData, args: Args, seed: int) -> Model:
-        shares = row_shares(data)
-        likelihood = multinomial_of(data, shares, reference=True)
-        basis, unwinding = _orthonormal(data, shares)
-        design = unwinding.T @ basis.block(data.x, slice(None))
-        descent = Descent(likelihood, design, data.intercept, None)
+        basis, unwinding, descent = _start(data)
         converged = descent.solve(0, 0)
-
         if aliased := np.setdiff1d(np.arange(len(data.names)), basis.columns).tolist():
             note(
                 "aliased",
@@ -65,6 +65,59 @@ class MultinomEngine(Engine):
             )
         response = Response.of("multinomial", data)
         return MultinomModel(data, response, basis, unwinding, descent.coef)
+
+    def cross_predict(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting]
+    ) -> CrossPredictions | None:
+        values = np.full((len(settings), len(folds.held_out), len(data.classes)), np.nan)
+        vouched = np.zeros((len(settings), len(folds)), dtype=bool)
+        try:
+            for position, setting in enumerate(settings):
+                for fold, shares in _fold_predictions(data.select(setting.columns), folds):
+                    values[position, folds.span(fold)], vouched[position, fold] = shares, True
+        except FitError:
+            return None
+        return CrossPredictions(values, vouched)
+
+
+def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floats]]:
+    """Each untroubled fold's probabilities, a few steps on from the fit to all the rows."""
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    used = np.flatnonzero(weights)
+    if not len(used):
+        return
+    fitted = data if len(used) == len(data) else data.take(used)
+    basis, unwinding, whole = _start(fitted)
+    # The length of each raw column, in units of what earlier columns leave unexplained.
+    lengths = np.linalg.norm(np.linalg.inv(basis.uncentring() @ unwinding), axis=0)
+    nearly_aliased = lengths * unwinding.diagonal() * LM_TOLERANCE > _LEAST_SHARE
+    if len(basis.columns) < len(data.names) or nearly_aliased.any():
+        return
+    if not whole.solve(0, 0) or whole.separates():
+        return
+    whole.refresh()
+    response = Response.of("multinomial", fitted)
+    codes, all_shares = np.searchsorted(response.present, fitted.y), row_shares(fitted)
+    for fold in range(len(folds)):
+        copies = np.bincount(folds.analysis(fold), minlength=len(data))[used]
+        shares = copies * all_shares
+        if not np.bincount(codes, shares).all():
+            continue
+        left_out = whole.design[:, copies == 0] * np.sqrt(all_shares[copies == 0])
+        if np.linalg.eigvalsh(left_out @ left_out.T).max(initial=0) > 1 - _LEAST_SHARE:
+            continue
+        descent = whole.branch(Multinomial(codes, shares / shares.sum(), True))
+        if descent.solve(0, 0) and not descent.separates():
+            model = MultinomModel(fitted, response, basis, unwinding, descent.coef)
+            yield fold, model.predict(data.take(folds.assessment(fold)))
+
+
+def _start(data: ModelData) -> tuple[Basis, Floats, Descent]:
+    shares = row_shares(data)
+    likelihood = multinomial_of(data, shares, reference=True)
+    basis, unwinding = _orthonormal(data, shares)
+    design = unwinding.T @ basis.block(data.x, slice(None))
+    return basis, unwinding, Descent(likelihood, design, data.intercept, None)
 
 
 def _orthonormal(data: ModelData, shares: Floats) -> tuple[Basis, Floats]:

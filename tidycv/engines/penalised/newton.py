@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 import numpy as np
 
 from tidycv.arrays import Floats, Ints
@@ -17,11 +19,10 @@ _CONTRACTION = 0.25
 # A Hessian costs about one step for each so many coefficients.
 _SIZE_PER_STEP = 4
 _MOST_SECANTS = 60
-_STEEP = 12.0
 _ROUNDING = 1e-13
 _SPARE_COLUMNS = 128
 # The floor lets a separated row go well past this linear predictor.
-_EXTREME = 5.0
+_EXTREME = 12.0
 
 
 class Descent:
@@ -34,6 +35,7 @@ class Descent:
     def __init__(
         self, likelihood: Likelihood, design: Floats, intercept: bool, offset: Floats | None
     ) -> None:
+        self._quadratic: Quadratic | None = None
         self.likelihood = likelihood
         self.design = design
         start = likelihood.intercepts(offset) * intercept
@@ -43,6 +45,20 @@ class Descent:
         self.current = likelihood.evaluate(self.eta)
         self._penalised = (np.arange(len(design)) >= intercept).astype(np.float64)
         self._work_on(np.arange(len(design) if len(design) <= _SPARE_COLUMNS else int(intercept)))
+
+    def refresh(self) -> Quadratic:
+        """Take a new Hessian at the present point."""
+        hessian = self.likelihood.hessian(self._working, self.current.curvature)
+        self._quadratic = Quadratic(hessian, self._penalised_now)
+        return self._quadratic
+
+    def branch(self, likelihood: Likelihood) -> Descent:
+        """A path for other weights, which starts from this one's point and Hessian."""
+        other = copy.copy(self)
+        other.likelihood, other.coef, other.eta = likelihood, self.coef.copy(), self.eta.copy()
+        other.current = likelihood.evaluate(self.eta)
+        other._gradient = (other.current.residual @ self._working.T).ravel()
+        return other
 
     def slopes(self) -> Floats:
         """How steeply the loss falls along each penalised column."""
@@ -75,8 +91,7 @@ class Descent:
     def runaway(self) -> Floats:
         """After an unpenalised fit: the step that the ridge floor holds back."""
         coef = self.coef.ravel()
-        hessian = self.likelihood.hessian(self.design, self.current.curvature)
-        step = Quadratic(hessian, np.ones(len(coef))).minimise(RIDGE_FLOOR * coef, 0, 0, coef)
+        step = self.refresh().minimise(RIDGE_FLOOR * coef, 0, 0, coef)
         return step.reshape(self.coef.shape)
 
     def _work_on(self, columns: Ints) -> None:
@@ -87,18 +102,19 @@ class Descent:
             "Use fewer predictors or classes, or a larger lasso penalty.",
         )
         self._columns = columns
+        self._penalised_now = np.tile(self._penalised[columns], len(self.coef))
         self._working = self.design if len(columns) == len(self.design) else self.design[columns]
         self._gradient = (self.current.residual @ self._working.T).ravel()
-        self._quadratic: Quadratic | None = None
+        self._quadratic = None
 
     def _worth_waiting(self, steps: int, size: int) -> bool:
         """Whether more secant steps are a better buy than a new Hessian of this size."""
         cheap = 0 < steps < min(size // _SIZE_PER_STEP, _MOST_SECANTS)
         # Near separation the curvature vanishes too fast for them to follow.
-        return cheap and self.likelihood.distance(self.eta) < _STEEP
+        return cheap and self.likelihood.distance(self.eta) < _EXTREME
 
     def _converge(self, l1: float, l2: float) -> bool:
-        penalised = np.tile(self._penalised[self._columns], len(self.coef))
+        penalised = self._penalised_now
         ridge = l2 * penalised + RIDGE_FLOOR
 
         def cost(coef: Floats) -> float:
@@ -109,15 +125,13 @@ class Descent:
         secants: list[tuple[Floats, Floats]] = []
         for _ in range(_MOST_STEPS):
             fresh = self._quadratic is None
-            if self._quadratic is None:
-                hessian = self.likelihood.hessian(self._working, self.current.curvature)
-                self._quadratic, secants = Quadratic(hessian, penalised), []
+            quadratic = self._quadratic or self.refresh()
             gradient = self._gradient
             if l1 == 0:
-                step = _secant_step(self._quadratic, l2, gradient - ridge * coef, secants)
+                step = _secant_step(quadratic, l2, gradient - ridge * coef, secants)
             else:
-                linear = gradient + self._quadratic.gram @ coef
-                step = self._quadratic.minimise(linear, l1, l2, coef) - coef
+                linear = gradient + quadratic.gram @ coef
+                step = quadratic.minimise(linear, l1, l2, coef) - coef
             move = step.reshape(len(self.coef), -1) @ self._working
             distance = length = self.likelihood.distance(move)
             while True:
@@ -137,7 +151,7 @@ class Descent:
                 secants.append((step, change))
             slow = length < distance or distance > _CONTRACTION * previous
             if slow and not self._worth_waiting(len(secants), len(coef)):
-                self._quadratic = None
+                self._quadratic, secants = None, []
             previous = distance
         self.coef[:, self._columns] = coef.reshape(len(self.coef), -1)
         return converged
@@ -146,7 +160,7 @@ class Descent:
 def _secant_step(
     quadratic: Quadratic, l2: float, downhill: Floats, secants: list[tuple[Floats, Floats]]
 ) -> Floats:
-    """A Newton step on an old Hessian, corrected (L-BFGS) by each step and change of slope since."""
+    """A Newton step on an old Hessian, corrected by the steps since then, as in L-BFGS."""
     weights = []
     for step, change in reversed(secants):
         weights.append(step @ downhill / (step @ change))

@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+from attrs import evolve
+
+from tidycv.engines.contract import Setting
+from tidycv.engines.data import ModelData
+from tidycv.engines.penalised import SOLVER_TOLERANCE, MultinomEngine, PenalisedEngine
+from tidycv.folds import Folds
+from tidycv.notes import collecting
+
+FAMILIES = ["gaussian", "binomial", "poisson", "multinomial"]
+DESIGNS = ["plain", "weighted", "collinear", "copied", "far", "rare", "extreme", "wide", "origin"]
+CANDIDATES = [
+    {"penalty": penalty, "mixture": mixture}
+    for mixture in (1, 0.3, 0)
+    for penalty in (1e-3, 0.3, 1e-7, 0.03)
+]
+
+
+def simulate(family, design, seed=0):
+    rng = np.random.default_rng(seed)
+    rows, width = (24, 30) if design == "wide" else (90, 6)
+    x = rng.normal(size=(rows, width))
+    eta = x[:, 0] - x[:, 1] / 2
+    scores = np.column_stack([0 * eta, eta, x[:, 2], -eta]) + rng.gumbel(size=(rows, 4))
+    y = {
+        "gaussian": 50 + 3 * eta + rng.normal(size=rows),
+        "binomial": scores[:, :2].argmax(axis=1),
+        "poisson": rng.poisson(np.exp(1 + eta / 2)),
+        "multinomial": scores.argmax(axis=1),
+    }[family]
+    if design == "collinear":
+        x[:, 3] = x[:, 0] + 1e-3 * x[:, 3]
+    if design == "copied":
+        x[:, 3], x[:, 4] = -2 * x[:, 0], 0.1
+    if design == "far":
+        x[:, 0] += 1e7
+    if design == "rare":
+        x[:, 3], x[:, 4] = np.arange(rows) == 4, np.arange(rows) % 30 == 0
+    if design == "extreme":
+        x[7, 3] = 300
+    names = tuple(f"x{column}" for column in range(width))
+    weighted = design == "weighted"
+    return ModelData(
+        x=np.asfortranarray(x) if seed % 2 else x,
+        names=names,
+        terms=names,
+        y=y.astype(float),
+        classes={"binomial": ("a", "b"), "multinomial": tuple("abcd")}.get(family, ()),
+        intercept=design != "origin",
+        weights=rng.uniform(0.2, 4, rows) if weighted else None,
+        weight_kind="precision" if weighted else None,
+        offset=rng.normal(0, 0.3, rows) if weighted and family != "multinomial" else None,
+    )
+
+
+def resample(kind, rows):
+    rng = np.random.default_rng(5)
+    if kind == "vfold":
+        return Folds.from_rows(rows, np.array_split(rng.permutation(rows), 3))
+    drawn = [rng.integers(rows, size=rows) for _ in range(2)]
+    return Folds.from_rows(rows, [np.setdiff1d(np.arange(rows), each) for each in drawn], drawn)
+
+
+def assert_agree(actual, expected, data):
+    unit = 1 if data.classes else data.y.std()
+    np.testing.assert_allclose(actual, expected, atol=SOLVER_TOLERANCE * unit, rtol=0)
+
+
+def assert_vouched_folds_equal_fit(engine, data, folds, settings):
+    crossed = engine.cross_predict(data, folds, settings)
+    for position, fold in zip(*np.nonzero(crossed.vouched), strict=True):
+        setting, rows = settings[position], folds.analysis(fold)
+        chosen = data.select(setting.columns)
+        rows = rows if data.weights is None else rows[data.weights[rows] > 0]
+        with collecting() as notes:
+            model = engine.fit(chosen.take(rows), setting.args, 0)
+        assert notes == []
+        expected = model.predict(chosen.take(folds.assessment(fold)))
+        assert_agree(crossed.values[position, folds.span(fold)], expected, data)
+    return crossed.vouched
+
+
+def with_zero_weights(data):
+    if data.weights is None:
+        return data
+    return evolve(data, weights=np.where(np.arange(len(data)) % 9, data.weights, 0))
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_warm_path_equals_separate_fits(family, design):
+    data, engine = simulate(family, design, len(design)), PenalisedEngine(family)
+    train, new = data.take(np.arange(6, len(data))), data.take(np.arange(6))
+    answers = engine.predict_many(train, new, CANDIDATES, 0)
+    for args, values in zip(CANDIDATES, answers, strict=True):
+        expected = engine.fit(train, args, 0).predict(new)
+        if family == "poisson":
+            np.testing.assert_allclose(values, expected, rtol=SOLVER_TOLERANCE)
+        else:
+            assert_agree(values, expected, data)
+
+
+@pytest.mark.parametrize("kind", ["vfold", "bootstrap"])
+@pytest.mark.parametrize("design", DESIGNS)
+def test_shared_cross_products_equal_separate_fits(design, kind):
+    data = with_zero_weights(simulate("gaussian", design, len(design)))
+    settings = [Setting(args) for args in CANDIDATES]
+    settings += [Setting({"penalty": 0.1}, np.array(some, dtype=int)) for some in ([3, 0], [])]
+    engine, folds = PenalisedEngine("gaussian"), resample(kind, len(data))
+    assert assert_vouched_folds_equal_fit(engine, data, folds, settings).all()
+
+
+@pytest.mark.parametrize("kind", ["vfold", "bootstrap"])
+@pytest.mark.parametrize("design", DESIGNS)
+def test_multinomial_folds_equal_separate_fits_or_are_handed_back(design, kind):
+    data = with_zero_weights(simulate("multinomial", design, len(design)))
+    settings = [Setting({}), Setting({}, np.array([2, 1])), Setting({}, np.arange(0))]
+    folds = resample(kind, len(data))
+    vouched = assert_vouched_folds_equal_fit(MultinomEngine(), data, folds, settings)
+    if design in ("plain", "weighted", "origin"):
+        assert vouched.all()
+    if design in ("copied", "rare", "wide"):
+        assert not vouched[0].any()
+
+
+def test_a_multinomial_fold_that_separates_or_loses_a_class_is_handed_back():
+    data = simulate("multinomial", "plain").select(np.arange(2))
+    pairs = np.concatenate([np.flatnonzero(data.y == code)[:2] for code in range(4)])
+    data.x[:, 1] = np.isin(np.arange(len(data)), pairs)
+    folds = Folds.from_rows(len(data), [pairs[:2], np.flatnonzero(data.y == 3), pairs[:1]])
+    vouched = assert_vouched_folds_equal_fit(MultinomEngine(), data, folds, [Setting({})])
+    assert vouched.tolist() == [[False, False, True]]
+
+
+def test_a_fold_with_no_weight_is_not_vouched_for():
+    data = evolve(simulate("gaussian", "plain"), weights=(np.arange(90) < 30) * 1.0)
+    folds = Folds.from_rows(90, [np.arange(30), np.arange(30, 90)])
+    engine, settings = PenalisedEngine("gaussian"), [Setting({"penalty": 0.1})]
+    vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
+    assert vouched.tolist() == [[False, True]]
+
+
+@pytest.mark.parametrize("width", [1, 5, 29])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_identical_rows_get_identical_predictions(family, width):
+    data = simulate(family, "wide").select(np.arange(width))
+    engine, args = PenalisedEngine(family), {"penalty": 0.1, "mixture": 0}
+    model = engine.fit(data, args, 0)
+    expected = model.predict(data.take(np.array([3])))
+    for order in "CF":
+        copies = data.take(np.full(37, 3))
+        copies = evolve(copies, x=np.asarray(copies.x, order=order))
+        assert (model.predict(copies) == expected).all()
+        for values in engine.predict_many(data, copies, CANDIDATES[-3::2], 0):
+            assert (values == values[0]).all()
