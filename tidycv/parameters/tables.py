@@ -71,7 +71,7 @@ def _first_positions(keys: Iterable[Hashable]) -> Ints:
     return np.fromiter(first.values(), dtype=np.int64)
 
 
-def _key(value: Any) -> Hashable:
+def _key(value: Any) -> tuple[type, object]:
     """Equal for values that mean the same. To scikit-learn, 1 and 1.0 do not."""
     if isinstance(value, list | tuple):
         return type(value), tuple(map(_key, value))

@@ -135,7 +135,7 @@ class Multinomial(Likelihood):
         if np.abs(curvature - first).max() < 1e-15:
             # Every fit starts here, with the same probabilities in each row.
             between = np.diag(first[:, 0]) - first * first.T
-            return np.kron(between, Likelihood.hessian(self, design, self.shares))
+            return np.asarray(np.kron(between, Likelihood.hessian(self, design, self.shares)))
         total = np.zeros((classes * width, classes * width))
         blocks = np.zeros((classes * width, width))
         for chunk in spans(design.shape[1], len(total)):
