@@ -149,6 +149,9 @@ def _reporting(estimator: Any, action: str, error: type[TidycvError] = FitError)
     name = type(estimator).__name__
     with _RECORDING, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        # These speak to a library's developers, and Python hides them too.
+        for category in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):
+            warnings.simplefilter("ignore", category)
         try:
             yield
         except TidycvError:

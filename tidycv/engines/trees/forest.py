@@ -102,12 +102,12 @@ class ForestModel(EnsembleModel):
 
     def importance(self) -> pl.DataFrame:
         """How far each term lowers the sum of squares, or the rows times Gini's index, per tree."""
-        gains = sum(
+        gains = [
             tree.compute_feature_importances(normalize=False) * tree.weighted_n_node_samples[0]
             for tree in self.trees
-        )
+        ]
         terms = [self.terms[column] for column in self.columns]
-        return importance_table(terms, gains * self._impurity_unit / len(self.trees))
+        return importance_table(terms, np.mean(gains, axis=0) * self._impurity_unit)
 
     @property
     def _impurity_unit(self) -> float:

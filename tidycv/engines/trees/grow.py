@@ -96,7 +96,8 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
 def _neighbours(by_column: Floats, column: Ints, runs: Ints) -> tuple[Floats, Floats]:
     """Each split's largest known value on the left and smallest on the right.
 
-    `runs` has the positions where the left child starts, the right one starts, and both end.
+    `runs` has the positions where the left child starts, the right one starts, and both end. A
+    right side of nothing but missing values starts at infinity.
     """
     flat = np.append(by_column, np.nan)
     # Reductions between one split's end and the next one's start are wasted. Latest first, each
@@ -106,7 +107,7 @@ def _neighbours(by_column: Floats, column: Ints, runs: Ints) -> tuple[Floats, Fl
     below, above = np.empty((2, len(column)))
     below[order] = np.fmax.reduceat(flat, edges[order, :2].ravel())[::2]
     above[order] = np.fmin.reduceat(flat, edges[order, 1:].ravel())[::2]
-    return np.where(np.isnan(below), -np.inf, below), np.where(np.isnan(above), np.inf, above)
+    return below, np.where(np.isnan(above), np.inf, above)
 
 
 def _run_sums(values: Floats, start: Ints, stop: Ints) -> Floats:

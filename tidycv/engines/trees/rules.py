@@ -80,7 +80,7 @@ def rules_text(table: pl.DataFrame, classes: tuple[str, ...]) -> str:
 
 def _shortest(threshold: float, below: float, above: float) -> str | None:
     """Enough digits to part the training rows; None if the split parts off the missing."""
-    if math.isinf(below) or math.isinf(above):
+    if math.isinf(above):
         return None
     least = max(_THRESHOLD_DIGITS, min(len(f"{abs(threshold):.0f}"), 17))
     texts = (f"{threshold:.{digits}g}" for digits in range(least, 17))
@@ -91,8 +91,7 @@ def _conditions(label: ColumnLabel, cut: str | None, missing_left: bool) -> tupl
     """The text of a split's left and right branches."""
     name = label.name if label.level is None else label.term
     if cut is None:
-        known, missing = f"{name} is not missing", f"{name} is missing"
-        return (missing, known) if missing_left else (known, missing)
+        return f"{name} is not missing", f"{name} is missing"
     if label.level is None:
         left, right = f"{name} < {cut}", f"{name} >= {cut}"
     else:

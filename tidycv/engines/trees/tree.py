@@ -114,6 +114,9 @@ class TreeEngine(Engine):
     A leaf holds at least `round(min_n / 3)` rows. `set_engine` takes scikit-learn's
     `min_samples_leaf` and `criterion`. Each split sends missing values to the side that fits them
     best, or else to the larger side: there are no surrogate splits.
+
+    Pruning keeps the smallest subtree that minimises risk + cp x root risk x leaves. rpart only
+    approximates that subtree, and on noisy data it sometimes keeps fewer leaves.
     """
 
     name = "sklearn"
