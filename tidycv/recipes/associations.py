@@ -1,0 +1,84 @@
+"""How columns relate to each other and to an outcome, for the steps that filter them."""
+
+from itertools import combinations
+
+import numpy as np
+
+from tidycv.arrays import Floats
+from tidycv.frames import Factor, float_series
+
+# What is left of a column, relative to its length, below which it adds nothing. R's lm uses it.
+_DEPENDENT = 1e-7
+
+
+def correlations(matrix: Floats, *, ranks: bool = False) -> Floats:
+    """Correlations over the rows that have both values; 0 for a pair that has none."""
+    known = ~np.isnan(matrix)
+    if ranks:
+        ranked = [float_series("", column).rank().to_numpy() for column in matrix.T]
+        result = correlations(np.column_stack(ranked))
+        # Ranks change with the rows that are used, so a pair with different gaps is ranked again.
+        for i, j in combinations(range(matrix.shape[1] if not known.all() else 0), 2):
+            if (known[:, i] != known[:, j]).any():
+                pair = matrix[:, [i, j]][known[:, i] & known[:, j]]
+                result[i, j] = result[j, i] = correlations(pair, ranks=True)[0, 1]
+        return result
+    centred = _centred(matrix)
+    products = centred.T @ centred
+    if known.all():
+        squares = np.diag(products)[:, None]
+    else:
+        present = known.astype(np.float64)
+        counts, sums = np.maximum(present.T @ present, 1), centred.T @ present
+        products -= sums * sums.T / counts
+        uncentred = (centred**2).T @ present
+        squares = uncentred - sums**2 / counts
+        squares[squares < 1e-12 * uncentred] = 0
+    result = np.clip(_ratio(products, np.sqrt(squares * squares.T)), -1, 1)
+    np.fill_diagonal(result, 1)
+    return result
+
+
+def dependent_columns(matrix: Floats) -> list[int]:
+    """The columns that are linear combinations of earlier ones."""
+    reduced = np.linalg.qr(matrix, mode="r")
+    basis, dependent = np.empty((len(reduced), len(reduced))), list[int]()
+    for index, column in enumerate(reduced.T):
+        rank, rest = index - len(dependent), column
+        for _ in range(2):
+            rest = rest - (basis[:rank] @ rest) @ basis[:rank]
+        length = np.linalg.norm(rest)
+        if length <= _DEPENDENT * np.linalg.norm(column):
+            dependent.append(index)
+        else:
+            basis[rank] = rest / length
+    return dependent
+
+
+def explained_shares(matrix: Floats, outcome: Floats | Factor) -> Floats:
+    """The share of each column's variance that the outcome explains, over rows with both."""
+    scored = outcome.codes >= 0 if isinstance(outcome, Factor) else ~np.isnan(outcome)
+    matrix = matrix if scored.all() else matrix[scored]
+    present, centred = (~np.isnan(matrix)).astype(np.float64), _centred(matrix)
+    if isinstance(outcome, Factor):
+        classes = (np.arange(len(outcome.levels))[:, None] == outcome.codes[scored]).astype(float)
+        explained = _ratio((classes @ centred) ** 2, classes @ present).sum(axis=0)
+    else:
+        target = _centred(outcome[scored, None])[:, 0]
+        spread = target**2 @ present - _ratio((target @ present) ** 2, present.sum(axis=0))
+        explained = _ratio((target @ centred) ** 2, spread)
+    return _ratio(explained, np.einsum("ij,ij->j", centred, centred))
+
+
+def _centred(matrix: Floats) -> Floats:
+    """Columns less their means, with 0 for missing. A constant column is exactly 0."""
+    missing = np.isnan(matrix)
+    centred = matrix - np.fmin.reduce(matrix, axis=0, initial=np.inf)
+    centred[missing] = 0
+    centred -= _ratio(centred.sum(axis=0), len(matrix) - missing.sum(axis=0))
+    centred[missing] = 0
+    return centred
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)

@@ -1,0 +1,60 @@
+"""Which work a recipe lets folds and candidates share. In doubt, the answer is none."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Literal, TypeAlias
+
+from tidycv.recipes.contract import LABELS, Step
+from tidycv.recipes.prepped import PreppedRecipe
+from tidycv.recipes.selection import Names
+from tidycv.recipes.steps.sampling import Sample
+from tidycv.recipes.steps.scaling import Standardize
+
+Sharing: TypeAlias = Literal["fixed", "span", "learned"]
+
+
+def sharing_of(prepped: PreppedRecipe) -> Sharing:
+    """How the predictors would differ had the recipe been prepped on some of its rows."""
+    shifted: set[str] = set()
+    bases: set[str] = set()
+    for action in prepped.actions:
+        variation, inputs = action.transform.variation(), action.transform.inputs
+        if variation == "learned" or not bases.isdisjoint(action.dropped):
+            return "learned"
+        if variation == "identity":
+            continue
+        if variation == "fixed":
+            if any(name in shifted or name in bases for name in inputs + action.made):
+                return "learned"
+        elif prepped.outcome in action.made:
+            return "learned"
+        elif variation == "affine":
+            shifted.update(action.made)
+        elif bases.isdisjoint(inputs):
+            bases.update(action.made)
+        else:
+            return "learned"
+    return "fixed" if (shifted | bases).isdisjoint(prepped.predictors) else "span"
+
+
+def nested_steps(steps: Sequence[Step], inputs: Collection[str]) -> dict[str, int]:
+    """The tuning ids whose largest value holds all smaller ones, each with its step's number."""
+    uses = Counter(name for step in steps for name in step.marks().values())
+    found = {}
+    for number, step in enumerate(steps, 1):
+        name = step.marks().get(step.nested or "")
+        if name is None or uses[name] > 1 or getattr(step, "threshold", None) is not None:
+            continue
+        # A filter decides the fate of the data's own columns; other steps only of their new ones.
+        safe = () if step.on_outcome == "ignored" else inputs
+        if all(_keeps_nesting(later, safe) for later in steps[number:]):
+            found[name] = number
+    return found
+
+
+def _keeps_nesting(step: Step, safe: Collection[str]) -> bool:
+    if isinstance(step, Sample) or (step.local and step.accepts == LABELS):
+        return True
+    if not all(name in safe for name in step.selector.named()):
+        return False
+    return isinstance(step, Standardize) or (step.local and isinstance(step.selector, Names))

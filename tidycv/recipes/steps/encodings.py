@@ -1,0 +1,196 @@
+"""Steps that replace a category with numbers."""
+# ruff: noqa: RUF009
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arguments import check_count, check_number
+from tidycv.arrays import Floats, Ints
+from tidycv.errors import DataError, UsageError
+from tidycv.frames import MISSING, NOVEL, to_factor
+from tidycv.parameters import Tune
+from tidycv.recipes.contract import (
+    LABELS,
+    Context,
+    Facts,
+    Step,
+    TakesSteps,
+    Transform,
+    argument,
+    flag,
+    nothing_to_learn,
+)
+from tidycv.recipes.selection import Selection
+from tidycv.recipes.steps.dummies import indicator_names
+from tidycv.recipes.table import OUTCOME, Columns, Table
+
+
+@frozen(eq=False)
+class Numbered(Transform):
+    levels: tuple[str, ...]
+    first: int
+
+    def apply(self, table: Table) -> Columns:
+        codes = table.coded(self.name, self.levels)
+        novel = 0 if self.first else len(self.levels)
+        values = np.where(codes == NOVEL, novel, codes + self.first)
+        return {self.name: np.where(codes == MISSING, np.nan, values)}
+
+    def facts(self) -> Facts:
+        return [
+            {"terms": self.name, "level": level, "value": value}
+            for value, level in enumerate(self.levels, self.first)
+        ]
+
+
+@frozen(eq=False, repr=False)
+class Integer(Step):
+    name = "integer"
+    accepts = (*LABELS, "numeric")
+    zero_based: Any = flag()
+
+    def learn_column(self, table: Table, name: str) -> Transform:
+        return Numbered((name,), table.factor(name).levels, 0 if self.zero_based else 1)
+
+
+@frozen(eq=False)
+class TargetMeans(Transform):
+    """`means` has a row for each column made: a value for each level, then the overall mean."""
+
+    levels: tuple[str, ...]
+    columns: tuple[str, ...]
+    means: Floats
+    cross_fitted: Floats
+
+    def apply(self, table: Table) -> Columns:
+        # MISSING, as an index, is the overall mean's place.
+        codes = np.maximum(table.coded(self.name, self.levels), MISSING)
+        return {name: means[codes] for name, means in zip(self.columns, self.means, strict=True)}
+
+    def train(self, table: Table) -> Columns:
+        return dict(zip(self.columns, self.cross_fitted, strict=True))
+
+    def removes(self) -> tuple[str, ...]:
+        return self.inputs
+
+    def facts(self) -> Facts:
+        return [
+            {"terms": name, "level": level, "value": value}
+            for name, means in zip(self.columns, self.means.tolist(), strict=True)
+            for level, value in zip((*self.levels, "..new"), means, strict=True)
+        ]
+
+
+@frozen(eq=False, repr=False)
+class TargetEncode(Step):
+    name = "target_encode"
+    accepts = LABELS
+    local = False
+    smoothing: Any = argument(check_number, 0, optional=True)
+    folds: Any = argument(check_count, 2)
+
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        classes, targets = _targets(table)
+        folds = self._inner_folds(table, context)
+        held_out = [folds == fold for fold in range(folds.max() + 1)]
+        for name in names:
+            if table.roles[name] == OUTCOME:
+                raise UsageError(f"It cannot encode the outcome {name!r}. Select predictors only.")
+            factor = table.factor(name)
+            codes, size = factor.codes, len(factor.levels)
+            means = np.array([self._means(codes, target, size) for target in targets])
+            fitted = np.empty((len(targets), table.height))
+            for row, target in zip(fitted, targets, strict=True):
+                for held in held_out:
+                    row[held] = self._means(codes[~held], target[~held], size)[codes[held]]
+            columns = indicator_names(name, classes) if len(classes) > 1 else (name,)
+            yield TargetMeans((name,), factor.levels, columns, means, fitted)
+
+    def _inner_folds(self, table: Table, context: Context) -> Ints:
+        units = np.arange(table.height) if table.origin is None else table.origin
+        if context.units is not None:
+            units = context.units[units]
+        distinct, unit = np.unique(units, return_inverse=True)
+        if len(distinct) < 2:
+            raise DataError(
+                "It needs two or more training rows or groups, since each is encoded from the "
+                "others. Use more data, or step_dummy()."
+            )
+        return context.generator().permutation(len(distinct))[unit] % self.folds
+
+    def _means(self, codes: Ints, target: Floats, size: int) -> Floats:
+        known = ~np.isnan(target)
+        if not known.any():
+            return np.full(size + 1, np.nan)
+        overall, spread = target[known].mean(), target[known].var()
+        known &= codes >= 0
+        codes, target = codes[known], target[known] - overall
+        counts = np.bincount(codes, minlength=size)
+        shifts = np.bincount(codes, target, size) / np.maximum(counts, 1)
+        prior = self.smoothing
+        if prior is None:
+            prior = _prior_rows(
+                counts, shifts, spread, float(((target - shifts[codes]) ** 2).sum())
+            )
+        return overall + np.append(shifts * counts / np.maximum(counts + prior, 1e-300), 0)
+
+
+def _prior_rows(counts: Ints, shifts: Floats, spread: float, residual: float) -> float:
+    """Variance within levels over variance between them, by one-way analysis of variance."""
+    rows, levels = counts.sum(), np.count_nonzero(counts)
+    if levels < 2:
+        return np.inf
+    within = residual / (rows - levels) if rows > levels else spread
+    explained = counts @ (shifts - counts @ shifts / rows) ** 2
+    between = (explained - (levels - 1) * within) / (rows - counts @ counts / rows)
+    return within / between if between > 0 else np.inf
+
+
+def _targets(table: Table) -> tuple[tuple[str, ...], list[Floats]]:
+    outcome = table.outcome()
+    if table.missing(outcome).all():
+        raise nothing_to_learn(outcome)
+    if table.kind(outcome) == "numeric":
+        return (), [table.floats(outcome)]
+    factor = to_factor(table.series(outcome))
+    first = 1 if len(factor.levels) == 2 else 0
+    shares = [
+        np.where(factor.codes < 0, np.nan, factor.codes == code)
+        for code in range(first, len(factor.levels))
+    ]
+    return factor.levels[first:], shares
+
+
+class EncodingSteps(TakesSteps):
+    """Numbers for categories."""
+
+    __slots__ = ()
+
+    def step_integer(self, *columns: Selection, zero_based: bool = False) -> Self:
+        """Number the levels from 1, with 0 for a new level.
+
+        With `zero_based`, they run from 0, and a new level comes after the last.
+        """
+        return self._add(Integer, columns, zero_based)
+
+    def step_target_encode(
+        self, *columns: Selection, smoothing: float | Tune | None = None, folds: int | Tune = 5
+    ) -> Self:
+        """Replace each level with its mean outcome, shrunk towards the overall mean.
+
+        Training rows are cross-fitted: each gets the means of the other inner folds, so its own
+        outcome never reaches its predictors. New and missing levels get the overall mean. Two
+        classes give the share of the second; more give one column for each class.
+
+        Parameters
+        ----------
+        smoothing
+            How many rows the overall mean counts for in each level. By default it is estimated,
+            as the variance within levels over the variance between them.
+        folds
+            The number of inner folds.
+        """
+        return self._add(TargetEncode, columns, smoothing, folds)

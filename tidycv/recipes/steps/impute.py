@@ -1,0 +1,171 @@
+"""Steps that fill or flag missing values, one column at a time."""
+# ruff: noqa: RUF009
+
+from typing import Any, Self
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arguments import check_number
+from tidycv.arrays import Floats
+from tidycv.frames import MISSING, Factor
+from tidycv.parameters import Tune
+from tidycv.recipes.contract import (
+    LABELS,
+    Facts,
+    Step,
+    TakesSteps,
+    Transform,
+    Variation,
+    argument,
+    flag,
+    nothing_to_learn,
+    observed,
+    text,
+)
+from tidycv.recipes.selection import Selection
+from tidycv.recipes.table import Columns, Table
+
+
+@frozen(eq=False)
+class FilledNumber(Transform):
+    value: float
+    complete: bool
+
+    def apply(self, table: Table) -> Columns:
+        values = table.floats(self.name)
+        missing = np.isnan(values)
+        if missing.any():
+            values = values.copy()
+            values[missing] = self.value
+        return {self.name: values}
+
+    def variation(self) -> Variation:
+        return "identity" if self.complete else "learned"
+
+    def facts(self) -> Facts:
+        return [{"terms": self.name, "value": self.value}]
+
+
+@frozen(eq=False, repr=False)
+class ImputeNumber(Step):
+    """The base of the steps that fill a column with one number."""
+
+    on_outcome = "ignored"
+    shareable = True
+
+    def centre(self, values: Floats) -> float:
+        raise NotImplementedError
+
+    def learn_column(self, table: Table, name: str) -> Transform:
+        values = observed(table, name)
+        value = self.centre(values)
+        whole = table.dtype(name).is_integer()
+        return FilledNumber(
+            (name,), float(round(value)) if whole else value, len(values) == table.height
+        )
+
+
+@frozen(eq=False, repr=False)
+class ImputeMean(ImputeNumber):
+    name = "impute_mean"
+    trim: Any = argument(check_number, 0, 0.5)
+
+    def centre(self, values: Floats) -> float:
+        cut = min(int(len(values) * self.trim), (len(values) - 1) // 2)
+        return float((np.sort(values)[cut:-cut] if cut else values).mean())
+
+
+@frozen(eq=False, repr=False)
+class ImputeMedian(ImputeNumber):
+    name = "impute_median"
+
+    def centre(self, values: Floats) -> float:
+        return float(np.median(values))
+
+
+@frozen(eq=False)
+class FilledLevel(Transform):
+    levels: tuple[str, ...]
+    code: int
+    complete: bool
+    boolean: bool
+
+    def apply(self, table: Table) -> Columns:
+        factor = table.extended(self.name, self.levels)
+        filled = Factor(np.where(factor.codes == MISSING, self.code, factor.codes), factor.levels)
+        if self.boolean and set(filled.levels) <= {"False", "True"}:
+            return {self.name: filled.to_series(self.name).cast(str) == "True"}
+        return {self.name: filled}
+
+    def variation(self) -> Variation:
+        return "identity" if self.complete else "learned"
+
+    def facts(self) -> Facts:
+        return [{"terms": self.name, "value": self.levels[self.code]}]
+
+
+@frozen(eq=False, repr=False)
+class ImputeMode(Step):
+    name = "impute_mode"
+    accepts = LABELS
+    on_outcome = "ignored"
+    shareable = True
+
+    def learn_column(self, table: Table, name: str) -> Transform:
+        factor = table.factor(name)
+        counts = factor.counts
+        if not counts.any():
+            raise nothing_to_learn(name)
+        complete, boolean = counts.sum() == table.height, table.kind(name) == "boolean"
+        return FilledLevel((name,), factor.levels, int(counts.argmax()), complete, boolean)
+
+
+@frozen(eq=False)
+class MissingFlag(Transform):
+    column: str
+
+    def apply(self, table: Table) -> Columns:
+        return {self.column: table.missing(self.name).astype(np.float64)}
+
+    def variation(self) -> Variation:
+        return "fixed"
+
+
+@frozen(eq=False, repr=False)
+class IndicateNa(Step):
+    name = "indicate_na"
+    accepts = None
+    shareable = True
+    prefix: Any = text()
+    keep_original_cols: Any = flag()
+
+    def learn_column(self, table: Table, name: str) -> Transform:
+        return MissingFlag((name,), f"{self.prefix}_{name}")
+
+
+class ImputeSteps(TakesSteps):
+    """Simple imputation. The outcome that predictions are scored against is never imputed."""
+
+    __slots__ = ()
+
+    def step_impute_mean(self, *columns: Selection, trim: float | Tune = 0) -> Self:
+        """Fill missing numbers with the training mean, rounded for an integer column as in R.
+
+        `trim` is the share of values to leave out at each end.
+        """
+        return self._add(ImputeMean, columns, trim)
+
+    def step_impute_median(self, *columns: Selection) -> Self:
+        """Fill missing numbers with the training median, rounded for an integer column as in R."""
+        return self._add(ImputeMedian, columns)
+
+    def step_impute_mode(self, *columns: Selection) -> Self:
+        """Fill missing categories with the commonest training level, the first of any that tie."""
+        return self._add(ImputeMode, columns)
+
+    def step_indicate_na(
+        self, *columns: Selection, prefix: str = "na_ind", keep_original_cols: bool = True
+    ) -> Self:
+        """Add a 0/1 column, named like `na_ind_age`, that is 1 where a value is missing."""
+        return self._add(IndicateNa, columns, prefix, keep_original_cols)

@@ -1,0 +1,278 @@
+"""Steps that fill missing values from a row's other columns."""
+# ruff: noqa: RUF009
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from tidycv.arguments import check_count
+from tidycv.arrays import Floats, Ints
+from tidycv.errors import DataError, counted, listing
+from tidycv.frames import MISSING, Factor
+from tidycv.limits import DESIGN_BYTES, check_limit
+from tidycv.notes import note
+from tidycv.parameters import Tune
+from tidycv.recipes.contract import (
+    NUMBERS,
+    Context,
+    Facts,
+    Step,
+    TakesSteps,
+    Transform,
+    argument,
+    checked,
+    nothing_to_learn,
+)
+from tidycv.recipes.selection import Selection, Selector, as_selector
+from tidycv.recipes.selectors import all_predictors
+from tidycv.recipes.table import PREDICTOR, Columns, Table
+
+_USABLE = (*NUMBERS, "categorical")
+_DISTANCES_AT_ONCE = 2**16
+
+
+@frozen(eq=False)
+class Imputed(Transform):
+    """The base of both imputers. All `targets` are filled from the values as they came in."""
+
+    targets: tuple[str, ...]
+    helpers: tuple[str, ...]
+    # The levels of the categorical inputs, and the targets that were integers.
+    levels: dict[str, tuple[str, ...]]
+    whole: frozenset[str]
+    # The training rows, with categories as codes.
+    reference: dict[str, Floats]
+
+    def estimate(self, name: str, helpers: dict[str, Floats], count: int) -> Floats:
+        """Values of `name` for `count` rows, from their helpers; NaN where there is none."""
+        raise NotImplementedError
+
+    def apply(self, table: Table) -> Columns:
+        values = _as_numbers(table, self.inputs, self.levels)
+        made: Columns = {}
+        for name in self.targets:
+            rows, filled = np.flatnonzero(np.isnan(values[name])), values[name].copy()
+            if len(rows):
+                helpers = {other: values[other][rows] for other in self.helpers if other != name}
+                estimates = self.estimate(name, helpers, len(rows))
+                filled[rows] = np.round(estimates) if name in self.whole else estimates
+                if left := int(np.isnan(estimates).sum()):
+                    note(
+                        "not-imputed",
+                        f"Column {name!r} is still missing in {counted(left, 'row')}, where the "
+                        "columns to impute with are missing or new. Impute those first.",
+                    )
+            made[name] = filled
+            if name in self.levels:
+                factor = table.extended(name, self.levels[name])
+                codes = factor.codes.copy()
+                codes[rows] = np.nan_to_num(filled[rows], nan=MISSING)
+                made[name] = Factor(codes, factor.levels)
+        return made
+
+
+@frozen(eq=False)
+class Neighbours(Imputed):
+    count: int
+
+    def estimate(self, name: str, helpers: dict[str, Floats], count: int) -> Floats:
+        known = ~np.isnan(self.reference[name])
+        donors = self.reference[name][known]
+        pairs = []
+        for other, values in helpers.items():
+            theirs = self.reference[other]
+            span = np.fmax.reduce(theirs) - np.fmin.reduce(theirs)
+            if other in self.levels:
+                pairs.append((values, theirs[known]))
+            elif span > 0:
+                pairs.append((values / span, theirs[known] / span))
+        estimates = np.empty(count)
+        size = max(_DISTANCES_AT_ONCE // len(donors), 1)
+        for start in range(0, count, size):
+            block = slice(start, min(start + size, count))
+            distances = _gower(pairs, block, len(donors))
+            estimates[block] = [self._vote(name, donors[self._nearest(row)]) for row in distances]
+        return estimates
+
+    def facts(self) -> Facts:
+        return [
+            {"terms": name, "predictors": other, "neighbors": self.count}
+            for name in self.targets
+            for other in self.helpers
+            if other != name
+        ]
+
+    def _nearest(self, distances: Floats) -> Ints:
+        last = min(self.count, len(distances)) - 1
+        near = np.flatnonzero(distances <= min(np.partition(distances, last)[last], 1.0))
+        return near[np.argsort(distances[near], kind="stable")[: self.count]]
+
+    def _vote(self, name: str, values: Floats) -> float:
+        if not len(values):
+            return np.nan
+        if name in self.levels:
+            return float(np.bincount(values.astype(np.int64)).argmax())
+        return float(values.mean())
+
+
+def _gower(pairs: list[tuple[Floats, Floats]], block: slice, donors: int) -> Floats:
+    """The mean difference, each at most 1, over the columns that both rows have."""
+    total = np.zeros((block.stop - block.start, donors))
+    shared, gap = np.full_like(total, len(pairs)), np.empty_like(total)
+    for ours, theirs in pairs:
+        np.subtract(ours[block, None], theirs, out=gap)
+        np.minimum(np.abs(gap, out=gap), 1.0, out=gap)
+        if (absent := np.isnan(gap)).any():
+            shared -= absent
+            np.fmax(gap, 0.0, out=gap)
+        total += gap
+    return np.divide(total, shared, out=np.full_like(total, np.inf), where=shared > 0)
+
+
+@frozen(eq=False)
+class Regressions(Imputed):
+    # For each target: the means and coefficients of its design, and its own mean.
+    models: dict[str, tuple[Floats, Floats, float]] = field(factory=dict)
+
+    def fit(self, name: str) -> tuple[Floats, Floats, float]:
+        """Least squares of one target on its helpers, over the complete training rows."""
+        helpers = {other: self.reference[other] for other in self.helpers if other != name}
+        design, target = self._design(helpers), self.reference[name]
+        complete = ~(np.isnan(design).any(axis=1) | np.isnan(target))
+        if not complete.any():
+            raise DataError(
+                f"No training row has {name!r} and all of {listing(helpers)}. "
+                "Give `impute_with` columns that are missing less often."
+            )
+        design, target = design[complete], target[complete]
+        means, mean = design.mean(axis=0), float(target.mean())
+        scales = np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), np.inf)
+        slopes = np.linalg.lstsq((design - means) / scales, target - mean, rcond=1e-9)[0]
+        return means, slopes / scales, mean
+
+    def estimate(self, name: str, helpers: dict[str, Floats], count: int) -> Floats:
+        means, slopes, mean = self.models[name]
+        return (self._design(helpers) - means) @ slopes + mean
+
+    def facts(self) -> Facts:
+        rows = []
+        for name, (means, slopes, mean) in self.models.items():
+            labels = [
+                other + level
+                for other in self.helpers
+                if other != name
+                for level in self.levels.get(other, ("", ""))[1:]
+            ]
+            pairs = zip(["(Intercept)", *labels], [mean - means @ slopes, *slopes], strict=True)
+            rows += [{"terms": name, "term": term, "value": float(value)} for term, value in pairs]
+        return rows
+
+    def _design(self, helpers: dict[str, Floats]) -> Floats:
+        blocks = []
+        for name, values in helpers.items():
+            block = values[:, None]
+            if name in self.levels:
+                size, fix = len(self.levels[name]), f"Leave {name!r} out of `impute_with`."
+                check_limit("The bytes of its design", 8 * size * len(values), DESIGN_BYTES, fix)
+                block = np.where(block >= 0, block == np.arange(1, size), np.nan)
+            blocks.append(block)
+        return np.hstack(blocks)
+
+
+def _as_numbers(
+    table: Table, names: tuple[str, ...], levels: dict[str, tuple[str, ...]]
+) -> dict[str, Floats]:
+    values = {}
+    for name in names:
+        if name in levels:
+            codes = table.coded(name, levels[name])
+            values[name] = np.where(codes == MISSING, np.nan, codes)
+        else:
+            values[name] = table.floats(name)
+    return values
+
+
+@frozen(eq=False, repr=False)
+class ImputeFrom(Step):
+    """The base of the steps that impute from other columns."""
+
+    on_outcome = "ignored"
+    local = False
+    impute_with: Selector = field(converter=as_selector)
+
+    def imputer(self, *parts: Any) -> Imputed:
+        raise NotImplementedError
+
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        helpers = tuple(checked(self.impute_with, table, _USABLE, labels=context.check))
+        # New data may lack the other roles, so the predictors are imputed on their own.
+        groups = [(name,) for name in names if table.roles[name] != PREDICTOR]
+        groups.append(tuple(name for name in names if table.roles[name] == PREDICTOR))
+        for targets in filter(None, groups):
+            for name in targets:
+                if table.missing(name).all():
+                    raise nothing_to_learn(name)
+                if set(helpers) <= {name}:
+                    raise DataError(
+                        f"There is no other column to impute {name!r} with. Name some in "
+                        "`impute_with`, or use step_impute_median() or step_impute_mode()."
+                    )
+            inputs = tuple(dict.fromkeys(targets + helpers))
+            levels = {
+                name: table.factor(name).levels
+                for name in inputs
+                if table.kind(name) in ("categorical", "boolean")
+            }
+            whole = frozenset(name for name in targets if table.dtype(name).is_integer())
+            reference = _as_numbers(table, inputs, levels)
+            yield self.imputer(inputs, targets, helpers, levels, whole, reference)
+
+
+@frozen(eq=False, repr=False)
+class ImputeKnn(ImputeFrom):
+    name = "impute_knn"
+    accepts = _USABLE
+    neighbors: Any = argument(check_count)
+
+    def imputer(self, *parts: Any) -> Imputed:
+        return Neighbours(*parts, count=self.neighbors)
+
+
+@frozen(eq=False, repr=False)
+class ImputeLinear(ImputeFrom):
+    name = "impute_linear"
+    accepts = ("numeric", "empty")
+
+    def imputer(self, *parts: Any) -> Imputed:
+        unfitted = Regressions(*parts)
+        models = {name: unfitted.fit(name) for name in unfitted.targets}
+        return evolve(unfitted, models=models, reference={})
+
+
+class ModelImputeSteps(TakesSteps):
+    """Imputation from other columns. An integer column gets rounded values, as in R."""
+
+    __slots__ = ()
+
+    def step_impute_knn(
+        self, *columns: Selection, neighbors: int | Tune = 5, impute_with: "Selection | None" = None
+    ) -> Self:
+        """Fill each gap with the mean, or the commonest level, of the nearest training rows.
+
+        Nearness is Gower's distance over `impute_with` (by default, all predictors), with each
+        number scaled by its training range. Ties go to the earlier row.
+        """
+        helpers = all_predictors() if impute_with is None else impute_with
+        return self._add(ImputeKnn, columns, helpers, neighbors)
+
+    def step_impute_linear(
+        self, *columns: Selection, impute_with: "Selection | None" = None
+    ) -> Self:
+        """Fill missing numbers from a regression on `impute_with` (by default, all predictors).
+
+        A row that lacks one of those columns too stays missing, with a note.
+        """
+        helpers = all_predictors() if impute_with is None else impute_with
+        return self._add(ImputeLinear, columns, helpers)

@@ -1,0 +1,157 @@
+"""Steps that drop training rows, or make new ones."""
+# ruff: noqa: RUF009
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from attrs import frozen
+
+from tidycv.arguments import check_count, check_number
+from tidycv.arrays import Floats, Ints
+from tidycv.errors import DataError, UsageError
+from tidycv.parameters import Tune
+from tidycv.recipes.contract import (
+    NUMBERS,
+    Context,
+    Step,
+    TakesSteps,
+    Transform,
+    argument,
+    checked,
+    require_present,
+)
+from tidycv.recipes.expressions import Expression, plain_expression
+from tidycv.recipes.selection import Names, Selection
+from tidycv.recipes.selectors import all_outcomes, all_predictors
+from tidycv.recipes.steps.sampling import KeptRows, classes_of, shortfalls
+from tidycv.recipes.table import PREDICTOR, Columns, Table
+
+
+@frozen(eq=False, repr=False)
+class OmitMissing(Step):
+    name = "naomit"
+    accepts = None
+    on_outcome = "ignored"
+    local = False
+
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        keep = np.ones(table.height, dtype=bool)
+        for name in names:
+            keep &= ~table.missing(name)
+        yield KeptRows((), np.flatnonzero(keep), tuple(names), table.height)
+
+
+@frozen(eq=False, repr=False)
+class Filter(Step):
+    name = "filter"
+    on_outcome = "ignored"
+    local = False
+    conditions: tuple[Expression, ...]
+
+    def terms(self) -> str:
+        return ", ".join(map(repr, self.conditions))
+
+    def arguments(self) -> dict[str, Any]:
+        return {}
+
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        keep = np.ones(table.height, dtype=bool)
+        for condition in self.conditions:
+            require_present(table, list(condition.columns))
+            result = condition.evaluate(map(table.series, condition.columns), table.height)
+            if not isinstance(result.dtype, pl.Boolean):
+                raise UsageError(
+                    f"{condition!r} gives {result.dtype}, not true or false. Write a comparison."
+                )
+            keep &= result.fill_null(False).to_numpy()
+        terms = tuple(map(repr, self.conditions))
+        yield KeptRows((), np.flatnonzero(keep), terms, table.height)
+
+
+@frozen(eq=False)
+class Synthesized(KeptRows):
+    """The last of `rows` are copies, whose predictors move `shares` of the way to `partners`."""
+
+    partners: Ints
+    shares: Floats
+
+    def train(self, table: Table) -> Columns:
+        made: Columns = {}
+        for name in table.with_role(PREDICTOR):
+            values = table.floats(name)
+            start = values[self.rows[self.before :]]
+            made[name] = np.append(values, start + self.shares * (values[self.partners] - start))
+        table.take(self.rows)
+        added = np.arange(table.height) >= self.before
+        table.synthetic = added if table.synthetic is None else table.synthetic | added
+        table.update(made, ())
+        return {}
+
+
+@frozen(eq=False, repr=False)
+class Smote(Step):
+    name = "smote"
+    accepts = None
+    on_outcome = "ignored"
+    local = False
+    over_ratio: Any = argument(check_number, 0, ends=False)
+    neighbors: Any = argument(check_count)
+
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        classes, generator = classes_of(table, names), context.generator()
+        if table.roles[names[0]] == PREDICTOR:
+            raise UsageError(f"It balances the outcome's classes, but {names[0]!r} is a predictor.")
+        matrix = table.matrix(checked(Names(tuple(table.with_role(PREDICTOR))), table, NUMBERS))
+        starts, partners = [np.arange(table.height)], [np.arange(0)]
+        for members, count in shortfalls(classes.codes, self.over_ratio):
+            rows = members[~np.isnan(matrix[members]).any(axis=1)]
+            if len(rows) < 2 or not matrix.shape[1]:
+                raise DataError(
+                    f"Class {classes.levels[classes.codes[members[0]]]!r} of {names[0]!r} needs "
+                    "two rows with all predictors to draw between. Impute first, or use "
+                    "step_upsample()."
+                )
+            # Every row is used about equally often.
+            chosen = np.resize(generator.permutation(len(rows)), count)
+            nearest = _nearest(matrix[rows], min(self.neighbors, len(rows) - 1))
+            starts.append(rows[chosen])
+            partners.append(rows[nearest[chosen, generator.integers(nearest.shape[1], size=count)]])
+        ends = np.concatenate(partners)
+        shares = generator.random(len(ends))
+        yield Synthesized((), np.concatenate(starts), tuple(names), table.height, ends, shares)
+
+
+def _nearest(points: Floats, count: int) -> Ints:
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=count).fit(points - points.mean(axis=0))
+    return search.kneighbors(return_distance=False)
+
+
+class RowSteps(TakesSteps):
+    """Steps for training rows. New data and assessment rows are never dropped."""
+
+    __slots__ = ()
+
+    def step_naomit(self, *columns: Selection) -> Self:
+        """Drop training rows that lack any of these columns: by default, those of the model."""
+        return self._add(OmitMissing, columns or all_predictors() | all_outcomes())
+
+    def step_filter(self, *conditions: pl.Expr) -> Self:
+        """Keep the training rows that meet every condition, such as `pl.col("age") >= 18`."""
+        if not conditions:
+            raise UsageError("step_filter() needs a condition, such as pl.col('age') >= 18.")
+        given = tuple(plain_expression(condition, "step_filter") for condition in conditions)
+        return self._add(Filter, [], given)
+
+    def step_smote(
+        self, column: Selection, *, over_ratio: float | Tune = 1, neighbors: int | Tune = 5
+    ) -> Self:
+        """Add synthetic training rows until each class has `over_ratio` times the largest.
+
+        Each lies between a row and one of its nearest `neighbors` in the same class. All
+        predictors must be numeric, and should be on one scale.
+        """
+        return self._add(Smote, column, over_ratio, neighbors)

@@ -1,0 +1,181 @@
+"""The working columns that pass from one step to the next."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+from attrs import define, field
+
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.errors import UsageError
+from tidycv.frames import (
+    NOVEL,
+    Factor,
+    Kind,
+    codes_for,
+    float_series,
+    is_missing,
+    kind_of,
+    to_factor,
+    to_floats,
+)
+
+# A column stays a Series until a step changes it, and is then an array until a frame is wanted.
+Column: TypeAlias = pl.Series | Floats | Factor
+Columns: TypeAlias = dict[str, Column]
+
+PREDICTOR = "predictor"
+OUTCOME = "outcome"
+CARRIED = "case_weights"
+
+
+@define(eq=False)
+class Table:
+    """Columns, and what steps need to know about them. It lives for one prep or one bake."""
+
+    columns: Columns
+    height: int
+    roles: dict[str, str] = field(factory=dict)
+    # The step that removed each column that is gone.
+    removed: dict[str, str] = field(factory=dict)
+    # Levels that must be predicted even with no training rows.
+    open_levels: dict[str, tuple[str, ...]] = field(factory=dict)
+    # The codes behind each set of indicators, and each indicator's set and level in it.
+    codes: dict[tuple[str, ...], Ints] = field(factory=dict)
+    indicators: dict[str, tuple[tuple[str, ...], int]] = field(factory=dict)
+    # The input row that each row came from, once a step has dropped or repeated rows.
+    origin: Ints | None = None
+    synthetic: Bools | None = None
+    unpredictable: Bools | None = None
+    # Coding text is the slow part of most recipes, so a step's learning and applying share it.
+    _factors: dict[str, tuple[Column, Factor]] = field(factory=dict, init=False)
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, names: Iterable[str]) -> "Table":
+        """The named columns of a frame."""
+        return cls({name: frame.get_column(name) for name in names}, frame.height)
+
+    def with_role(self, role: str) -> list[str]:
+        """The names of the columns that have a role."""
+        return [name for name in self.columns if self.roles[name] == role]
+
+    def outcome(self) -> str:
+        """The outcome's name, for a step that needs one."""
+        for name in self.with_role(OUTCOME):
+            return name
+        raise UsageError("It needs an outcome. Name one in the recipe's formula: 'y ~ x'.")
+
+    def kind(self, name: str) -> Kind:
+        """The part that a column can play."""
+        column = self.columns[name]
+        if isinstance(column, pl.Series):
+            return kind_of(column.dtype)
+        return "categorical" if isinstance(column, Factor) else "numeric"
+
+    def dtype(self, name: str) -> pl.DataType:
+        """The type that a column has in a frame."""
+        column = self.columns[name]
+        if isinstance(column, pl.Series):
+            return column.dtype
+        return pl.Enum(column.levels) if isinstance(column, Factor) else pl.Float64()
+
+    def series(self, name: str) -> pl.Series:
+        """A column as a Series."""
+        return as_series(name, self.columns[name])
+
+    def frame(self, names: Iterable[str]) -> pl.DataFrame:
+        """Some columns as a frame."""
+        return pl.DataFrame([self.series(name) for name in names])
+
+    def floats(self, name: str) -> Floats:
+        """A column as numbers, with NaN for missing. Do not write to it."""
+        column = self.columns[name]
+        return column if isinstance(column, np.ndarray) else to_floats(self.series(name))
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """Some numeric columns side by side, in a new array."""
+        matrix = np.empty((self.height, len(names)), order="F")
+        for index, name in enumerate(names):
+            matrix[:, index] = self.floats(name)
+        return matrix
+
+    def factor(self, name: str) -> Factor:
+        """A column as codes. Declared levels are kept, even with no rows."""
+        column = self.columns[name]
+        if isinstance(column, Factor):
+            return column
+        factor = to_factor(self.series(name), keep_unused=True)
+        if self.kind(name) == "categorical":
+            self._factors[name] = (column, factor)
+        return factor
+
+    def levels_in_use(self, name: str) -> tuple[str, ...]:
+        """The levels of a column that have rows or are open."""
+        factor, open_levels = self.factor(name), self.open_levels.get(name, ())
+        pairs = zip(factor.levels, factor.counts.tolist(), strict=True)
+        return tuple(level for level, count in pairs if count or level in open_levels)
+
+    def coded(self, name: str, levels: tuple[str, ...]) -> Ints:
+        """A column's codes under learned levels: `MISSING` for no value, `NOVEL` for another."""
+        column = self.columns[name]
+        source, factor = self._factors.get(name, (None, None))
+        if source is column and factor is not None:
+            column = factor
+        if isinstance(column, Factor) and column.levels == levels:
+            return column.codes
+        return codes_for(as_series(name, column), levels)
+
+    def extended(self, name: str, levels: tuple[str, ...]) -> Factor:
+        """A column under learned levels, followed by any novel ones, which later steps judge."""
+        codes = self.coded(name, levels)
+        novel = codes == NOVEL
+        if not novel.any():
+            return Factor(codes, levels)
+        extra = to_factor(self.series(name).filter(novel))
+        codes = codes.copy()
+        codes[novel] = extra.codes + len(levels)
+        return Factor(codes, levels + extra.levels)
+
+    def missing(self, name: str) -> Bools:
+        """Where a column has no value."""
+        column = self.columns[name]
+        if isinstance(column, pl.Series):
+            return is_missing(column)
+        return column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
+
+    def update(self, made: Mapping[str, Column], dropped: Iterable[str]) -> None:
+        """Replace or append some columns, and remove others."""
+        self.columns.update(made)
+        for name in dropped:
+            self.columns.pop(name, None)
+
+    def withhold(self, rows: Bools) -> None:
+        """Mark rows that no model may predict."""
+        if rows.any():
+            self.unpredictable = rows if self.unpredictable is None else self.unpredictable | rows
+
+    def take(self, rows: Ints) -> None:
+        """Keep the rows at these positions, in this order."""
+        self.columns = {name: _take(column, rows) for name, column in self.columns.items()}
+        self.codes = {key: codes[rows] for key, codes in self.codes.items()}
+        self.origin = rows if self.origin is None else self.origin[rows]
+        self.synthetic = None if self.synthetic is None else self.synthetic[rows]
+        self.height, self.unpredictable = len(rows), None
+
+    def forget(self) -> None:
+        """Free what was kept only to save work between steps."""
+        self._factors.clear()
+
+
+def as_series(name: str, column: Column) -> pl.Series:
+    """A working column as a Series, with null for missing."""
+    if isinstance(column, pl.Series):
+        return column
+    return column.to_series(name) if isinstance(column, Factor) else float_series(name, column)
+
+
+def _take(column: Column, rows: Ints) -> Column:
+    if isinstance(column, Factor):
+        return Factor(column.codes[rows], column.levels)
+    return column.gather(rows) if isinstance(column, pl.Series) else column[rows]
