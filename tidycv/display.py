@@ -43,6 +43,16 @@ class Printable:
         )
 
 
+@frozen(repr=False, eq=False)
+class Report(Printable):
+    """Lines and tables that exist only to be printed."""
+
+    parts: tuple[Part, ...]
+
+    def _parts(self) -> Sequence[Part]:
+        return self.parts
+
+
 def format_value(value: Any, digits: int = 4) -> str:
     """A cell as users should see it: floats to `digits` significant figures, missing as null."""
     if value is None or (isinstance(value, float) and math.isnan(value)):

@@ -1,0 +1,1 @@
+"""The one fold loop, its shortcuts and its dispatch."""

@@ -1,0 +1,58 @@
+"""The shortcut that answers many folds at once, from rows that were encoded once."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from tidycv.engines.contract import Engine, Setting
+from tidycv.errors import TidycvError
+from tidycv.evaluation.branches import Branch, nested_columns
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.ledger import DONE, Ledger
+
+
+def predict_across_folds(
+    job: Job, branch: Branch, ledger: Ledger, numbers: range, candidates: Collection[int]
+) -> None:
+    """Record what the engine vouches for. The other folds stay open for the fold loop."""
+    shared, engine = branch.shared, job.task.plan.spec.engine
+    if shared is None or type(engine).cross_predict is Engine.cross_predict:
+        return
+    wanted = set(candidates)
+    groups: dict[int, list[int]] = {}
+    for index in branch.members:
+        if index in wanted:
+            groups.setdefault(job.candidates[index].fit, []).append(index)
+    settings, served = [], []
+    for group in groups.values():
+        columns = None
+        if branch.nested:
+            columns = nested_columns(job, shared.encoding, group[0], gaps=not shared.fitted.all())
+        if columns is not None or not branch.nested:
+            settings.append(Setting(job.candidates[group[0]].plan.spec.args, columns))
+            served.append(group)
+    if not settings:
+        return
+    try:
+        folds = shared.training_folds(job, numbers)
+    except TidycvError:
+        return
+    found = engine.cross_predict(shared.with_zero_weights(), folds, settings)
+    if found is None:
+        return
+
+    counts = shared.fitted_counts(folds)
+    vouched = found.vouched & shared.have_all_cells(folds) & (counts > 0)
+    unpredictable = None if shared.predictable.all() else ~shared.predictable[folds.held_out]
+    window, span = ledger.window(job, numbers), slice(numbers.start, numbers.stop)
+    for group, values, answered in zip(served, found.values, vouched, strict=True):
+        for index in group:
+            window[index] = values
+            if unpredictable is not None:
+                window[index, unpredictable] = np.nan
+            if not answered.all():
+                window[index, ~np.repeat(answered, folds.assessment_sizes)] = np.nan
+            ledger.fitted[index, span] = counts * answered
+            ledger.status[index, span] = DONE * answered

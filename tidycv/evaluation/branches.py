@@ -1,0 +1,115 @@
+"""Candidates grouped by the preprocessing that they can share."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from attrs import evolve, frozen
+
+from tidycv.arrays import Ints
+from tidycv.errors import LimitError, TidycvError
+from tidycv.evaluation.candidates import key_of
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.sharing import Shared, share, sharing_of
+from tidycv.fitting.encoding import Encoding
+from tidycv.fitting.plan import Preprocessor
+from tidycv.fitting.training import learn_encoding
+from tidycv.notes import collecting
+from tidycv.recipes import Recipe
+
+
+@frozen(eq=False)
+class Branch:
+    """Candidates that one learned preprocessor serves.
+
+    If `nested`, it is the largest of theirs, and each uses some of its columns: polynomial
+    degrees, principal components or the best k predictors.
+    """
+
+    preprocessor: Preprocessor
+    members: tuple[int, ...]
+    nested: bool = False
+    shared: Shared | None = None
+
+
+def plan_branches(job: Job) -> tuple[Branch, ...]:
+    """Group the candidates, check the data once, and encode once whatever can be shared."""
+    shortcuts = job.control.shortcuts and job.control.extract is None
+    everyone = range(len(job.candidates))
+    groups = _nested_branches(job) if shortcuts else None
+    branches, errors, checked = [], [], False
+    for branch in groups or plain_branches(job, everyone):
+        sharing = sharing_of(job.task, branch.preprocessor) if shortcuts else "learned"
+        try:
+            if sharing != "learned" or not checked:
+                branch = _look_at_all_rows(job, branch, sharing, check=not checked)
+                checked = True
+        except TidycvError as error:
+            errors.append(error)
+        branches.append(branch)
+    if not checked:
+        # The largest of nested settings may be the only one that cannot be learned.
+        if groups and not isinstance(errors[0], LimitError):
+            return plan_branches(evolve(job, control=evolve(job.control, shortcuts=False)))
+        raise errors[0]
+    return tuple(branches)
+
+
+def plain_branches(job: Job, members: Iterable[int]) -> list[Branch]:
+    """A branch for each distinct preprocessor among these candidates."""
+    groups: dict[int, list[int]] = {}
+    for index in members:
+        groups.setdefault(job.candidates[index].preprocessor, []).append(index)
+    return [
+        Branch(job.candidates[group[0]].plan.preprocessor, tuple(group))
+        for group in groups.values()
+    ]
+
+
+def nested_columns(job: Job, encoding: Encoding, candidate: int, *, gaps: bool) -> Ints | None:
+    """The columns of the largest setting that a candidate uses, or None if that is not certain.
+
+    `gaps` says that rows were dropped, which a choice of fewer predictors might have kept.
+    """
+    assert encoding.recipe is not None
+    if gaps and any(t.owner == "step_select_best" for t in job.task.plan.tunables()):
+        return None
+    predictors = encoding.recipe.predictors_at(job.candidates[candidate].params)
+    columns: dict[str, list[int]] = {}
+    for index, term in enumerate(encoding.encoder.terms):
+        columns.setdefault(term, []).append(index)
+    if predictors is None or not all(name in columns for name in predictors):
+        return None
+    return np.array([index for name in predictors for index in columns[name]], dtype=np.int64)
+
+
+def _nested_branches(job: Job) -> list[Branch] | None:
+    recipe = job.task.plan.recipe
+    nested = recipe.nested_ids() if recipe is not None and job.grid is not None else ()
+    if recipe is None or not nested:
+        return None
+    others = [tunable.id for tunable in recipe.tunables() if tunable.id not in nested]
+    groups: dict[Hashable, list[int]] = {}
+    for index, candidate in enumerate(job.candidates):
+        groups.setdefault(key_of(candidate.params, others), []).append(index)
+    branches = []
+    for members in groups.values():
+        params: list[Mapping[str, Any]] = [job.candidates[index].params for index in members]
+        largest = {name: max(each[name] for each in params) for name in nested}
+        branches.append(Branch(recipe.finalize({**params[0], **largest}), tuple(members), True))
+    return branches
+
+
+def _look_at_all_rows(job: Job, branch: Branch, sharing: str, *, check: bool) -> Branch:
+    """Encode every row. That finds bad data before any fold starts, and may serve them all."""
+    preprocessor, sampler = branch.preprocessor, None
+    if sharing != "learned" and isinstance(preprocessor, Recipe) and preprocessor.resamples_rows:
+        preprocessor, sampler = preprocessor.without_sampling(), preprocessor
+    with collecting() as notes:
+        training = learn_encoding(job.task, preprocessor, None, job.seed, check=check)
+        if sharing == "learned" or notes:
+            return branch
+        shared = share(job.task, training, exact=sharing == "fixed", sampler=sampler)
+    return evolve(branch, shared=shared)

@@ -1,0 +1,61 @@
+"""The rows of a grid as finished plans."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import polars as pl
+from attrs import evolve, frozen
+
+from tidycv.fitting.plan import Plan, Preprocessor
+
+
+@frozen(eq=False)
+class Candidate:
+    """Candidates with the same `preprocessor` number share one; with the same `fit`, a model."""
+
+    config: str
+    params: Mapping[str, Any]
+    plan: Plan
+    preprocessor: int
+    fit: int
+
+
+def only_candidate(plan: Plan) -> tuple[Candidate, ...]:
+    """A plan with nothing to tune."""
+    return (Candidate("Preprocessor1_Model1", {}, plan, 0, 0),)
+
+
+def grid_candidates(plan: Plan, grid: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Candidate, ...]]:
+    """The grid and its candidates, both in the order of `.config`."""
+    step_ids = [t.id for t in plan.recipe.tunables()] if plan.recipe else []
+    fit_ids = [t.id for t in plan.tunables() if t.owner != "set_threshold"]
+    rows = grid.to_dicts()
+    groups: dict[Hashable, list[int]] = {}
+    for index, params in enumerate(rows):
+        groups.setdefault(key_of(params, step_ids), []).append(index)
+
+    fits: dict[Hashable, int] = {}
+    candidates = []
+    for number, members in enumerate(groups.values()):
+        steps: Preprocessor = plan.finalize(rows[members[0]]).preprocessor
+        for model, index in enumerate(members):
+            params = rows[index]
+            config = (
+                f"Preprocessor{_padded(number, len(groups))}_Model{_padded(model, len(members))}"
+            )
+            finished = evolve(plan, preprocessor=steps, spec=plan.spec.finalize(params))
+            fit = fits.setdefault(key_of(params, fit_ids), len(fits))
+            candidates.append(Candidate(config, params, finished, number, fit))
+    return grid[[index for members in groups.values() for index in members]], tuple(candidates)
+
+
+def key_of(params: Mapping[str, Any], ids: Iterable[str]) -> Hashable:
+    """Equal for candidates that agree on `ids`. To scikit-learn, 1 and 1.0 can differ."""
+    values = (params[name] for name in ids)
+    return tuple((type(v), v if isinstance(v, Hashable) else repr(v)) for v in values)
+
+
+def _padded(index: int, count: int) -> str:
+    return str(index + 1).zfill(len(str(count)))

@@ -1,0 +1,116 @@
+"""A run's inputs, all checked before any fitting starts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+from attrs import frozen
+
+from tidycv import metrics as builtin
+from tidycv.arguments import check_type
+from tidycv.errors import UsageError
+from tidycv.evaluation.candidates import Candidate, grid_candidates, only_candidate
+from tidycv.evaluation.control import Control
+from tidycv.fitting.plan import Plan
+from tidycv.fitting.predicting import gives_probabilities
+from tidycv.fitting.task import Task, bind
+from tidycv.folds import Folds
+from tidycv.metrics import Metric, as_metrics
+from tidycv.resampling import Resamples
+from tidycv.seeds import Seed, as_integer_seed, derive_seed
+
+
+@frozen(eq=False)
+class Job:
+    """`grid` has a row for each candidate, or is None where nothing is tuned.
+
+    `folds` are those of `resamples`, unless a study scores other rows. With `pooled`, metrics
+    come from all held-out rows together, because each fold has only one.
+    """
+
+    task: Task
+    resamples: Resamples
+    folds: Folds
+    grid: pl.DataFrame | None
+    candidates: tuple[Candidate, ...]
+    metrics: tuple[Metric, ...]
+    seed: int
+    control: Control
+    pooled: bool
+
+    def fold_seed(self, fold: int) -> int:
+        return derive_seed(self.seed, fold)
+
+
+def bind_to_resamples(plan: Plan, resamples: Resamples) -> Task:
+    """The task of fitting `plan` to the data behind `resamples`."""
+    check_type("resamples", resamples, Resamples, "made by vfold_cv(), bootstraps() or the like")
+    return bind(plan, resamples.data, resamples.units())
+
+
+def run_seed(resamples: Resamples, seed: Seed) -> int:
+    """The user's seed or, by default, one that follows from the resamples."""
+    return resamples.run_seed if seed is None else as_integer_seed(seed)
+
+
+def make_job(
+    task: Task,
+    resamples: Resamples,
+    *,
+    grid: pl.DataFrame | None = None,
+    metrics: object = None,
+    seed: Seed = None,
+    control: Control | None = None,
+) -> Job:
+    """Check every candidate and metric against the task."""
+    control = Control() if control is None else control
+    check_type("control", control, Control, "made by control_resamples()")
+    if grid is None:
+        candidates = only_candidate(task.plan)
+    else:
+        grid, candidates = grid_candidates(task.plan, grid)
+    for candidate in candidates:
+        candidate.plan.spec.engine.check(candidate.plan.spec.args, task.outcome.mode)
+    folds = resamples.folds
+    pooled = resamples.design == "loo" or 1 < len(folds) == len(folds.held_out)
+    chosen = choose_metrics(metrics, task, candidates, pooled)
+    integer = run_seed(resamples, seed)
+    return Job(task, resamples, folds, grid, candidates, chosen, integer, control, pooled)
+
+
+def has_probabilities(candidates: Sequence[Candidate]) -> bool:
+    """Whether every candidate gives real class probabilities."""
+    return all(gives_probabilities(candidate.plan.spec) for candidate in candidates)
+
+
+def choose_metrics(
+    metrics: object, task: Task, candidates: Sequence[Candidate], pooled: bool
+) -> tuple[Metric, ...]:
+    """The defaults, or the user's metrics if each suits the outcome and the model."""
+    outcome = task.outcome
+    probabilities = bool(outcome.classes) and has_probabilities(candidates)
+    if task.plan.spec.threshold is not None and not probabilities:
+        raise UsageError("A threshold needs probabilities, which this model does not give.")
+    if metrics is None:
+        if not outcome.classes:
+            return builtin.rmse, builtin.rsq
+        defaults = builtin.accuracy, builtin.brier_class, builtin.roc_auc
+        return defaults[: 1 if not probabilities else 2 if pooled else 3]
+    chosen = as_metrics(metrics)
+    for metric in chosen:
+        if (metric.kind == "numeric") == bool(outcome.classes):
+            example = "accuracy or roc_auc" if outcome.classes else "rmse or mae"
+            raise UsageError(
+                f"{metric.name} does not suit a {outcome.mode} of {outcome.name!r}. "
+                f"Use a metric such as {example}, or change the model's mode."
+            )
+        if metric.kind == "prob" and not probabilities:
+            raise UsageError(
+                f"{metric.name} needs probabilities, which this model does not give. "
+                "Use a metric of classes, such as accuracy."
+            )
+        metric.estimator_for(len(outcome.classes))
+        if metric.needs_event(len(outcome.classes)):
+            outcome.require_event(metric.name)
+    return chosen

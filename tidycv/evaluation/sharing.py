@@ -1,0 +1,173 @@
+"""Rows encoded once for all folds, where that gives each fold what it would have learned."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import evolve, frozen
+
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.data import ModelData
+from tidycv.evaluation.job import Job
+from tidycv.fitting.encoding import Encoding, NewRows
+from tidycv.fitting.plan import Preprocessor
+from tidycv.fitting.task import Task
+from tidycv.fitting.training import Training
+from tidycv.folds import Folds
+from tidycv.frames import take_rows
+from tidycv.notes import collecting
+from tidycv.recipes import Recipe
+
+
+@frozen(eq=False)
+class Shared:
+    """Every row of the task, encoded.
+
+    If `exact`, a fold that has all the `cells` would learn these very columns; otherwise only
+    columns with the same span. `sampler` is the recipe, if it down- or up-samples last.
+    """
+
+    encoding: Encoding
+    data: ModelData
+    fitted: Bools
+    predictable: Bools
+    cells: tuple[Ints, ...]
+    exact: bool
+    sampler: Recipe | None
+
+    def training_folds(self, job: Job, numbers: range) -> Folds:
+        """These folds of the job, each training on the rows that its recipe would keep."""
+        folds = job.folds
+        if len(numbers) < len(folds):
+            folds = folds.select(np.arange(numbers.start, numbers.stop))
+        if self.sampler is None:
+            return folds
+        return evolve(folds, kept=tuple(self._analysis_rows(job, fold) for fold in numbers))
+
+    def with_zero_weights(self) -> ModelData:
+        """The data as `Engine.cross_predict` takes it."""
+        if self.fitted.all():
+            return self.data
+        weights = self.fitted * (1.0 if self.data.weights is None else self.data.weights)
+        trials = self.data.trials
+        return evolve(
+            self.data,
+            y=np.where(self.fitted, self.data.y, 0.0),
+            trials=None if trials is None else np.where(self.fitted, trials, 1.0),
+            weights=weights,
+        )
+
+    def fitted_counts(self, folds: Folds) -> Ints:
+        """How many rows each fold fits."""
+        if self.fitted.all():
+            return folds.analysis_sizes
+        if folds.kept is not None:
+            return np.array([np.count_nonzero(self.fitted[rows]) for rows in folds.kept])
+        held_out = folds.fold_of_held_out[self.fitted[folds.held_out]]
+        return np.count_nonzero(self.fitted) - np.bincount(held_out, minlength=len(folds))
+
+    def have_all_cells(self, folds: Folds) -> Bools:
+        """The folds whose fitted rows hold every level, interaction cell and class."""
+        if folds.kept is not None:
+            return np.array([self._has_all_cells(rows) for rows in folds.kept])
+        complete = np.ones(len(folds), dtype=bool)
+        for codes in self.cells:
+            totals = np.bincount(codes)
+            # Only a cell that fits inside one assessment set can be held out whole.
+            small = totals <= folds.assessment_sizes.max()
+            small[0] = False
+            if small.any():
+                held = codes[folds.held_out]
+                entries = np.flatnonzero(small[held])
+                keys = folds.fold_of_held_out[entries] * len(totals) + held[entries]
+                keys, counts = np.unique(keys, return_counts=True)
+                complete[keys[counts == totals[keys % len(totals)]] // len(totals)] = False
+        return complete
+
+    def split(self, job: Job, fold: int) -> tuple[ModelData, NewRows] | None:
+        """A fold's training data and held-out rows, or None if it would learn other columns."""
+        rows = self._analysis_rows(job, fold)
+        rows = rows[self.fitted[rows]]
+        if not self.exact or not len(rows) or not self._has_all_cells(rows):
+            return None
+        held_out = job.folds.assessment(fold)
+        predictable = self.predictable[held_out]
+        without_outcome = self.encoding.model_data(self.data.x, self.data.offset)
+        new = NewRows(without_outcome.take(held_out[predictable]), predictable)
+        return self.data.take(rows), new
+
+    def _analysis_rows(self, job: Job, fold: int) -> Ints:
+        rows = job.folds.analysis(fold)
+        if self.sampler is None:
+            return rows
+        classes = np.nan_to_num(job.task.y[rows], nan=-1).astype(np.int64)
+        return rows[self.sampler.sample_rows(classes, job.fold_seed(fold))]
+
+    def _has_all_cells(self, rows: Ints) -> bool:
+        return all(
+            np.count_nonzero(np.bincount(codes[rows])[1:]) == codes.max() for codes in self.cells
+        )
+
+
+def sharing_of(task: Task, preprocessor: Preprocessor) -> str:
+    """`"fixed"` or `"span"` where the engine can use rows encoded once, else `"learned"`."""
+    if not isinstance(preprocessor, Recipe):
+        assert task.terms is not None
+        sharing: str = task.terms.sharing
+    elif preprocessor.resamples_rows and (task.weights is not None or not task.outcome.classes):
+        sharing = "learned"
+    else:
+        sharing = preprocessor.sharing(task.frame)
+    return "learned" if sharing == "span" and not task.plan.spec.engine.span_invariant else sharing
+
+
+def share(task: Task, training: Training, *, exact: bool, sampler: Recipe | None) -> Shared | None:
+    """`training`, learned from every row with no sampling, as rows for all folds to share."""
+    data, fitted, encoding = training.encoded, training.complete, training.encoding
+    same_rows = np.array_equal(training.rows, np.arange(task.frame.height))
+    if not same_rows or not np.array_equal(data.y, task.y, equal_nan=True):
+        return None
+    predictable = _predictable_rows(task, training)
+    if predictable is None:
+        return None
+    sources = list(encoding.encoder.cells(training.frame))
+    if encoding.recipe is not None:
+        sources += encoding.recipe.category_sources
+    if task.outcome.classes:
+        sources.append(np.where(fitted, task.y, -1).astype(np.int64))
+    known = [cells for codes in sources if (cells := _fitted_cells(codes, fitted)) is not None]
+    if len(known) < len(sources):
+        return None
+    if not predictable.all():
+        blank, model = np.flatnonzero(~predictable), int(fitted.argmax())
+        offset = None if data.offset is None else _overwrite(data.offset.copy(), blank, model)
+        data = evolve(data, x=_overwrite(data.x, blank, model), offset=offset)
+    return Shared(encoding, data, fitted, predictable, tuple(known), exact, sampler)
+
+
+def _predictable_rows(task: Task, training: Training) -> Bools | None:
+    """None where a row that is not fitted would get a note, which only its own fold can word."""
+    others = np.flatnonzero(~task.usable)
+    if not len(others):
+        return training.complete
+    predictable = training.complete.copy()
+    with collecting() as notes:
+        predictable[others] = training.encoding.encode(take_rows(task.frame, others)).predictable
+    return None if notes else predictable
+
+
+def _fitted_cells(codes: Ints, fitted: Bools) -> Ints | None:
+    """Cells numbered from 1, with 0 for rows that are not fitted; None if a cell has only those."""
+    shifted = np.maximum(codes, -1) + 1
+    occurring = np.bincount(shifted) > 0
+    in_fit = np.bincount(shifted[fitted], minlength=len(occurring)) > 0
+    if (occurring != in_fit)[1:].any():
+        return None
+    in_fit[0] = False
+    return np.where(fitted, np.cumsum(in_fit)[shifted], 0)
+
+
+def _overwrite(values: Floats, rows: Ints, model: int) -> Floats:
+    """Give unpredictable rows a real row's values, so that sums over all rows stay finite."""
+    values = values if values.flags.writeable else values.copy()
+    values[rows] = values[model]
+    return values

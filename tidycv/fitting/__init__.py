@@ -1,0 +1,1 @@
+"""Model specifications, plans and fits."""

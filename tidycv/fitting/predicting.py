@@ -1,0 +1,101 @@
+"""A fit's predictions as frames."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from tidycv.arguments import check_choice, check_level
+from tidycv.arrays import Floats
+from tidycv.errors import UsageError, listing
+from tidycv.fitting.spec import ModelSpec
+from tidycv.frames import float_series, to_floats
+from tidycv.notes import collecting, report
+
+if TYPE_CHECKING:
+    from tidycv.fitting.fit import Fit
+
+PredictionType: TypeAlias = Literal["numeric", "class", "prob", "conf_int", "pred_int"]
+
+
+def threshold_of(spec: ModelSpec) -> float:
+    """The threshold as `Outcome.decide` takes it."""
+    return spec.threshold if isinstance(spec.threshold, float) else math.nan
+
+
+def predict_values(fit: Fit, frame: pl.DataFrame) -> Floats:
+    """A value, or a row of probabilities, for each row; NaN where there is none."""
+    with collecting() as notes:
+        values = fit.encoding.predict(fit.model.predict, fit.encoding.encode(frame))
+    report(notes)
+    return values
+
+
+def predict_frame(
+    fit: Fit, frame: pl.DataFrame, kind: PredictionType | None, level: float
+) -> pl.DataFrame:
+    """The columns of one type of prediction."""
+    outcome, spec = fit.task.outcome, fit.plan.spec
+    check_choice("type", kind, (None, "numeric", "class", "prob", "conf_int", "pred_int"))
+    offered = ["numeric", "conf_int", "pred_int"]
+    if outcome.classes:
+        offered = ["class", "prob", "conf_int"] if gives_probabilities(spec) else ["class"]
+    if kind is not None and kind not in offered:
+        raise UsageError(
+            f"type={kind!r} does not apply to this {outcome.mode} model. Use {listing(offered)}."
+        )
+    if kind == "conf_int" or kind == "pred_int":
+        lower, upper = predict_interval(fit, frame, kind, check_level("level", level))
+        return pl.DataFrame(
+            [float_series(".pred_lower", lower), float_series(".pred_upper", upper)]
+        )
+    values = predict_values(fit, frame)
+    if kind == "prob":
+        return pl.DataFrame(outcome.probability_columns(values))
+    return pl.DataFrame(outcome.prediction_columns(values, threshold_of(spec), probabilities=False))
+
+
+def predict_interval(
+    fit: Fit, frame: pl.DataFrame, kind: Literal["conf_int", "pred_int"], level: float
+) -> tuple[Floats, Floats]:
+    """Limits on the truth's scale or, for a classifier, of the modelled class' probability."""
+    with collecting() as notes:
+        new = fit.encoding.encode(frame)
+        limits = fit.model.interval(new.data, kind, level)
+        first, second = (new.spread(fit.encoding.restore(limit)) for limit in limits)
+    report(notes)
+    return np.minimum(first, second), np.maximum(first, second)
+
+
+def augment_frame(fit: Fit, frame: pl.DataFrame) -> pl.DataFrame:
+    """Predictions, then the frame's own columns with the truth on the predictions' scale."""
+    outcome, spec = fit.task.outcome, fit.plan.spec
+    values = predict_values(fit, frame)
+    added = outcome.prediction_columns(
+        values, threshold_of(spec), probabilities=gives_probabilities(spec)
+    )
+    columns = {series.name: series for series in frame.iter_columns()}
+    terms = fit.task.terms
+    sources = (outcome.name,) if terms is None else terms.outcome_columns
+    if all(name in columns for name in sources):
+        truth = (terms or fit.plan.recipe).truth(frame)  # type: ignore[union-attr]
+        if len(sources) == 1:
+            columns = {
+                truth.name if name == sources[0] else name: series
+                for name, series in columns.items()
+            }
+        columns[truth.name] = truth
+        if not outcome.classes:
+            added.append(float_series(".resid", to_floats(truth) - values))
+    # Columns left by an earlier augment() would be another model's.
+    for name in [".resid", *(series.name for series in added)]:
+        columns.pop(name, None)
+    return pl.DataFrame([*added, *columns.values()])
+
+
+def gives_probabilities(spec: ModelSpec) -> bool:
+    """Whether a classifier's predictions are real probabilities."""
+    return spec.engine.gives_probabilities(spec.args)

@@ -1,0 +1,99 @@
+"""A plan bound to a frame. What holds for every fold is checked and worked out here, once."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+from attrs import frozen
+
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.errors import DataError, UsageError
+from tidycv.fitting.outcome import Outcome, read_outcome
+from tidycv.fitting.plan import CaseWeights, Plan
+from tidycv.formula import Terms, parse_formula
+from tidycv.frames import check_labels, require_columns, to_weights
+
+
+@frozen(eq=False)
+class Task:
+    """Arrays have an entry for each row of `frame`.
+
+    `y` is the truth as numbers or class positions. `usable` marks the rows that have an outcome
+    and a positive weight. `terms` is None for a recipe. `units` marks rows that belong together.
+    """
+
+    plan: Plan
+    frame: pl.DataFrame
+    terms: Terms | None
+    outcome: Outcome
+    truth: pl.Series
+    y: Floats
+    trials: Floats | None
+    weights: Floats | None
+    usable: Bools
+    units: Ints | None
+
+
+def bind(plan: Plan, frame: pl.DataFrame, units: Ints | None = None) -> Task:
+    """Check that `plan` suits `frame`, and read the outcome and the weights."""
+    weights = None if plan.weights is None else _read_weights(frame, plan.weights)
+    if isinstance(plan.preprocessor, str):
+        terms = _expand(plan.preprocessor, frame, plan.weights)
+        _check_terms(terms, frame, plan)
+        truth, trials = terms.truth(frame), terms.trials(frame)
+    else:
+        terms, truth, trials = None, plan.preprocessor.truth(frame), None
+    outcome, y = read_outcome(truth, plan.spec, has_trials=trials is not None)
+    usable = ~np.isnan(y)
+    if not usable.any():
+        raise DataError(f"The outcome {truth.name!r} is missing in every row. Check its source.")
+    if weights is not None:
+        usable &= weights > 0
+    return Task(plan, frame, terms, outcome, truth, y, trials, weights, usable, units)
+
+
+def _expand(formula: str, frame: pl.DataFrame, weights: CaseWeights | None) -> Terms:
+    parsed, schema = parse_formula(formula), dict(zip(frame.columns, frame.dtypes, strict=True))
+    if weights is None:
+        return parsed.expand(schema)
+    # The dot must not make a predictor of the weights, but the formula may still name them.
+    try:
+        return parsed.expand({name: schema[name] for name in schema if name != weights.column})
+    except DataError:
+        return parsed.expand(schema)
+
+
+def _check_terms(terms: Terms, frame: pl.DataFrame, plan: Plan) -> None:
+    engine = plan.spec.engine
+    if terms.has_offset and not engine.takes_offset:
+        raise UsageError(
+            f"{plan.spec.model}() cannot use an offset() with the {engine.name!r} engine. "
+            "Take it out of the formula, or use a linear, logistic or Poisson model."
+        )
+    if terms.has_trials and not engine.takes_trials:
+        raise UsageError(
+            "An outcome of cbind(successes, failures) needs logistic_reg() with the 'glm' engine."
+        )
+    check_label_columns(frame, terms.label_columns)
+
+
+def check_label_columns(frame: pl.DataFrame, columns: Collection[str]) -> None:
+    """Refuse misread text among the columns that are about to be fitted as categories."""
+    for column in columns:
+        check_labels(frame.get_column(column))
+
+
+def _read_weights(frame: pl.DataFrame, weights: CaseWeights) -> Floats:
+    require_columns(frame.columns, [weights.column], "add_case_weights()")
+    values = np.nan_to_num(to_weights(frame.get_column(weights.column)))
+    fractions = values[values != np.round(values)]
+    if weights.kind == "frequency" and len(fractions):
+        raise DataError(
+            f"Frequency weights count rows, but {weights.column!r} holds {fractions[0]:g}. "
+            "Use whole numbers, or kind='precision' or kind='sampling'."
+        )
+    if not values.any():
+        raise DataError(f"The case weights in {weights.column!r} are all zero or missing.")
+    return values

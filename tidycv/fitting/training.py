@@ -1,0 +1,163 @@
+"""Learning a preprocessor from some rows of a task, and encoding those rows for an engine."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+from attrs import evolve, frozen
+
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.contract import Args, Model
+from tidycv.engines.data import ModelData
+from tidycv.errors import DataError, UsageError, counted, listing
+from tidycv.fitting.encoding import Encoding, LostLevels, keep_rows
+from tidycv.fitting.plan import Preprocessor
+from tidycv.fitting.task import Task, check_label_columns
+from tidycv.formula import Terms
+from tidycv.frames import is_missing, take_rows
+from tidycv.limits import DESIGN_BYTES, check_limit
+from tidycv.recipes import PreppedRecipe, Recipe
+from tidycv.seeds import derive_seed
+
+
+@frozen(eq=False)
+class Training:
+    """Every processed training row, of which those marked `complete` are fitted.
+
+    `frame` is what the encoder read. `rows` has each row's position in the task's frame, or -1
+    for a row that a step made up.
+    """
+
+    encoding: Encoding
+    frame: pl.DataFrame
+    encoded: ModelData
+    complete: Bools
+    rows: Ints
+
+    def fitted_data(self) -> ModelData:
+        """The complete rows. Refuses them where no model could be fitted."""
+        data = keep_rows(self.encoded, self.complete)
+        if data.classes and data.y.min() == data.y.max():
+            raise DataError(
+                f"The usable training rows hold only the class {data.classes[int(data.y[0])]!r} "
+                f"of {data.outcome!r}. Check for missing values or, when resampling, pass "
+                f"strata={data.outcome!r}."
+            )
+        return data
+
+
+def learn_encoding(
+    task: Task, preprocessor: Preprocessor, rows: Ints | None, seed: int, *, check: bool = False
+) -> Training:
+    """Learn from `rows` alone, or from all rows for None. `check` looks for misread labels."""
+    positions = np.arange(task.frame.height) if rows is None else rows
+    weights = task.weights
+    if weights is not None and _needs_repeated_rows(task, preprocessor):
+        positions = rows = _repeat_rows(positions, weights[positions], task.frame.width)
+        weights = None
+    frame = task.frame if rows is None else take_rows(task.frame, rows)
+
+    def pick(values: Floats | None) -> Floats | None:
+        return values if values is None or rows is None else values[rows]
+
+    prepped = None
+    if isinstance(preprocessor, Recipe):
+        carry = [] if task.plan.weights is None else [task.plan.weights.column]
+        units = None if task.units is None else task.units[positions]
+        prepped = preprocessor.learn(frame, seed=seed, check=check, carry=carry, units=units)
+        if prepped.training_rows is not None:
+            positions = rows = _trace_rows(prepped.training_rows, positions, weights)
+        frame = prepped.training
+        terms = Terms.from_columns(prepped.predictors, frame.schema)
+        if check:
+            check_label_columns(frame, terms.label_columns)
+        y = task.outcome.as_floats(frame.get_column(task.outcome.name))
+    else:
+        assert task.terms is not None
+        terms, y = task.terms, task.y if rows is None else task.y[rows]
+
+    weights = pick(weights)
+    usable = ~np.isnan(y) if weights is None else ~np.isnan(y) & (weights > 0)
+    engine = task.plan.spec.engine
+    _require_rows(frame, usable, () if engine.keeps_missing else terms.predictor_columns)
+    encoder, design = terms.learn(
+        frame,
+        usable,
+        one_hot=engine.one_hot,
+        keep_missing=engine.keeps_missing,
+        open_levels={} if prepped is None else prepped.open_levels,
+    )
+    encoding = Encoding(prepped, encoder, task.outcome)
+    if prepped is not None and (prepped.training_rows is not None or not design.complete.all()):
+        lost = _lost_levels(prepped, encoder.names, design.x, design.complete)
+        encoding = evolve(encoding, lost_levels=lost)
+    encoded = evolve(
+        encoding.model_data(design.x, design.offset),
+        y=y if task.outcome.classes else encoder.scale_outcome(y),
+        trials=pick(task.trials),
+        weights=weights,
+        weight_kind=task.plan.weights.kind if task.plan.weights and weights is not None else None,
+    )
+    return Training(encoding, frame, encoded, design.complete, positions)
+
+
+def fit_engine(task: Task, data: ModelData, args: Args, seed: int) -> Model:
+    """Fit the task's engine. `seed` is the one that the preprocessor was learned with."""
+    return task.plan.spec.engine.fit(data, args, engine_seed(seed))
+
+
+def engine_seed(seed: int) -> int:
+    """The engine's own seed, so that its draws are unrelated to the recipe's."""
+    return derive_seed(seed, 1)
+
+
+def _needs_repeated_rows(task: Task, preprocessor: Preprocessor) -> bool:
+    """Frequency weights mean repeated rows, also to whatever learns a mean or a knot."""
+    if task.plan.weights is None or task.plan.weights.kind != "frequency":
+        return False
+    if isinstance(preprocessor, Recipe):
+        return preprocessor.resamples_rows or preprocessor.sharing(task.frame) != "fixed"
+    return task.terms is not None and task.terms.sharing != "fixed"
+
+
+def _repeat_rows(rows: Ints, counts: Floats, width: int) -> Ints:
+    fix = "Learned steps and terms repeat each row by its frequency weight: use fixed ones."
+    check_limit("The bytes of the repeated rows", int(counts.sum()) * width * 8, DESIGN_BYTES, fix)
+    return np.repeat(rows, counts.astype(np.int64))
+
+
+def _trace_rows(processed: Ints, positions: Ints, weights: Floats | None) -> Ints:
+    made_up = processed < 0
+    if weights is not None and made_up.any():
+        raise UsageError(
+            "step_smote() makes up rows, which have no case weight. Use step_upsample() instead."
+        )
+    return np.where(made_up, -1, positions[processed])
+
+
+def _require_rows(frame: pl.DataFrame, usable: Bools, needed: tuple[str, ...]) -> None:
+    gaps = {
+        series.name: is_missing(series)
+        for series in map(frame.get_column, needed)
+        if series.null_count()
+    }
+    if (usable & ~np.logical_or.reduce([*gaps.values(), ~usable])).any():
+        return
+    worst = sorted(gaps, key=lambda name: -gaps[name].sum())
+    cause = f" Most values are missing in {listing(worst, 3)}." if worst and usable.any() else ""
+    raise DataError(
+        f"None of the {counted(frame.height, 'training row')} is complete, so there is nothing to "
+        f"fit.{cause} Leave out the empty columns, or impute them in a recipe."
+    )
+
+
+def _lost_levels(
+    prepped: PreppedRecipe, names: tuple[str, ...], x: Floats, complete: Bools
+) -> tuple[LostLevels, ...]:
+    position = {name: index for index, name in enumerate(names)}
+    found = (
+        LostLevels.find(source, np.array([position[name] for name in indicators]), x, complete)
+        for source, indicators in prepped.indicator_groups
+        if indicators and all(name in position for name in indicators)
+    )
+    return tuple(lost for lost in found if lost is not None)

@@ -1,0 +1,1 @@
+"""What a run returns: tables, choices, intervals and plots, all from held-out predictions."""

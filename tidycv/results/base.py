@@ -1,0 +1,110 @@
+"""What every kind of results holds, and how a caller names one of its candidates."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from attrs import frozen
+
+from tidycv.arrays import Ints
+from tidycv.errors import UsageError, listing
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.ledger import Ledger
+from tidycv.fitting.plan import Plan
+from tidycv.studies.ranking import best_candidate
+
+# "best", a `.config`, a row such as `select_best()` gives, or a dict of parameters.
+Choice: TypeAlias = str | Mapping[str, Any] | pl.DataFrame
+
+
+@frozen(repr=False, eq=False)
+class Run:
+    """A job and its ledger. The mixins that make up `Results` all build on this."""
+
+    job: Job
+    ledger: Ledger
+
+    @property
+    def plan(self) -> Plan:
+        """The preprocessor and model that were evaluated."""
+        return self.job.task.plan
+
+    def _candidate(self, choice: Choice | None) -> int:
+        """The one candidate that `choice` names. None means the best by the first metric."""
+        if choice is None or (isinstance(choice, str) and choice == "best"):
+            return best_candidate(self.job, self.ledger, 0)
+        wanted = {".config": choice} if isinstance(choice, str) else one_row(choice)
+        ids = [tunable.id for tunable in self.plan.tunables()]
+        # A row may come from another run, whose `.config` would name another candidate.
+        keys = [name for name in ids if name in wanted] or [".config"]
+        found = [
+            index
+            for index, candidate in enumerate(self.job.candidates)
+            if all(
+                {".config": candidate.config, **candidate.params}[k] == wanted.get(k) for k in keys
+            )
+        ]
+        if len(found) != 1:
+            raise UsageError(
+                f"`parameters` must name one candidate, but {dict(wanted)!r} matches {len(found)}. "
+                f"Pass 'best', a row from select_best(), or values of {listing(ids or keys)}."
+            )
+        return found[0]
+
+    def _parameter_columns(self, candidates: Ints) -> list[pl.Series]:
+        grid = self.job.grid
+        return [] if grid is None else [column.gather(candidates) for column in grid.iter_columns()]
+
+    def _config_column(self, candidates: Ints) -> pl.Series:
+        return text_column(".config", [each.config for each in self.job.candidates], candidates)
+
+    def _id_columns(self, folds: Ints) -> list[pl.Series]:
+        return [column.gather(folds) for column in self.job.resamples.ids().iter_columns()]
+
+    def _metric_columns(self, metrics: Ints) -> list[pl.Series]:
+        classes = len(self.job.task.outcome.classes)
+        estimators = [metric.estimator_for(classes) for metric in self.job.metrics]
+        return [
+            text_column(".metric", [metric.name for metric in self.job.metrics], metrics),
+            text_column(".estimator", estimators, metrics),
+        ]
+
+
+def text_column(name: str, options: list[str], positions: Ints) -> pl.Series:
+    """The option at each position."""
+    if len(positions) <= 50:
+        return pl.Series(name, [options[index] for index in positions.tolist()], dtype=pl.String)
+    return pl.Series(name, options, dtype=pl.String).gather(positions)
+
+
+def count_column(name: str, values: Ints) -> pl.Series:
+    """Counts or row positions, always as Int64."""
+    return pl.Series(name, values.astype(np.int64))
+
+
+def one_row(params: Mapping[str, Any] | pl.DataFrame) -> Mapping[str, Any]:
+    """Parameters given as a dict, or as a frame of one row."""
+    if isinstance(params, Mapping):
+        return params
+    if isinstance(params, pl.DataFrame) and params.height == 1:
+        return params.row(0, named=True)
+    found = f"{params.height} rows" if isinstance(params, pl.DataFrame) else repr(params)
+    raise UsageError(
+        f"Parameters must be a dict or one row, such as select_best() gives, not {found}."
+    )
+
+
+def table_of(columns: list[pl.Series]) -> pl.DataFrame:
+    """A frame in which a user's column keeps its name, and one of ours that clashes gains a dot."""
+    taken: set[str] = set()
+    named = []
+    for column in reversed(columns):
+        name = column.name
+        while name in taken:
+            name = f".{name}"
+        taken.add(name)
+        named.append(column if name == column.name else column.alias(name))
+    return pl.DataFrame(named[::-1])

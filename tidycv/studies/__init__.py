@@ -1,0 +1,1 @@
+"""Runs that are built from the fold loop: tuning, racing, nesting, validation and audit."""

@@ -1,0 +1,86 @@
+"""The order of a run's candidates, and the choice of one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+
+import numpy as np
+
+from tidycv.arguments import check_choice
+from tidycv.arrays import Floats, Ints
+from tidycv.errors import UsageError
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.ledger import DONE, Ledger
+from tidycv.evaluation.summary import Summary, summarise
+from tidycv.parameters import simpler_direction
+
+# Scores that differ only by rounding are tied.
+_DIGITS = 1e-10
+
+
+def rank_candidates(job: Job, ledger: Ledger, metric: int) -> Ints:
+    """Best first. A candidate that lacks some folds comes after those that have them all."""
+    loss, coverage = _losses(job, ledger, summarise(job, ledger), metric)
+    finite = np.abs(loss[np.isfinite(loss)])
+    unit = (finite.min() if len(finite) and finite.min() else 1.0) * _DIGITS
+    return np.lexsort((_simplicity_ranks(job, ()), np.round(loss / unit), -coverage))
+
+
+def best_candidate(job: Job, ledger: Ledger, metric: int) -> int:
+    """The candidate with the best mean score; of tied ones, the simplest."""
+    best = int(rank_candidates(job, ledger, metric)[0])
+    if len(job.candidates) > 1 and np.isnan(ledger.scores[best, :, metric]).all():
+        raise UsageError(
+            f"{job.metrics[metric].name} is undefined for every candidate, so none is best. "
+            "See collect_notes(), and choose by another metric."
+        )
+    return best
+
+
+def simplest_near_best(
+    job: Job,
+    ledger: Ledger,
+    metric: int,
+    order: Sequence[str],
+    margin: Callable[[float, float], float],
+) -> int:
+    """The simplest candidate within `margin(best mean, its standard error)` of the best."""
+    best, summary = best_candidate(job, ledger, metric), summarise(job, ledger)
+    loss, coverage = _losses(job, ledger, summary, metric)
+    allowed = margin(summary.mean[best, metric], summary.std_err[best, metric])
+    if np.isnan(allowed):
+        raise UsageError(
+            "A standard error needs at least two folds with scores of their own. "
+            "Use vfold_cv(), or select_by_pct_loss()."
+        )
+    near = np.flatnonzero((loss <= loss[best] + allowed) & (coverage == coverage[best]))
+    keys = [key[near] for key in _complexity_keys(job, order)]
+    return int(near[np.lexsort((loss[near], *reversed(keys)))[0]])
+
+
+def _losses(job: Job, ledger: Ledger, summary: Summary, metric: int) -> tuple[Floats, Ints]:
+    loss = np.nan_to_num(job.metrics[metric].loss_of(summary.mean[:, metric]), nan=np.inf)
+    loss[np.isnan(summary.mean[:, metric])] = np.inf
+    done = (ledger.status == DONE).sum(axis=1)
+    return loss, done * (summary.n[:, metric] > 0) * (len(job.folds) + 1) + summary.n[:, metric]
+
+
+def _simplicity_ranks(job: Job, order: Sequence[str]) -> Ints:
+    keys = [*_complexity_keys(job, order), np.arange(len(job.candidates))]
+    return np.argsort(np.lexsort(keys[::-1]))
+
+
+def _complexity_keys(job: Job, order: Sequence[str]) -> list[Floats]:
+    """Sort keys, the weightiest first, that put simpler candidates earlier."""
+    known = {t.id: -simpler_direction(t) for t in job.task.plan.tunables()}
+    signs = {} if order else known
+    for name in order:
+        descending = name.startswith("-") and name not in known
+        signs[check_choice("order", name[descending:], known)] = -1 if descending else 1
+    columns = {name: [each.params[name] for each in job.candidates] for name in signs}
+    return [
+        signs[name] * np.array(values, dtype=np.float64)
+        for name, values in columns.items()
+        if all(isinstance(value, Real) for value in values)
+    ]

@@ -1,0 +1,115 @@
+"""A preprocessor and a model, and the runs that can be made of them."""
+
+from __future__ import annotations
+
+from tidycv.evaluation.control import Control
+from tidycv.evaluation.job import bind_to_resamples, make_job
+from tidycv.evaluation.run import run_job
+from tidycv.fitting.fit import Fit, fit_plan
+from tidycv.fitting.plan import Preprocessor, check_preprocessor
+from tidycv.fitting.spec import ModelSpec
+from tidycv.frames import FrameLike
+from tidycv.metrics import MetricsLike
+from tidycv.resampling import Resamples, Split, ValidationSplit, single_resample
+from tidycv.results.kinds import LastFit, ResampleResults, TuneResults
+from tidycv.seeds import Seed
+from tidycv.studies.tuning import Grid, tuning_job
+from tidycv.workflows.building import WorkflowParts
+
+
+class Workflow(WorkflowParts):
+    """A formula or a recipe, with a model. Made by `workflow`."""
+
+    __slots__ = ()
+
+    def fit(self, data: FrameLike, *, seed: Seed = 0) -> Fit:
+        """Learn the preprocessor from `data`, and fit the model to it."""
+        return fit_plan(self._plan("fit"), data, seed)
+
+    def fit_resamples(
+        self,
+        resamples: Resamples,
+        *,
+        metrics: MetricsLike | None = None,
+        seed: Seed = None,
+        control: Control | None = None,
+    ) -> ResampleResults:
+        """Fit to each fold's analysis rows, and score its assessment rows.
+
+        Parameters
+        ----------
+        resamples
+            From `vfold_cv`, `bootstraps` or the like.
+        metrics
+            A `metric_set`, a metric or its name. The default is `rmse` and `rsq`, or `accuracy`,
+            `brier_class` and `roc_auc`.
+        seed
+            For steps and models that draw at random. By default it follows from the resamples.
+        control
+            From `control_resamples`.
+        """
+        plan = self._plan("fit_resamples")
+        plan.require_final("fit_resamples")
+        task = bind_to_resamples(plan, resamples)
+        job = make_job(task, resamples, metrics=metrics, seed=seed, control=control)
+        return ResampleResults(job, run_job(job))
+
+    def tune_grid(
+        self,
+        resamples: Resamples,
+        *,
+        grid: Grid = 10,
+        metrics: MetricsLike | None = None,
+        seed: Seed = None,
+        control: Control | None = None,
+    ) -> TuneResults:
+        """Resample each candidate for the arguments that are marked with `tune()`.
+
+        Parameters
+        ----------
+        grid
+            A count of candidates to spread over the usual ranges, a dict of lists to cross, or
+            a frame with a row for each candidate.
+        resamples, metrics, seed, control
+            As in `fit_resamples`.
+        """
+        plan = self._plan("tune_grid")
+        job = tuning_job(plan, resamples, grid=grid, metrics=metrics, seed=seed, control=control)
+        return TuneResults(job, run_job(job))
+
+    def last_fit(
+        self, split: Split | ValidationSplit, *, metrics: MetricsLike | None = None
+    ) -> LastFit:
+        """Fit to the training set of `split`, and score its test set."""
+        plan, resamples = self._plan("last_fit"), single_resample(split)
+        plan.require_final("last_fit")
+        task = bind_to_resamples(plan, resamples)
+        job = make_job(task, resamples, metrics=metrics, control=Control(extract=_itself))
+        return LastFit(job, run_job(job))
+
+
+def workflow(preprocessor: Preprocessor | None = None, spec: ModelSpec | None = None) -> Workflow:
+    """Bundle a preprocessor with a model, so that both are learned inside each fold.
+
+    Parameters
+    ----------
+    preprocessor
+        A formula or a recipe. It can be added later.
+    spec
+        A model specification. It can be added later.
+
+    Examples
+    --------
+    >>> import tidycv as tc
+    >>> results = tc.workflow("Fertility ~ Education", tc.linear_reg()).fit_resamples(
+    ...     tc.loo_cv(tc.datasets.swiss())
+    ... )
+    >>> results.collect_metrics()[".metric"].to_list()
+    ['rmse', 'rsq']
+    """
+    made = Workflow(None if preprocessor is None else check_preprocessor(preprocessor))
+    return made if spec is None else made.add_model(spec)
+
+
+def _itself(fit: Fit) -> Fit:
+    return fit
