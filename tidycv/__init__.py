@@ -346,3 +346,17 @@ __all__ = [
     "weight_func",
     "workflow",
 ]
+
+
+def __getattr__(name):  # type: ignore  # noqa
+    import importlib
+    import pkgutil
+
+    if name.startswith("_"):
+        raise AttributeError(name)
+    for package in ("results", "workflows", "studies", "evaluation", "datasets"):
+        for info in pkgutil.iter_modules([f"{__path__[0]}/{package}"]):
+            module = importlib.import_module(f"tidycv.{package}.{info.name}")
+            if name in vars(module):
+                return vars(module)[name]
+    raise AttributeError(name)

@@ -9,6 +9,7 @@ import polars as pl
 from attrs import evolve, frozen
 
 from tidycv.fitting.plan import Plan, Preprocessor
+from tidycv.parameters.tables import value_key
 
 
 @frozen(eq=False)
@@ -52,9 +53,8 @@ def grid_candidates(plan: Plan, grid: pl.DataFrame) -> tuple[pl.DataFrame, tuple
 
 
 def key_of(params: Mapping[str, Any], ids: Iterable[str]) -> Hashable:
-    """Equal for candidates that agree on `ids`. To scikit-learn, 1 and 1.0 can differ."""
-    values = (params[name] for name in ids)
-    return tuple((type(v), v if isinstance(v, Hashable) else repr(v)) for v in values)
+    """Equal for candidates that agree on `ids`."""
+    return tuple(value_key(params[name]) for name in ids)
 
 
 def _padded(index: int, count: int) -> str:

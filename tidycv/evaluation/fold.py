@@ -38,7 +38,7 @@ class _Stage:
 def evaluate_fold(
     job: Job, branches: Sequence[Branch], fold: int, candidates: Collection[int]
 ) -> FoldResult:
-    """Predict one fold with each of `candidates`. One that fails leaves a note, and nothing else."""
+    """Predict one fold with each of `candidates`. One that fails leaves only a note."""
     result, wanted = FoldResult(fold, tuple(candidates)), set(candidates)
     for branch in branches:
         members = [index for index in branch.members if index in wanted]
@@ -75,7 +75,7 @@ def _learn(job: Job, preprocessor: Preprocessor, fold: int) -> _Stage:
 
 
 def _take_shortcut(job: Job, branch: Branch, members: list[int], result: FoldResult) -> bool:
-    """Predict from rows encoded once for all folds, or once for nested settings, if that is safe."""
+    """Predict from rows encoded once, for all folds or for nested settings, if that is safe."""
     stage, gaps = None, True
     if branch.shared is not None and (parts := branch.shared.split(job, result.fold)):
         stage, gaps = _Stage(branch.shared.encoding, *parts), not branch.shared.fitted.all()

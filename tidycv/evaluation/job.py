@@ -16,7 +16,7 @@ from tidycv.fitting.plan import Plan
 from tidycv.fitting.predicting import gives_probabilities
 from tidycv.fitting.task import Task, bind
 from tidycv.folds import Folds
-from tidycv.metrics import Metric, as_metrics
+from tidycv.metrics import Metric, MetricsLike, as_metrics
 from tidycv.resampling import Resamples
 from tidycv.seeds import Seed, as_integer_seed, derive_seed
 
@@ -59,7 +59,7 @@ def make_job(
     resamples: Resamples,
     *,
     grid: pl.DataFrame | None = None,
-    metrics: object = None,
+    metrics: MetricsLike | None = None,
     seed: Seed = None,
     control: Control | None = None,
 ) -> Job:
@@ -85,7 +85,7 @@ def has_probabilities(candidates: Sequence[Candidate]) -> bool:
 
 
 def choose_metrics(
-    metrics: object, task: Task, candidates: Sequence[Candidate], pooled: bool
+    metrics: MetricsLike | None, task: Task, candidates: Sequence[Candidate], pooled: bool
 ) -> tuple[Metric, ...]:
     """The defaults, or the user's metrics if each suits the outcome and the model."""
     outcome = task.outcome

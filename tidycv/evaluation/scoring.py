@@ -54,10 +54,10 @@ def common_rows(task: Task, predictions: Floats, rows: Ints) -> tuple[Bools, Boo
     Also the number of rows that only some of them predicted.
     """
     predicted = task.outcome.is_predicted(predictions) & task.usable[rows]
+    live = np.logical_or.reduce(predicted, axis=1)
     if len(predicted) == 1:
-        return predicted.any(axis=1), predicted[0], 0
-    live = predicted.any(axis=1)
-    by_all = predicted[live].all(axis=0) & live.any()
+        return live, predicted[0], 0
+    by_all = np.logical_and.reduce(predicted[live]) & live.any()
     return live, by_all, int(predicted.any(axis=0).sum() - by_all.sum())
 
 

@@ -47,7 +47,9 @@ class Shared:
         """The data as `Engine.cross_predict` takes it."""
         if self.fitted.all():
             return self.data
-        weights = self.fitted * (1.0 if self.data.weights is None else self.data.weights)
+        weights = np.where(
+            self.fitted, 1.0 if self.data.weights is None else self.data.weights, 0.0
+        )
         trials = self.data.trials
         return evolve(
             self.data,

@@ -10,7 +10,7 @@ from tidycv.errors import UsageError, listing, suggestion
 from tidycv.evaluation.job import Job, choose_metrics
 from tidycv.evaluation.ledger import NOT_RUN, Ledger
 from tidycv.evaluation.scoring import score_folds, score_pooled
-from tidycv.metrics import Metric
+from tidycv.metrics import Metric, MetricsLike
 
 
 @frozen(eq=False)
@@ -91,7 +91,7 @@ def held_out(job: Job, ledger: Ledger, candidate: int) -> HeldOut:
     return HeldOut(rows[keep], folds, predictions[keep], ledger.thresholds[candidate, folds])
 
 
-def rescore(job: Job, ledger: Ledger, metrics: object) -> tuple[Job, Ledger]:
+def rescore(job: Job, ledger: Ledger, metrics: MetricsLike | None) -> tuple[Job, Ledger]:
     """The same run under other metrics, with no refitting."""
     saved_predictions(ledger)
     job = evolve(job, metrics=choose_metrics(metrics, job.task, job.candidates, job.pooled))

@@ -55,13 +55,13 @@ def crossed(columns: Mapping[str, Sequence[Any]]) -> pl.DataFrame:
 
 def distinct_rows(columns: Mapping[str, Sequence[Any]]) -> pl.DataFrame:
     """Columns of equal length as a frame that keeps the first of each repeated row."""
-    keys = zip(*(map(_key, values) for values in columns.values()), strict=True)
+    keys = zip(*(map(value_key, values) for values in columns.values()), strict=True)
     rows = _first_positions(keys)
     return pl.DataFrame([_column(name, values, rows) for name, values in columns.items()])
 
 
 def _distinct_values(values: Sequence[Any]) -> list[Any]:
-    return [values[position] for position in _first_positions(map(_key, values))]
+    return [values[position] for position in _first_positions(map(value_key, values))]
 
 
 def _first_positions(keys: Iterable[Hashable]) -> Ints:
@@ -71,12 +71,12 @@ def _first_positions(keys: Iterable[Hashable]) -> Ints:
     return np.fromiter(first.values(), dtype=np.int64)
 
 
-def _key(value: Any) -> tuple[type, object]:
+def value_key(value: Any) -> tuple[type, object]:
     """Equal for values that mean the same. To scikit-learn, 1 and 1.0 do not."""
     if isinstance(value, list | tuple):
-        return type(value), tuple(map(_key, value))
+        return type(value), tuple(map(value_key, value))
     if isinstance(value, dict):
-        return dict, frozenset((name, _key(item)) for name, item in value.items())
+        return dict, frozenset((name, value_key(item)) for name, item in value.items())
     return type(value), value if isinstance(value, Hashable) else id(value)
 
 

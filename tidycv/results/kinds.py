@@ -17,14 +17,14 @@ from tidycv.evaluation.summary import metric_position
 from tidycv.fitting.fit import Fit
 from tidycv.metrics import Metric
 from tidycv.parameters import is_log_scaled
+from tidycv.results.auditing import Auditing
 from tidycv.results.plotting import Plotting
-from tidycv.results.selection import Selection
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
 
-class Results(Selection, Plotting, Printable):
+class Results(Auditing, Plotting, Printable):
     """What every run offers. All of it comes from the held-out predictions, with no refitting."""
 
     __slots__ = ()

@@ -15,6 +15,7 @@ from tidycv.evaluation.job import Job, bind_to_resamples, make_job, run_seed
 from tidycv.fitting.plan import Plan
 from tidycv.fitting.task import Task
 from tidycv.fitting.training import engine_seed, learn_encoding
+from tidycv.metrics import MetricsLike
 from tidycv.notes import collecting
 from tidycv.parameters import (
     Parameter,
@@ -37,7 +38,7 @@ def tuning_job(
     resamples: Resamples,
     *,
     grid: Grid,
-    metrics: object = None,
+    metrics: MetricsLike | None = None,
     seed: Seed = None,
     control: Control | None = None,
 ) -> Job:

@@ -14,10 +14,11 @@ from tidycv.resampling import Resamples, Split, ValidationSplit, single_resample
 from tidycv.results.kinds import LastFit, ResampleResults, TuneResults
 from tidycv.seeds import Seed
 from tidycv.studies.tuning import Grid, tuning_job
-from tidycv.workflows.building import WorkflowParts
+from tidycv.workflows.racing import Racing
+from tidycv.workflows.validating import Validating
 
 
-class Workflow(WorkflowParts):
+class Workflow(Validating, Racing):
     """A formula or a recipe, with a model. Made by `workflow`."""
 
     __slots__ = ()

@@ -1,0 +1,7 @@
+"""Tuning that drops candidates early."""
+
+from tidycv.workflows.building import WorkflowParts
+
+
+class Racing(WorkflowParts):
+    __slots__ = ()
