@@ -41,7 +41,7 @@ def correlations(matrix: Floats, *, ranks: bool = False) -> Floats:
 
 def dependent_columns(matrix: Floats) -> list[int]:
     """The columns that are linear combinations of earlier ones."""
-    reduced = np.linalg.qr(matrix, mode="r")
+    reduced = np.asarray(np.linalg.qr(matrix, mode="r"))
     basis, dependent = np.empty((len(reduced), len(reduced))), list[int]()
     for index, column in enumerate(reduced.T):
         rank, rest = index - len(dependent), column

@@ -9,8 +9,8 @@ import polars as pl
 from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
-from tidycv.errors import DataError, UsageError, listing
-from tidycv.frames import Kind, check_labels, require_columns
+from tidycv.errors import DataError, UsageError, listing, suggestion
+from tidycv.frames import Kind, check_labels
 from tidycv.frames.misreads import check_number_text
 from tidycv.parameters import Tune
 from tidycv.recipes.selection import Names, Selection, Selector, as_selector
@@ -172,7 +172,7 @@ def argument(check: Callable[..., Any], *limits: Any, optional: bool = False, **
             return value
         return check(field.name, value, *limits, **rule)
 
-    return attrs.field(converter=attrs.Converter(convert, takes_field=True))  # type: ignore[call-overload]
+    return attrs.field(converter=attrs.Converter(convert, takes_field=True))
 
 
 def flag() -> Any:
@@ -216,7 +216,11 @@ def require_present(table: Table, names: list[str]) -> None:
                 f"before {by}(), or {instead}."
             )
     if absent:
-        require_columns(table.columns, absent, "It")
+        raise DataError(
+            f"The recipe has no column {absent[0]!r}.{suggestion(absent[0], table.columns)} At "
+            f"this step its columns are {listing(table.columns, 20)}. Name one of those, or add "
+            "the column to the recipe's formula."
+        )
 
 
 def observed(table: Table, name: str) -> Floats:
@@ -225,7 +229,7 @@ def observed(table: Table, name: str) -> Floats:
     missing = np.isnan(values)
     if missing.all():
         raise nothing_to_learn(name)
-    return values[~missing] if missing.any() else values
+    return values.compress(~missing) if missing.any() else values
 
 
 def complete_rows(table: Table, names: list[str]) -> Floats:

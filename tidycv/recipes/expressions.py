@@ -43,7 +43,7 @@ class Expression:
 
     def evaluate(self, columns: Iterable[pl.Series], height: int) -> pl.Series:
         """Its value for each of `height` rows."""
-        frame = pl.DataFrame([_widened(series) for series in columns])
+        frame = pl.DataFrame({series.name: _widened(series) for series in columns})
         try:
             result = frame.select(self.expr).to_series()
         except pl.exceptions.PolarsError as error:

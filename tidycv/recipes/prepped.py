@@ -109,13 +109,14 @@ class PreppedRecipe(Printable):
 
     @property
     def indicator_groups(self) -> tuple[tuple[str, tuple[str, ...]], ...]:
-        """Each dummy-coded column with no open level, and its indicators, if all are intact."""
+        """Each dummy-coded column with no open level, and its indicators, perhaps rescaled."""
         intact, groups = set(self.predictors), []
         for action in reversed(self.actions):
             coding = action.transform
             if isinstance(coding, Indicators) and not coding.open and intact >= set(action.made):
                 groups.append((coding.name, action.made))
-            if coding.variation() != "identity":
+            # The steps that can be undone all keep the order of values.
+            if coding.variation() != "identity" and action.step.on_outcome != "undone":
                 intact.difference_update(action.made)
         return tuple(group for group in reversed(groups) if group[1])
 
@@ -153,7 +154,9 @@ class PreppedRecipe(Printable):
             actions = [action for action in self.actions if action.number == number]
             read = list(dict.fromkeys(name for a in actions for name in a.transform.inputs))
             removed = [name for a in actions for name in a.transform.removes()]
-            if removed and not read:
+            if step.overwrites:
+                did = step.terms()
+            elif removed and not read:
                 did = f"removed {listing(removed)}"
             else:
                 did = listing(read) or (step.terms() if actions else "no columns")

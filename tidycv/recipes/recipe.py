@@ -124,7 +124,7 @@ class Recipe(AllSteps, Printable):
             column = frame.get_column(name)
             table.columns[name] = column if table.origin is None else column.gather(table.origin)
             table.roles[name] = CARRIED
-        table.forget()
+        table.forget(table.columns)
         outcome, predictors = self.outcome, tuple(table.with_role(PREDICTOR))
         live, needed = trace(actions, predictors, outcome)
         return PreppedRecipe(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import groupby
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -162,13 +164,13 @@ def as_selector(selection: Selection) -> Selector:
             "Columns are chosen by name, or with a selector such as all_numeric_predictors(), "
             f"not with {shown!r}. {hint or 'Give the other arguments of a step by keyword.'}"
         )
-    parts = [as_selector(part) for part in selection]
-    if all(isinstance(part, Names) for part in parts):
-        return Names(tuple(dict.fromkeys(name for part in parts for name in part.named())))
-    combined = parts[0]
-    for part in parts[1:]:
-        combined |= part
-    return combined
+    parts: list[Selector] = []
+    for plain, run in groupby(map(as_selector, selection), lambda part: isinstance(part, Names)):
+        if plain:
+            parts.append(Names(tuple(dict.fromkeys(name for part in run for name in part.named()))))
+        else:
+            parts.extend(run)
+    return reduce(Selector.__or__, parts) if parts else Names(())
 
 
 def _has_type(table: Table, name: str, wanted: str) -> bool:

@@ -48,8 +48,9 @@ class Table:
     origin: Ints | None = None
     synthetic: Bools | None = None
     unpredictable: Bools | None = None
-    # Coding text is the slow part of most recipes, so a step's learning and applying share it.
-    _factors: dict[str, tuple[Column, Factor]] = field(factory=dict, init=False)
+    # Series that were turned into arrays, so that a step's learning and applying convert once.
+    _floats: dict[str, Floats] = field(factory=dict, init=False)
+    _factors: dict[str, Factor] = field(factory=dict, init=False)
 
     @classmethod
     def of(cls, frame: pl.DataFrame, names: Iterable[str]) -> "Table":
@@ -86,18 +87,23 @@ class Table:
 
     def frame(self, names: Iterable[str]) -> pl.DataFrame:
         """Some columns as a frame."""
-        return pl.DataFrame([self.series(name) for name in names])
+        return pl.DataFrame({name: self.series(name) for name in names})
 
     def floats(self, name: str) -> Floats:
         """A column as numbers, with NaN for missing. Do not write to it."""
         column = self.columns[name]
-        return column if isinstance(column, np.ndarray) else to_floats(self.series(name))
+        if isinstance(column, np.ndarray):
+            return column
+        if name not in self._floats:
+            self._floats[name] = to_floats(self.series(name))
+        return self._floats[name]
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """Some numeric columns side by side, in a new array."""
         matrix = np.empty((self.height, len(names)), order="F")
         for index, name in enumerate(names):
             matrix[:, index] = self.floats(name)
+            self._floats.pop(name, None)
         return matrix
 
     def factor(self, name: str) -> Factor:
@@ -105,23 +111,20 @@ class Table:
         column = self.columns[name]
         if isinstance(column, Factor):
             return column
-        factor = to_factor(self.series(name), keep_unused=True)
-        if self.kind(name) == "categorical":
-            self._factors[name] = (column, factor)
-        return factor
+        if name not in self._factors:
+            self._factors[name] = to_factor(self.series(name), keep_unused=True)
+        return self._factors[name]
 
     def levels_in_use(self, name: str) -> tuple[str, ...]:
         """The levels of a column that have rows or are open."""
         factor, open_levels = self.factor(name), self.open_levels.get(name, ())
-        pairs = zip(factor.levels, factor.counts.tolist(), strict=True)
+        counts = np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1)[1:]
+        pairs = zip(factor.levels, counts.tolist(), strict=True)
         return tuple(level for level, count in pairs if count or level in open_levels)
 
     def coded(self, name: str, levels: tuple[str, ...]) -> Ints:
         """A column's codes under learned levels: `MISSING` for no value, `NOVEL` for another."""
-        column = self.columns[name]
-        source, factor = self._factors.get(name, (None, None))
-        if source is column and factor is not None:
-            column = factor
+        column = self._factors.get(name, self.columns[name])
         if isinstance(column, Factor) and column.levels == levels:
             return column.codes
         return codes_for(as_series(name, column), levels)
@@ -144,11 +147,12 @@ class Table:
             return is_missing(column)
         return column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
 
-    def update(self, made: Mapping[str, Column], dropped: Iterable[str]) -> None:
+    def update(self, made: Mapping[str, Column], dropped: Sequence[str]) -> None:
         """Replace or append some columns, and remove others."""
         self.columns.update(made)
         for name in dropped:
             self.columns.pop(name, None)
+        self.forget([*made, *dropped])
 
     def withhold(self, rows: Bools) -> None:
         """Mark rows that no model may predict."""
@@ -162,10 +166,13 @@ class Table:
         self.origin = rows if self.origin is None else self.origin[rows]
         self.synthetic = None if self.synthetic is None else self.synthetic[rows]
         self.height, self.unpredictable = len(rows), None
+        self.forget(self.columns)
 
-    def forget(self) -> None:
-        """Free what was kept only to save work between steps."""
-        self._factors.clear()
+    def forget(self, names: Iterable[str]) -> None:
+        """Free the arrays that were converted from these columns."""
+        for name in names:
+            self._floats.pop(name, None)
+            self._factors.pop(name, None)
 
 
 def as_series(name: str, column: Column) -> pl.Series:

@@ -34,6 +34,8 @@ from tidycv.recipes.table import OUTCOME, Columns, Table
 class Binned(Transform):
     breaks: tuple[float, ...]
     labels: tuple[str, ...]
+    # A first level for missing values, if they are to have one.
+    gaps: str | None = None
 
     def apply(self, table: Table) -> Columns:
         values = table.floats(self.name)
@@ -45,6 +47,8 @@ class Binned(Transform):
                 f"{self.breaks[-1]:g} in {counted(int(outside), 'row')}, where it is now missing. "
                 "To keep such rows, give step_cut() include_outside_range=True.",
             )
+        if self.gaps is not None:
+            return {self.name: Factor(codes + 1, (self.gaps, *self.labels))}
         return {self.name: Factor(codes, self.labels)}
 
     def facts(self) -> Facts:
@@ -100,7 +104,8 @@ class Discretize(Step):
                 continue
             edges = np.unique(np.quantile(values, np.linspace(0, 1, self.num_breaks + 1)))
             breaks = (-np.inf, *edges[1:-1].tolist(), np.inf)
-            yield Binned((name,), breaks, numbered(self.prefix, len(breaks) - 1))
+            gaps = f"{self.prefix}_missing" if len(values) < table.height else None
+            yield Binned((name,), breaks, numbered(self.prefix, len(breaks) - 1), gaps)
 
 
 class BinningSteps(TakesSteps):
@@ -135,6 +140,7 @@ class BinningSteps(TakesSteps):
     ) -> Self:
         """Cut numbers at training quantiles into `num_breaks` bins: `bin1`, `bin2` and so on.
 
-        A column needs `min_unique` different values for each edge, or it is left with a note.
+        A column needs `min_unique` different values for each edge, or it is left with a note. If
+        any training value is missing, missing values get the first level, `bin_missing`.
         """
         return self._add(Discretize, columns, num_breaks, min_unique, prefix)

@@ -1,7 +1,7 @@
 """Steps that declare, pool, add and reorder the levels of a category."""
 # ruff: noqa: RUF009
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -137,10 +137,16 @@ class Relevel(Step):
     shareable = True
     ref_level: Any
 
-    def learn_column(self, table: Table, name: str) -> Transform:
-        levels = list(table.factor(name).levels)
-        first = levels.pop(level_index(levels, self.ref_level, name))
-        return Ordered((name,), (first, *levels))
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        for name in names:
+            levels = list(table.factor(name).levels)
+            try:
+                levels.insert(0, levels.pop(level_index(levels, self.ref_level, name)))
+            except UsageError:
+                # In the whole data it is a slip, but one fold may well lack a rare level.
+                if context.check:
+                    raise
+            yield Ordered((name,), tuple(levels))
 
 
 def _check_levels(name: str, value: Any) -> tuple[str, ...]:

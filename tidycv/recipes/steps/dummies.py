@@ -37,7 +37,8 @@ class Indicators(Transform):
     levels: tuple[str, ...]
     first: int
     columns: tuple[str, ...]
-    open: bool
+    # The codes of the levels that are predicted even with no training rows.
+    open: tuple[int, ...]
 
     guards = True
 
@@ -52,7 +53,9 @@ class Indicators(Transform):
                 table.withhold(novel)
                 codes = np.maximum(codes, MISSING)
         key = (self.name, *self.columns[:1])
-        table.codes[key] = codes
+        table.codes[key] = (
+            np.where(np.isin(codes, self.open), MISSING, codes) if self.open else codes
+        )
         table.indicators.update({name: (key, i) for i, name in enumerate(self.columns, self.first)})
         return dict(zip(self.columns, block, strict=True))
 
@@ -87,9 +90,9 @@ class Dummy(Step):
                 f"Column {name!r} has only the level {levels[0]!r} in the training rows, so it "
                 "gets no indicator. Remove such columns first with step_zv().",
             )
-        uncoded = tuple(level for level in open_levels if level not in levels)
         columns = indicator_names(name, levels[first:])
-        return Indicators((name,), levels + uncoded, first, columns, bool(open_levels))
+        levels += tuple(level for level in open_levels if level not in levels)
+        return Indicators((name,), levels, first, columns, tuple(map(levels.index, open_levels)))
 
 
 def indicator_names(name: str, levels: tuple[str, ...]) -> tuple[str, ...]:

@@ -94,7 +94,7 @@ class TargetEncode(Step):
 
     def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
         classes, targets = _targets(table)
-        folds = self._inner_folds(table, context)
+        folds = self._inner_folds(table, names, context)
         held_out = [folds == fold for fold in range(folds.max() + 1)]
         for name in names:
             if table.roles[name] == OUTCOME:
@@ -109,10 +109,13 @@ class TargetEncode(Step):
             columns = indicator_names(name, classes) if len(classes) > 1 else (name,)
             yield TargetMeans((name,), factor.levels, columns, means, fitted)
 
-    def _inner_folds(self, table: Table, context: Context) -> Ints:
-        units = np.arange(table.height) if table.origin is None else table.origin
-        if context.units is not None:
-            units = context.units[units]
+    def _inner_folds(self, table: Table, names: list[str], context: Context) -> Ints:
+        origin = np.arange(table.height) if table.origin is None else table.origin
+        if context.units is None:
+            _, first, source = np.unique(origin, return_index=True, return_inverse=True)
+            units = _copies(table, names)[first][source]
+        else:
+            units = context.units[origin]
         distinct, unit = np.unique(units, return_inverse=True)
         if len(distinct) < 2:
             raise DataError(
@@ -136,6 +139,24 @@ class TargetEncode(Step):
                 counts, shifts, spread, float(((target - shifts[codes]) ** 2).sum())
             )
         return overall + np.append(shifts * counts / np.maximum(counts + prior, 1e-300), 0)
+
+
+def _copies(table: Table, encoded: list[str]) -> Ints:
+    """For each row, the first row that it is a copy of, as after a bootstrap."""
+
+    def first_equal(names: list[str]) -> tuple[Ints, int]:
+        hashes = table.frame(names).hash_rows().to_numpy()
+        _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+        return first[group], len(first)
+
+    names = [name for name in table.columns if table.kind(name) != "other"]
+    first, distinct = first_equal(names)
+    others = [name for name in names if name not in encoded]
+    # Unless the other columns tell rows apart, equal rows are chance. Holding those out together
+    # would take one outcome out of a level, and its encoding would then give that outcome away.
+    if distinct < table.height and others and first_equal(others)[1] >= 0.9 * distinct:
+        return first
+    return np.arange(table.height)
 
 
 def _prior_rows(counts: Ints, shifts: Floats, spread: float, residual: float) -> float:

@@ -208,7 +208,9 @@ class ImputeFrom(Step):
     def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
         helpers = tuple(checked(self.impute_with, table, _USABLE, labels=context.check))
         # New data may lack the other roles, so the predictors are imputed on their own.
-        groups = [(name,) for name in names if table.roles[name] != PREDICTOR]
+        groups: list[tuple[str, ...]] = [
+            (name,) for name in names if table.roles[name] != PREDICTOR
+        ]
         groups.append(tuple(name for name in names if table.roles[name] == PREDICTOR))
         for targets in filter(None, groups):
             for name in targets:
@@ -237,7 +239,7 @@ class ImputeKnn(ImputeFrom):
     neighbors: Any = argument(check_count)
 
     def imputer(self, *parts: Any) -> Imputed:
-        return Neighbours(*parts, count=self.neighbors)
+        return Neighbours(*(*parts, self.neighbors))
 
 
 @frozen(eq=False, repr=False)

@@ -3,6 +3,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from functools import reduce
 from typing import Any, Self
@@ -30,8 +31,9 @@ from tidycv.recipes.contract import (
     text,
 )
 from tidycv.recipes.selection import Names, Selection, Selector, as_selector
-from tidycv.recipes.table import OUTCOME, Columns, Table
+from tidycv.recipes.table import PREDICTOR, Columns, Table
 
+_OUTCOME_OR_SELECTOR = re.compile(r"^\s*[^\s`~][^`~]*~|(_with|contains|matches|_predictors)\(")
 _FIX = "Interact fewer columns, or pool rare levels first with step_other()."
 
 
@@ -66,7 +68,7 @@ class Products(Transform):
         for cells, seen in self.filled:
             found = cells.of(table)
             empty = (found >= 0) & ~np.isin(found, seen)
-            table.codes[("", *(key[-1] for key, _ in cells.sources))] = np.where(
+            table.codes[(repr(cells.sources),)] = np.where(
                 empty | (found < 0), MISSING, np.searchsorted(seen, found)
             )
             if empty.any():
@@ -123,10 +125,12 @@ class Interact(Step):
 
 
 def _formula_terms(formula: str, table: Table) -> list[tuple[str, ...]]:
-    schema = {name: table.dtype(name) for name in table.columns}
-    if "." in formula.replace("^", " ").replace("(", " ").replace(")", " ").split():
-        schema = {name: dtype for name, dtype in schema.items() if table.roles[name] != OUTCOME}
-    terms = parse_formula(formula).expand(pl.Schema(schema))
+    parsed = parse_formula(formula)
+    try:
+        terms = parsed.expand(dict.fromkeys(table.with_role(PREDICTOR), pl.Float64()))
+    except DataError:
+        # It names something besides a predictor, which the checks below explain better.
+        terms = parsed.expand(dict.fromkeys([*table.columns, *table.removed], pl.Float64()))
     products = [tuple(terms.variables_of(label)) for label in terms.labels]
     products = [term for term in products if len(term) > 1]
     if not products:
@@ -190,12 +194,12 @@ class InteractionSteps(TakesSteps):
         crossing: str | tuple[Selector, ...]
         if others:
             crossing = tuple(as_selector(part) for part in (terms, *others))
-        elif isinstance(terms, str) and "~" not in terms.strip()[1:].split("`")[0]:
+        elif isinstance(terms, str) and not _OUTCOME_OR_SELECTOR.search(terms):
             crossing = f"~ {terms.strip().removeprefix('~').strip()}"
             parse_formula(crossing)
         else:
             raise UsageError(
-                "step_interact() takes a formula with no outcome, such as 'a:b', or two "
-                "selections to cross, such as step_interact('a', starts_with('b_'))."
+                "step_interact() takes a formula of column names with no outcome, such as 'a:b', "
+                "or two selections to cross, such as step_interact('a', starts_with('b_'))."
             )
         return self._add(Interact, [], crossing, sep, keep_original_cols)

@@ -59,7 +59,7 @@ class Pca(Step):
             return
         matrix = complete_rows(table, names)
         if len(matrix) >= 2 * len(names):
-            matrix = np.linalg.qr(matrix, mode="r")
+            matrix = np.asarray(np.linalg.qr(matrix, mode="r"))
         _, singular, loadings = np.linalg.svd(matrix, full_matrices=False)
         count = self.num_comp
         if self.threshold is not None:

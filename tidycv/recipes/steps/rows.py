@@ -104,7 +104,8 @@ class Smote(Step):
         if table.roles[names[0]] == PREDICTOR:
             raise UsageError(f"It balances the outcome's classes, but {names[0]!r} is a predictor.")
         matrix = table.matrix(checked(Names(tuple(table.with_role(PREDICTOR))), table, NUMBERS))
-        starts, partners = [np.arange(table.height)], [np.arange(0)]
+        starts: list[Ints] = [np.arange(table.height)]
+        partners: list[Ints] = [np.arange(0)]
         for members, count in shortfalls(classes.codes, self.over_ratio):
             rows = members[~np.isnan(matrix[members]).any(axis=1)]
             if len(rows) < 2 or not matrix.shape[1]:
