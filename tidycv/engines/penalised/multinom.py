@@ -28,6 +28,7 @@ from tidycv.notes import note
 _BLAMED_SHARE = 0.25
 # A fold that keeps less of the spread in some direction may have an aliased column.
 _LEAST_SHARE = 1e-2
+_NEGLIGIBLE = 1e-6
 
 
 @frozen
@@ -107,7 +108,8 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
         if np.linalg.eigvalsh(left_out @ left_out.T).max(initial=0) > 1 - _LEAST_SHARE:
             continue
         descent = whole.branch(Multinomial(codes, shares / shares.sum(), True))
-        if descent.solve(0, 0) and not descent.separates():
+        # A fold's own fit puts the floor on other axes, so the floor must not matter.
+        if descent.solve(0, 0) and descent.floor_effect() < _NEGLIGIBLE:
             model = MultinomModel(fitted, response, basis, unwinding, descent.coef)
             yield fold, model.predict(data.take(folds.assessment(fold)))
 

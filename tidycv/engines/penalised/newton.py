@@ -83,10 +83,14 @@ class Descent:
 
     def separates(self) -> bool:
         """After an unpenalised fit: whether only the ridge floor keeps the estimates finite."""
-        if self.likelihood.distance(self.eta) < _EXTREME:
-            return False
         # Without the floor, the next step would move the separated rows on by about 1.
-        return self.likelihood.distance(self.runaway() @ self.design) > 0.3
+        return self.floor_effect() > 0.3
+
+    def floor_effect(self) -> float:
+        """After an unpenalised fit: how far the ridge floor holds any linear predictor back."""
+        if self.likelihood.distance(self.eta) < _EXTREME:
+            return 0.0
+        return self.likelihood.distance(self.runaway() @ self.design)
 
     def runaway(self) -> Floats:
         """After an unpenalised fit: the step that the ridge floor holds back."""

@@ -1,0 +1,147 @@
+"""Every shortcut gives what the literal loop gives: predictions, nulls, counts and notes."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import tidycv as tc
+from tests.evaluation.designs import (
+    FORMULAS,
+    HARDSHIPS,
+    MODELS,
+    RECIPES,
+    RESAMPLERS,
+    hard_frame,
+)
+from tests.support import quietly
+from tidycv.engines.linear import GlmEngine, LmEngine
+
+seeds = st.integers(0, 10_000)
+hardships = st.sets(st.sampled_from(HARDSHIPS), max_size=3)
+resamplers = st.sampled_from(list(RESAMPLERS))
+weight_kinds = st.sampled_from([None, None, None, "frequency", "precision", "sampling"])
+
+
+def run(workflow, folds, grid, **settings):
+    control = tc.control_resamples(n_jobs=1, **settings)
+    try:
+        with quietly():
+            if grid is None:
+                return workflow.fit_resamples(folds, control=control)
+            return workflow.tune_grid(folds, grid=grid, control=control)
+    except tc.TidycvError as error:
+        return str(error)
+
+
+def assert_same_as_loop(workflow, folds, grid, tolerance):
+    quick, literal = (run(workflow, folds, grid, shortcuts=on) for on in (True, False))
+    if isinstance(quick, str) or isinstance(literal, str):
+        assert quick == literal
+        return
+    found, expected = quick.collect_predictions(), literal.collect_predictions()
+    assert_frame_equal(found, expected, rel_tol=tolerance, abs_tol=tolerance)
+    assert_frame_equal(quick.collect_rows(), literal.collect_rows())
+    assert notes_by_candidate(quick) == notes_by_candidate(literal)
+
+
+def notes_by_candidate(results):
+    everyone = range(len(results.job.candidates))
+    return {
+        (item.fold, candidate, item.note)
+        for item in results.ledger.notes
+        for candidate in item.candidates or everyone
+    }
+
+
+def weighted(workflow, kind):
+    return workflow if kind is None else workflow.add_case_weights("w", kind)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@settings(max_examples=15)
+@given(seeds, hardships, resamplers, st.sampled_from(FORMULAS), weight_kinds)
+def test_formulas(model, seed, hardships, resampler, formula, kind):
+    outcome, spec, grid, tolerance = MODELS[model]
+    folds = RESAMPLERS[resampler](hard_frame(seed, hardships), seed)
+    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
+    assert_same_as_loop(workflow, folds, grid, tolerance)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@settings(max_examples=15)
+@given(seeds, hardships, resamplers, st.sampled_from(list(RECIPES)), weight_kinds, st.data())
+def test_recipes(model, seed, hardships, resampler, steps, kind, draws):
+    outcome, spec, grid, tolerance = MODELS[model]
+    data = hard_frame(seed, hardships)
+    recipe = RECIPES[steps](tc.recipe(f"{outcome} ~ a + b + c + g + h", data))
+    if outcome in ("event", "kind"):
+        sampling = draws.draw(st.sampled_from([None, "step_downsample", "step_upsample"]))
+        recipe = recipe if sampling is None else getattr(recipe, sampling)(outcome)
+    workflow = weighted(tc.workflow(recipe, spec), kind)
+    assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, tolerance)
+
+
+@pytest.mark.parametrize("model", ["lm", "logit", "null"])
+@settings(max_examples=8)
+@given(seeds, hardships, st.sampled_from(FORMULAS), weight_kinds)
+def test_leave_one_out(model, seed, hardships, formula, kind):
+    outcome, spec, grid, tolerance = MODELS[model]
+    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
+    assert_same_as_loop(workflow, tc.loo_cv(hard_frame(seed, hardships, n=24)), grid, tolerance)
+
+
+NESTED = {
+    "degree": (lambda r: r.step_poly("b", degree=tc.tune()), [1, 2, 4]),
+    "num_comp": (lambda r: r.step_pca("a", "b", "c", num_comp=tc.tune()), [1, 2, 3]),
+    "k": (lambda r: r.step_select_best("a", "b", "c", k=tc.tune()), [1, 2, 3]),
+}
+
+
+@pytest.mark.parametrize("argument", NESTED)
+@settings(max_examples=20)
+@given(seeds, hardships, resamplers, st.sampled_from(["lm", "logit", "tree", "lasso"]))
+def test_nested_settings(argument, seed, hardships, resampler, model):
+    outcome, spec, grid, tolerance = MODELS[model]
+    data, (step, values) = hard_frame(seed, hardships), NESTED[argument]
+    workflow = tc.workflow(step(tc.recipe(f"{outcome} ~ a + b + c + g", data)), spec)
+    folds = RESAMPLERS[resampler](data, seed)
+    assert_same_as_loop(workflow, folds, {**(grid or {}), argument: values}, tolerance)
+
+
+def test_a_degree_that_cannot_be_learned_loses_no_other():
+    data = pl.DataFrame({"x": np.tile([1.0, 2, 3, 4], 6), "y": np.sin(np.arange(24))})
+    recipe = tc.recipe("y ~ x", data).step_poly("x", degree=tc.tune())
+    workflow, folds = tc.workflow(recipe, tc.linear_reg()), tc.vfold_cv(data, v=3, seed=1)
+    assert_same_as_loop(workflow, folds, {"degree": [1, 2, 9]}, 1e-8)
+    counts = run(workflow, folds, {"degree": [1, 2, 9]}).collect_metrics()
+    assert counts.filter(pl.col(".metric") == "rmse")["n"].to_list() == [3, 3, 0]
+
+
+@pytest.mark.parametrize("resampler", RESAMPLERS)
+@pytest.mark.parametrize("model", ["lm", "logit", "poisson"])
+def test_ordinary_jobs_need_no_plain_fit(model, resampler, monkeypatch):
+    outcome, spec, _, _ = MODELS[model]
+    data = hard_frame(1, {"missing x", "missing y"}, n=400)
+    folds = RESAMPLERS[resampler](data, 1)
+    if resampler == "rolling":
+        folds = tc.rolling_origin(data, initial=200, assess=50, skip=49)
+    for engine in (LmEngine, GlmEngine):
+        monkeypatch.setattr(engine, "fit", None)
+        monkeypatch.setattr(engine, "predict_many", None)
+    recipe = RECIPES["normalised"](tc.recipe(f"{outcome} ~ a + b + g + h", data))
+    for preprocessor in (f"{outcome} ~ poly(b, 2) + a + g", recipe):
+        results = run(tc.workflow(preprocessor, spec), folds, None)
+        assert set(results.collect_notes()["code"]) == {"missing-rows"}
+
+
+@pytest.mark.parametrize("model", ["lm", "tree"])
+def test_scores_are_the_same_when_predictions_are_not_saved(model, monkeypatch):
+    monkeypatch.setattr("tidycv.evaluation.run._BATCH_BYTES", 400)
+    outcome, spec, grid, _ = MODELS[model]
+    folds = tc.vfold_cv(hard_frame(2, {"rare level", "missing y"}), v=5, seed=1)
+    workflow = tc.workflow(f"{outcome} ~ a + g", spec)
+    saved, unsaved = (run(workflow, folds, grid, save_pred=keep) for keep in (True, False))
+    assert_frame_equal(saved.collect_metrics(False), unsaved.collect_metrics(False), rel_tol=1e-10)
