@@ -1,0 +1,1 @@
+"""tidycv's speed beside its peers'. Run `python -m tests.benchmarks --help`."""

@@ -1,0 +1,132 @@
+"""The ways to spell a job in scikit-learn. Each is tried, and the fastest that agrees is kept."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import polars as pl
+from attrs import frozen
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+
+import tidycv as tc
+from tests.benchmarks.data import Arrays
+from tests.benchmarks.job import Job
+from tests.benchmarks.scorers import default_scorer, regression_scores, with_prefix
+
+RIDGE = Ridge(1e-10, solver="cholesky")
+LEAST_SQUARES = (RIDGE, LinearRegression())
+# liblinear and the stochastic solvers are several times slower than these on large data.
+SOLVERS = ("newton-cholesky", "lbfgs", "newton-cg")
+
+
+def logistic(solvers=SOLVERS, C=np.inf, **options):
+    # liblinear cannot go without a penalty.
+    strengths = {"liblinear": min(C, 1e10)}
+    return [LogisticRegression(C=strengths.get(s, C), solver=s, **options) for s in solvers]
+
+
+@frozen
+class Given:
+    """What a peer is handed outside its time: the arrays, and tidycv's own folds."""
+
+    job: Job
+    frame: pl.DataFrame
+    arrays: Arrays
+    splits: list
+
+    @classmethod
+    def of(cls, job, frame, peers):
+        folds = job.folds(frame) if any(peer.uses_splits for peer in peers) else ()
+        splits = [(split.analysis_rows, split.assessment_rows) for split in folds]
+        return cls(job, frame, Arrays.of(frame), splits)
+
+
+@frozen
+class Peer:
+    """`run` takes a `Given` and returns each metric's mean for each candidate."""
+
+    label: str
+    run: Callable
+    uses_splits: bool = True
+
+
+def at_each_n_jobs(label, run):
+    return [Peer(f"{label}, n_jobs={n}", partial(run, n_jobs=n)) for n in (1, -1)]
+
+
+def spellings(tool, run, models):
+    return [
+        peer
+        for model in models
+        for peer in at_each_n_jobs(f"{tool}, {describe(model)}", partial(run, model))
+    ]
+
+
+def describe(model):
+    model = getattr(model, "estimator", model)
+    model = model.steps[-1][1] if hasattr(model, "steps") else model
+    detail = getattr(model, "solver", None) or getattr(model, "algorithm", None)
+    detail = "precompute" if getattr(model, "precompute", False) else detail
+    return type(model).__name__ + (f"({detail})" if detail else "")
+
+
+def validate(*models, encode=Arrays.dense, scorer=default_scorer):
+    def run(model, given, n_jobs):
+        x, y = encode(given.arrays), given.arrays.y
+        results = cross_validate(model, x, y, cv=given.splits, scoring=scorer, n_jobs=n_jobs)
+        return {name: values.mean() for name, values in with_prefix(results, "test_").items()}
+
+    return spellings("cross_validate", run, models)
+
+
+def search(grid, *models, scorer=default_scorer):
+    def run(model, given, n_jobs):
+        tuner = GridSearchCV(
+            model, grid, cv=given.splits, scoring=scorer, refit=False, n_jobs=n_jobs
+        )
+        tuner.fit(given.arrays.dense(), given.arrays.y)
+        return with_prefix(tuner.cv_results_, "mean_test_")
+
+    return spellings("GridSearchCV", run, models)
+
+
+def pooled(*models):
+    def run(model, given, n_jobs):
+        x, y = given.arrays.dense(), given.arrays.y
+        return regression_scores(y, cross_val_predict(model, x, y, cv=given.splits, n_jobs=n_jobs))
+
+    return spellings("cross_val_predict", run, models)
+
+
+def lasso_path(penalties):
+    def run(given, n_jobs):
+        model = LassoCV(alphas=penalties, cv=given.splits, n_jobs=n_jobs)
+        model.fit(given.arrays.dense(), given.arrays.y)
+        return {"rmse": np.sqrt(model.mse_path_).mean(axis=1)[::-1]}
+
+    return at_each_n_jobs("LassoCV", run)
+
+
+def closed_form_loo():
+    def run(given):
+        model = RidgeCV([1e-6]).fit(given.arrays.dense(), given.arrays.y)
+        return {"rmse": np.sqrt(-model.best_score_)}
+
+    return [Peer("RidgeCV", run, uses_splits=False)]
+
+
+def one_fit():
+    def run(given):
+        RIDGE.fit(given.arrays.dense(), given.arrays.y)
+        return {}
+
+    return [Peer(f"one fit of {describe(RIDGE)}", run, uses_splits=False)]
+
+
+def one_worker():
+    def run(given):
+        table = given.job.ours(given.frame, control=tc.control_resamples(n_jobs=1))
+        return given.job.scores(table)
+
+    return [Peer("tidycv, n_jobs=1", run, uses_splits=False)]

@@ -1,0 +1,55 @@
+"""The best of repeated, interleaved runs, and profiles."""
+
+import cProfile
+import gc
+import math
+import pstats
+from time import perf_counter
+
+# A rival this much slower than the fastest will not win on a second try.
+_OUT_OF_THE_RACE = 1.5
+_BURSTS_IN_BUDGET = 40
+# Past this many budgets, even a second round is too dear.
+_PATIENCE = 8
+
+
+def race(ours, rivals, budget, eligible=lambda ours, theirs: True):
+    """The best seconds and the last result of each call, by label; tidycv's label is None.
+
+    The sides take turns until `budget` seconds are spent. Quick calls repeat within a turn. Rivals
+    that are far behind, or whose result is not `eligible`, get no more turns.
+    """
+    calls = {None: ours, **rivals}
+    best, results = dict.fromkeys(calls, math.inf), {}
+    start, rounds = perf_counter(), 0
+    while rounds == 0 or perf_counter() - start < budget * (_PATIENCE if rounds == 1 else 1):
+        for label, call in calls.items():
+            seconds, results[label] = _burst(call, budget / _BURSTS_IN_BUDGET)
+            best[label] = min(best[label], seconds)
+        fair = [label for label in rivals if eligible(results[None], results[label])]
+        limit = _OUT_OF_THE_RACE * min((best[label] for label in fair), default=0)
+        calls = {None: ours, **{label: rivals[label] for label in fair if best[label] <= limit}}
+        rounds += 1
+    return best, results
+
+
+def _burst(call, seconds):
+    best, end = math.inf, perf_counter() + seconds
+    while True:
+        start = perf_counter()
+        result = call()
+        best = min(best, perf_counter() - start)
+        if perf_counter() >= end:
+            return best, result
+
+
+def profile(name, call, seconds=0.5, lines=30):
+    """Print where a warm call spends its time. Work in other processes shows as waiting."""
+    call()
+    gc.collect()
+    with cProfile.Profile() as profiler:
+        _burst(call, seconds)
+    print(f"\n### {name}\n")
+    stats = pstats.Stats(profiler).strip_dirs()
+    stats.sort_stats("cumulative").print_stats(lines)
+    stats.sort_stats("tottime").print_stats(lines // 3)
