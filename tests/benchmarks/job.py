@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 import tidycv as tc
 from tests.benchmarks.data import Data
@@ -12,6 +12,10 @@ from tests.benchmarks.data import Data
 
 def vfold(v=10, **options):
     return partial(tc.vfold_cv, v=v, seed=1, **options)
+
+
+TEN_FOLDS = vfold()
+_FEWER_SPLITS = {"v": 4, "repeats": 1, "times": 5}
 
 
 def formula(spec, text="y ~ ."):
@@ -24,7 +28,7 @@ def recipe(steps, spec):
 
 @frozen
 class Job:
-    """`workflow` and `folds` are functions of the frame. `grid` has one parameter, ascending.
+    """`workflow` and the partial `folds` take the frame. `grid` has one parameter, ascending.
 
     Mean scores must agree within `tolerance`, for every metric and candidate. Where the sides draw
     their own random numbers (`random`), it widens with the root of the rows for tiny data. Where
@@ -37,7 +41,7 @@ class Job:
     data: Data
     workflow: Callable
     peers: list
-    folds: Callable = vfold()
+    folds: Callable = TEN_FOLDS
     grid: dict | None = None
     tolerance: float = 1e-6
     random: bool = False
@@ -72,5 +76,10 @@ class Job:
             gaps.append(np.abs(sides[0] - sides[1]).max())
         return float(np.max(gaps)) if gaps else None
 
-    def tolerance_at(self, rows):
-        return self.tolerance * (max(self.data.rows / rows, 1) ** 0.5 if self.random else 1)
+    def tiny(self):
+        """The same job on few rows and few splits."""
+        data, given = self.data.tiny(), self.folds.keywords
+        fewer = {name: min(given[name], n) for name, n in _FEWER_SPLITS.items() if name in given}
+        widening = 2 * (self.data.rows / data.rows) ** 0.5 if self.random else 1
+        folds = partial(self.folds, **fewer)
+        return evolve(self, data=data, folds=folds, tolerance=self.tolerance * widening)

@@ -35,7 +35,7 @@ def _resident(field, process="self"):
 
 def _measure(name, scale):
     job = next(job for job in headline.JOBS if job.name == name)
-    job.ours(job.data.tiny().frame())
+    job.tiny().ours(job.data.tiny().frame())
     run = partial(job.ours, evolve(job.data, rows=job.data.rows * scale).frame())
     before = _resident("VmRSS")
     first, _ = race(run, {}, budget=0)

@@ -64,7 +64,7 @@ def spellings(tool, run, models):
 
 
 def describe(model):
-    model = getattr(model, "estimator", model)
+    model = model.estimator if isinstance(model, GridSearchCV) else model
     model = model.steps[-1][1] if hasattr(model, "steps") else model
     detail = getattr(model, "solver", None) or getattr(model, "algorithm", None)
     detail = "precompute" if getattr(model, "precompute", False) else detail

@@ -39,7 +39,7 @@ def _agreement(outcome):
     if outcome.gap is None:
         return ""
     verdict = "" if outcome.agrees else " **disagree**"
-    return f"{outcome.gap:.0e} ({outcome.tolerance:.1g}){verdict}"
+    return f"{outcome.gap:.0e} ({outcome.job.tolerance:.1g}){verdict}"
 
 
 def _disagreeing(outcomes):
