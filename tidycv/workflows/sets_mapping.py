@@ -1,0 +1,137 @@
+"""Checking, and then running, every workflow of a set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from attrs import evolve
+
+from tidycv.arguments import check_choice, check_type
+from tidycv.errors import FitError, TidycvError, UsageError
+from tidycv.evaluation.branches import plan_branches
+from tidycv.evaluation.job import Job, bind_to_resamples, make_job, run_seed
+from tidycv.evaluation.run import run_job
+from tidycv.fitting.plan import Plan
+from tidycv.metrics import MetricsLike
+from tidycv.notes import Note, collecting, report
+from tidycv.resampling import Resamples
+from tidycv.results.kinds import ResampleResults, Results, TuneResults
+from tidycv.results.raced import race_results
+from tidycv.studies.race import Race, plan_race
+from tidycv.studies.tuning import tuning_job
+
+Verb: TypeAlias = Literal["tune_grid", "tune_race", "fit_resamples"]
+_RACE_OPTIONS = ("burn_in", "alpha")
+OPTIONS = ("grid", "seed", "control", *_RACE_OPTIONS)
+
+
+@contextmanager
+def labelled(name: str) -> Iterator[None]:
+    """Say in any error of the block which workflow it is about."""
+    try:
+        yield
+    except TidycvError as error:
+        raise type(error)(f"In the workflow {name!r}: {error}") from None
+
+
+def map_plans(
+    plans: Mapping[str, Plan],
+    verb: Verb,
+    resamples: Resamples,
+    metrics: MetricsLike | None,
+    shared: Mapping[str, Any],
+    options: Mapping[str, Mapping[str, Any]],
+) -> tuple[dict[str, Results], dict[str, Note]]:
+    """The results of each plan that ran, and a note for each that failed."""
+    check_choice("fn", verb, get_args(Verb))
+    check_type("resamples", resamples, Resamples, "made by vfold_cv(), bootstraps() or the like")
+    # A stream is drawn from once, so that the order of the workflows does not matter.
+    shared = {**shared, "seed": run_seed(resamples, shared["seed"])}
+    settings = {name: {**shared, **options.get(name, {})} for name in plans}
+    jobs = {}
+    for name, plan in plans.items():
+        with labelled(name):
+            jobs[name] = _job(plan, verb, resamples, metrics, settings[name])
+    _require_one_outcome(jobs)
+    # Default metrics are fewer for a model that gives no probabilities.
+    common = min((job.metrics for job in jobs.values()), key=len)
+    runs: dict[str, Job | Race] = {}
+    checked: set[int] = set()
+    for name, job in jobs.items():
+        runs[name] = job = evolve(job, metrics=common)
+        with labelled(name):
+            if verb == "tune_race" and job.grid is not None:
+                rules = {key: settings[name][key] for key in _RACE_OPTIONS if key in settings[name]}
+                runs[name] = plan_race(job, **rules)
+            if id(plans[name].preprocessor) not in checked:
+                checked.add(id(plans[name].preprocessor))
+                with collecting():
+                    plan_branches(job)
+    return _run_all(runs)
+
+
+def _job(
+    plan: Plan,
+    verb: Verb,
+    resamples: Resamples,
+    metrics: MetricsLike | None,
+    settings: Mapping[str, Any],
+) -> Job:
+    given = {"metrics": metrics, "seed": settings["seed"], "control": settings["control"]}
+    if verb == "fit_resamples":
+        plan.require_final(verb)
+    if plan.tunables():
+        return tuning_job(plan, resamples, grid=settings["grid"], **given)
+    return make_job(bind_to_resamples(plan, resamples), resamples, **given)
+
+
+def _require_one_outcome(jobs: Mapping[str, Job]) -> None:
+    (first, task), *rest = ((name, job.task) for name, job in jobs.items())
+    for name, other in rest:
+        same_truth = np.array_equal(task.y, other.y, equal_nan=True)
+        if not same_truth or task.outcome.classes != other.outcome.classes:
+            raise UsageError(
+                f"The workflows {first!r} ({task.outcome.mode} of {task.outcome.name!r}) and "
+                f"{name!r} ({other.outcome.mode} of {other.outcome.name!r}) do not predict the "
+                "same values on the same scale, so their scores cannot be ranked. Give every "
+                "workflow the same outcome, transform and mode, or run them apart."
+            )
+        if task.plan.weights != other.plan.weights:
+            raise UsageError(
+                f"The workflows {first!r} and {name!r} have different case weights, so their "
+                "scores cannot be ranked. Give both the same add_case_weights()."
+            )
+    events = {job.task.outcome.event: name for name, job in jobs.items()}
+    events.pop(None, None)
+    if len(events) > 1:
+        raise UsageError(
+            f"The workflows {events[0]!r} and {events[1]!r} take different classes as the event. "
+            "Give every model the same set_event()."
+        )
+
+
+def _run_all(runs: Mapping[str, Job | Race]) -> tuple[dict[str, Results], dict[str, Note]]:
+    results: dict[str, Results] = {}
+    failures, heard = {}, []
+    for name, run in runs.items():
+        with collecting() as notes:
+            try:
+                results[name] = _run(run)
+            except TidycvError as error:
+                failures[name] = Note("workflow-failed", str(error))
+                notes.append(failures[name])
+        heard += [Note(item.code, f"In the workflow {name!r}: {item.message}") for item in notes]
+    if not results:
+        name, failure = next(iter(failures.items()))
+        raise FitError(f"Every workflow failed. In {name!r}: {failure.message}")
+    report(heard)
+    return results, failures
+
+
+def _run(run: Job | Race) -> Results:
+    if isinstance(run, Race):
+        return race_results(run)
+    return (ResampleResults if run.grid is None else TuneResults)(run, run_job(run))
