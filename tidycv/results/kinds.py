@@ -4,33 +4,64 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 import polars as pl
+from attrs import evolve
 
 from tidycv import plots
 from tidycv.arrays import Ints
 from tidycv.display import Part, Printable
 from tidycv.errors import counted
 from tidycv.evaluation.ledger import DONE
-from tidycv.evaluation.summary import metric_position
+from tidycv.evaluation.summary import fold_scores, metric_position
 from tidycv.fitting.fit import Fit
-from tidycv.metrics import Metric
+from tidycv.frames import float_series
+from tidycv.metrics import Metric, MetricsLike
 from tidycv.parameters import is_log_scaled
 from tidycv.results.auditing import Auditing
+from tidycv.results.base import table_of
+from tidycv.results.comparison import compare
+from tidycv.results.intervals import Intervals
 from tidycv.results.plotting import Plotting
+from tidycv.studies.ranking import rank_candidates
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
 
-class Results(Auditing, Plotting, Printable):
+class Results(Auditing, Intervals, Plotting, Printable):
     """What every run offers. All of it comes from the held-out predictions, with no refitting."""
 
     __slots__ = ()
 
+    def autoplot(self) -> ggplot:
+        """Each metric's estimate and 95% interval, above its value in each resample."""
+        best = self._candidate(None)
+        scores = fold_scores(self.job, self.ledger)[best]
+        scores = scores if len(scores) > 1 else scores[:0]
+        names = self._metric_columns(np.arange(scores.size) % len(self.job.metrics))[0]
+        per_fold = pl.DataFrame([names, float_series(".estimate", scores.ravel())])
+        return plots.plot_scores(per_fold, self._intervals(np.array([best])))
+
     def _table(self) -> Sequence[Part]:
-        return [self.collect_metrics().drop(".config", "std_err", strict=False)]
+        return [self._printed_scores(np.array([0]), slice(None)).drop(".config")]
+
+    def _printed_scores(self, candidates: Ints, metrics: slice) -> pl.DataFrame:
+        """Scores as `collect_metrics` has them, with an interval in place of `std_err`."""
+        count = len(self.job.metrics)
+        rows = (candidates[:, None] * count + np.arange(count)[metrics]).ravel()
+        scores = self._scores(summarize=True)[rows].drop("std_err")
+        if not self._summarizes():
+            scores = scores.drop("n").rename({"mean": ".estimate"})
+        job = evolve(self.job, metrics=self.job.metrics[metrics])
+        ledger = evolve(self.ledger, scores=self.ledger.scores[:, :, metrics])
+        intervals = Intervals(job, ledger)._intervals(candidates)
+        names = {".lower": "lower 95%", ".upper": "upper 95%", ".method": "interval"}
+        added = [intervals[name].alias(label) for name, label in names.items()]
+        *shown, config = scores.get_columns()
+        return table_of([*shown, *added, config])
 
     def _parts(self) -> Sequence[Part]:
         resamples = self.job.resamples
@@ -93,8 +124,17 @@ class TuneResults(Results):
         best = self.select_best(metric)[".config"][0]
         return plots.plot_tuning(table, [tunable.id for tunable in tunables], logged, best)
 
+    def compare(self, metric: MetricsLike | None = None, *, level: float = 0.95) -> pl.DataFrame:
+        """Each candidate (`model_1`) against the best (`model_2`), from the runner-up down.
+
+        The columns and the method are those of `compare`. The best was chosen on these folds,
+        so its lead is overstated: read the table as which candidates are not clearly worse.
+        """
+        return compare(self, metric, level=level)
+
     def _table(self) -> Sequence[Part]:
-        best = self.show_best().drop(".estimator", "std_err")
+        leaders = rank_candidates(self.job, self.ledger, 0)[:5]
+        best = self._printed_scores(leaders, slice(1)).drop(".estimator")
         return [f"The best of {counted(len(self.job.candidates), 'candidate')}:", best]
 
 
@@ -118,6 +158,19 @@ class LastFit(Results):
         ]
         shrinkage = pl.Series("shrinkage", worse).fill_nan(None)
         return pl.DataFrame([scores[".metric"], training, testing, shrinkage])
+
+    def collect_metrics(
+        self, summarize: bool = True, on: Literal["assessment", "analysis"] = "assessment"
+    ) -> pl.DataFrame:
+        """The test set's scores: `.metric`, `.estimator`, `.estimate` and `.config`.
+
+        `on="analysis"` scores the training set. There is one split, so `summarize` does nothing.
+        """
+        return super().collect_metrics(summarize, on).drop("id")
+
+    def compute_metrics(self, metrics: MetricsLike, summarize: bool = True) -> pl.DataFrame:
+        """`collect_metrics` for other metrics, from the saved predictions."""
+        return super().compute_metrics(metrics, summarize).drop("id")
 
     def _summarizes(self) -> bool:
         return False

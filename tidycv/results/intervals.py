@@ -1,0 +1,221 @@
+"""Confidence intervals for a run's scores."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from attrs import frozen
+
+from tidycv.arguments import check_choice, check_count, check_level
+from tidycv.arrays import Floats, Ints
+from tidycv.errors import UsageError
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.ledger import Ledger
+from tidycv.evaluation.scoring import common_rows
+from tidycv.evaluation.summary import honest_folds, saved_predictions, summarise
+from tidycv.frames import float_series
+from tidycv.inference.auc import ledell_error
+from tidycv.inference.draws import expanded_tail, percentile_limits
+from tidycv.inference.spread import Spread
+from tidycv.metrics import Metric
+from tidycv.results.base import Run, table_of
+from tidycv.results.intervals_methods import Evidence, draw_seed, gather_evidence, is_holdout
+from tidycv.results.intervals_sample import frequency_weights, held_out_sample, is_binary_auc
+from tidycv.studies.nested_interval import nested_spreads
+
+Method = Literal["bootstrap", "ledell", "nested"]
+
+
+@frozen(eq=False)
+class _Found:
+    """One metric's estimate and limits, for each candidate."""
+
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    method: str
+
+
+class Intervals(Run):
+    """Gives results their `conf_int`."""
+
+    __slots__ = ()
+
+    def conf_int(
+        self, level: float = 0.95, *, method: Method | None = None, times: int = 50
+    ) -> pl.DataFrame:
+        """A confidence interval for each score, by a method that suits the design.
+
+        Folds share training rows, so `mean` plus or minus two `std_err` is too narrow, and
+        repeats narrow it without adding data. These intervals allow for that, and by default
+        refit nothing. `.method` names the method:
+
+        - "corrected t", for v-fold, repeated, Monte Carlo, bootstrap and manual resamples:
+          Nadeau and Bengio's standard error, sqrt((1/J + n_test/n_train) s^2) over J scores. A
+          bootstrap's n_train is its distinct rows. The interval is for the expected score of a
+          model fitted to as much data as a fold has. With a single repeat it errs on the wide side.
+        - "t on row losses", for leave-one-out, if the metric is a mean of losses or the root of
+          one. It ignores the overlap of the training sets, so it is narrow for unstable models
+          such as trees.
+        - "bootstrap of test rows", for `last_fit` and validation sets: 1,000 seeded draws, with
+          percentiles widened for small samples. It is for the score of the one fitted model. Past
+          5,000 rows, "t on blocks of test rows" measures the same spread from 50 random blocks.
+          A time split draws periods of consecutive rows, in place of rows.
+        - "serial t", for time designs: the equal-weighted cosine estimator over the slices, which
+          allows for dependence and overlap. It assumes that performance does not drift.
+        - "none", with the reason and null limits, where no method is valid.
+
+        Groups are the unit wherever the resamples have them. Frequency weights count as repeated
+        rows; other weights stay with their rows. Limits are kept inside the metric's range. The
+        best of many candidates is flattered, and so is its interval: see `selection_bias()`.
+
+        Parameters
+        ----------
+        level
+            The confidence level.
+        method
+            `"ledell"` gives LeDell, Petersen and van der Laan's interval for a two-class
+            `roc_auc`, with midranks for ties; it is narrow on small data. `"nested"` gives Bates,
+            Hastie and Tibshirani's interval, and their estimate, for the score of the model
+            fitted to all rows. It needs a mean of row losses, and refits 55 times for each of
+            `times` when there are 10 folds. Metrics that these do not cover keep the default.
+            `"bootstrap"` draws from a test set however large it is.
+        times
+            The repetitions of nested cross-validation, for `method="nested"`.
+
+        Returns
+        -------
+        polars.DataFrame
+            Tuned parameters, `.metric`, `.estimate`, `.lower`, `.upper`, `.method` and `.config`.
+
+        Examples
+        --------
+        >>> import tidycv as tc
+        >>> folds = tc.vfold_cv(tc.datasets.swiss(), v=5, repeats=3, seed=1)
+        >>> results = tc.workflow("Fertility ~ Education", tc.linear_reg()).fit_resamples(folds)
+        >>> results.conf_int().select(".metric", ".method").row(0)
+        ('rmse', 'corrected t')
+        """
+        level, times = check_level("level", level), check_count("times", times)
+        if method is not None:
+            _check_method(
+                self.job, check_choice("method", method, ("bootstrap", "ledell", "nested"))
+            )
+        return self._intervals(np.arange(len(self.job.candidates)), level, method, times)
+
+    def _intervals(
+        self, chosen: Ints, level: float = 0.95, method: Method | None = None, times: int = 0
+    ) -> pl.DataFrame:
+        job, ledger = self.job, self.ledger
+        means = summarise(job, ledger).mean[chosen].T
+        evidence = gather_evidence(job, ledger, chosen, always_bootstrap=method == "bootstrap")
+        found = [_default(*each, level) for each in zip(job.metrics, evidence, means, strict=True)]
+        if method == "ledell":
+            limits = _ledell_spread(job, ledger, chosen).limits
+            for index, metric in enumerate(job.metrics):
+                if is_binary_auc(metric, job.task.outcome):
+                    found[index] = _Found(means[index], *limits(means[index], level), "LeDell")
+        elif method == "nested":
+            counts = frequency_weights(job.task) is not None
+            for index, (centre, spread) in nested_spreads(
+                job, times, draw_seed(job), counts
+            ).items():
+                found[index] = _of_mean_loss(job.metrics[index], centre, spread, level, "nested CV")
+        return self._interval_table(chosen, found)
+
+    def _interval_table(self, chosen: Ints, found: list[_Found]) -> pl.DataFrame:
+        low, high = np.array([metric.bounds for metric in self.job.metrics]).T
+        estimate, lower, upper = (
+            np.column_stack([getattr(each, name) for each in found]).clip(low, high).ravel()
+            for name in ("estimate", "lower", "upper")
+        )
+        lacking = np.isnan(estimate) | np.isnan(lower) | np.isnan(upper)
+        lower[lacking] = upper[lacking] = np.nan
+        picks, metrics = np.divmod(np.arange(len(estimate)), len(found))
+        methods = [
+            _label(found[metric].method, *values)
+            for metric, *values in zip(metrics, estimate, lower, upper, strict=True)
+        ]
+        return table_of(
+            [
+                *self._parameter_columns(chosen[picks]),
+                self._metric_columns(metrics)[0],
+                float_series(".estimate", estimate),
+                float_series(".lower", lower),
+                float_series(".upper", upper),
+                pl.Series(".method", methods, dtype=pl.String),
+                self._config_column(chosen[picks]),
+            ]
+        )
+
+
+def _label(method: str, estimate: float, lower: float, upper: float) -> str:
+    if np.isnan(estimate):
+        return "none: no score"
+    if np.isnan(lower):
+        return method if method.startswith("none") else "none: too few scores"
+    return f"{method} (too narrow: no variation)" if upper - lower <= 1e-13 * abs(upper) else method
+
+
+def _default(metric: Metric, evidence: Evidence, means: Floats, level: float) -> _Found:
+    spread = evidence.spread(evidence.values)
+    if evidence.kind == "losses":
+        centre = np.average(evidence.values, axis=1, weights=evidence.weights)
+        found = _of_mean_loss(metric, centre, spread, level, evidence.method)
+        return _Found(means, found.lower, found.upper, found.method)
+    if evidence.kind == "draws":
+        tail = expanded_tail(level, float(np.max(spread.freedom)) + 1)
+        return _Found(means, *percentile_limits(evidence.values, tail), evidence.method)
+    return _Found(means, *spread.limits(means, level), evidence.method)
+
+
+def _of_mean_loss(
+    metric: Metric, centre: Floats, spread: Spread, level: float, method: str
+) -> _Found:
+    """An interval for the mean loss, carried over to the metric's own scale."""
+    losses = np.array([centre, *spread.limits(centre, level)])
+    estimate, *ends = metric.from_mean_loss(np.maximum(losses, 0))
+    return _Found(estimate, np.minimum(*ends), np.maximum(*ends), method)
+
+
+def _ledell_spread(job: Job, ledger: Ledger, chosen: Ints) -> Spread:
+    predictions = saved_predictions(ledger)
+    scored = np.zeros(predictions.shape[:2], dtype=bool)
+    for fold in np.flatnonzero(honest_folds(job)):
+        span = job.folds.span(fold)
+        live, keep, _ = common_rows(job.task, predictions[:, span], job.folds.held_out[span])
+        scored[live, span] = keep
+    errors = np.full(len(chosen), np.nan)
+    for index, candidate in enumerate(chosen):
+        if scored[candidate].any():
+            sample = held_out_sample(job, ledger, chosen[[index]], scored[candidate])
+            is_event, (score,) = sample.event_scores()
+            errors[index] = ledell_error(
+                is_event, score, sample.folds, sample.weights, sample.clusters
+            )
+    return Spread(errors, np.inf)
+
+
+def _check_method(job: Job, method: str) -> None:
+    """Refuse a method that does not suit the run, before any work."""
+    need = None
+    if method == "bootstrap":
+        need = None if is_holdout(job) else "one test set, as from last_fit() or validation_set()"
+    elif job.resamples.design == "time" or job.resamples.ordered:
+        need = "rows in no time order"
+    elif method == "ledell":
+        if not any(is_binary_auc(metric, job.task.outcome) for metric in job.metrics):
+            need = "roc_auc among the metrics, and an outcome with two classes"
+        elif job.pooled:
+            need = "folds of more than one row, as from vfold_cv()"
+    elif is_holdout(job) or any(each.plan.tunables() for each in job.candidates):
+        need = "the results of fit_resamples() or tune_grid() on several folds"
+    elif all(metric.losses is None for metric in job.metrics):
+        need = "a metric that is a mean of row losses, such as rmse, accuracy or brier_class"
+    if need is not None:
+        raise UsageError(
+            f"conf_int(method={method!r}) needs {need}. Leave `method` out for the interval that "
+            "suits this run."
+        )

@@ -1,0 +1,206 @@
+"""The measure of uncertainty that suits each design. Intervals and comparisons share it.
+
+Each function gives `Evidence`, whose `spread` is of one candidate's score or, given pairs, of
+the differences between candidates.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, TypeAlias
+
+import numpy as np
+from attrs import evolve, frozen
+
+from tidycv.arrays import Floats, Ints
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.ledger import Ledger
+from tidycv.evaluation.summary import fold_scores, honest_folds
+from tidycv.inference.spread import (
+    Spread,
+    corrected_spread,
+    known_variance,
+    mean_spread,
+    serial_spread,
+)
+from tidycv.metrics import Metric
+from tidycv.results.intervals_sample import (
+    Sample,
+    frequency_weights,
+    held_out_sample,
+    shared_entries,
+)
+from tidycv.seeds import derive_seed
+
+Kind: TypeAlias = Literal["folds", "losses", "draws", "none"]
+BOOTSTRAP_TIMES = 1_000
+# A larger test set is cut into blocks: its score is close to normal, and a bootstrap is slow.
+_BOOTSTRAP_ROWS = 5_000
+_BLOCKS = 50
+
+
+@frozen(eq=False)
+class Evidence:
+    """A row of `values` for each candidate, and the rule that turns such rows into a `Spread`.
+
+    The values are scores of folds or blocks, losses of rows, or scores of bootstrap draws.
+    """
+
+    kind: Kind
+    method: str
+    values: Floats
+    spread: Callable[[Floats], Spread]
+    weights: Floats | None = None
+
+
+def gather_evidence(
+    job: Job, ledger: Ledger, candidates: Ints, *, always_bootstrap: bool = False
+) -> list[Evidence]:
+    """The evidence about each metric of the run, for these candidates."""
+    if not job.pooled and not is_holdout(job):
+        method, spread = _fold_rule(job)
+        scores = fold_scores(job, ledger)[candidates]
+        return [Evidence("folds", method, each, spread) for each in scores.transpose(2, 0, 1)]
+    if ledger.predictions is None:
+        return [_nothing("predictions were not saved", len(candidates))] * len(job.metrics)
+    keep = shared_entries(job, ledger.predictions)
+    sample = held_out_sample(job, ledger, candidates, keep) if keep.any() else None
+    if sample is None or sample.size < 2:
+        return [_nothing(f"fewer than two held-out {_unit(job)}s", len(candidates))] * len(
+            job.metrics
+        )
+    if job.pooled:
+        return [_from_losses(job, sample, metric) for metric in job.metrics]
+    if job.resamples.ordered:
+        sample = _in_stretches(sample)
+    if always_bootstrap or len(sample.truth) <= _BOOTSTRAP_ROWS:
+        return _from_bootstrap(job, sample)
+    return _from_blocks(job, sample)
+
+
+def is_holdout(job: Job) -> bool:
+    """Whether the run has one test or validation set."""
+    return len(job.folds) - (job.resamples.apparent is not None) == 1
+
+
+def draw_seed(job: Job) -> int:
+    """The seed of draws that are made after the run. No fold has the same."""
+    return derive_seed(job.seed, 0, 0)
+
+
+def _unit(job: Job) -> str:
+    if job.resamples.ordered and not job.pooled:
+        return "period"
+    return "row" if job.task.units is None else "group"
+
+
+def _slow_terms(rows: int) -> float:
+    """Lazarus, Lewis, Stock and Watson's degrees of freedom for a dependent series."""
+    return 0.4 * rows ** (2 / 3)
+
+
+def _in_stretches(sample: Sample) -> Sample:
+    """Rows in time order depend on their neighbours, so stretches of them are the units."""
+    rows = len(sample.truth)
+    count = min(rows, max(3, int(_slow_terms(rows)) + 1))
+    return evolve(sample, units=np.arange(rows) * count // rows, copies=None)
+
+
+def _nothing(reason: str, candidates: int) -> Evidence:
+    return Evidence("none", f"none: {reason}", np.empty((candidates, 0)), _no_spread)
+
+
+def _no_spread(values: Floats) -> Spread:
+    return Spread(np.full(len(values), np.nan), np.nan)
+
+
+def _fold_rule(job: Job) -> tuple[str, Callable[[Floats], Spread]]:
+    if job.resamples.design == "time":
+        return _serial_rule(job, len(job.folds))
+    folds, counts, honest = job.folds, frequency_weights(job.task), honest_folds(job)
+    if counts is None:
+        total, tested, trained = folds.n_rows, folds.assessment_sizes, folds.analysis_sizes
+    else:
+        total, tested = counts.sum(), np.bincount(folds.fold_of_held_out, counts[folds.held_out])
+        kept = folds.kept
+        trained = (
+            total - tested if kept is None else np.array([counts[rows].sum() for rows in kept])
+        )
+    # A bootstrap's copies are no new information: it trains on the rows that it does not hold out.
+    ratio = tested[honest].sum() / np.minimum(trained, total - tested)[honest].sum()
+    units = total if job.task.units is None else np.count_nonzero(np.bincount(job.task.units))
+    return "corrected t", partial(corrected_spread, ratio=ratio, units=units)
+
+
+def _serial_rule(job: Job, length: int) -> tuple[str, Callable[[Floats], Spread]]:
+    """Cosines slow enough to pass over both overlapping windows and dependent rows."""
+    rows = np.count_nonzero(np.bincount(job.folds.held_out))
+    separate_windows = length * rows / len(job.folds.held_out)
+    terms = int(min(separate_windows / 2, _slow_terms(rows)))
+    if terms < 2:
+        return "none: too few separate time slices", _no_spread
+    return "serial t", partial(serial_spread, terms=terms)
+
+
+def _from_losses(job: Job, sample: Sample, metric: Metric) -> Evidence:
+    if metric.losses is None:
+        return _nothing("not a mean of row losses", len(sample.live))
+    losses, weights = sample.losses(metric), sample.weights
+    if job.resamples.design == "time":
+        method, rule = _serial_rule(job, len(weights))
+        return Evidence("losses", method, losses, partial(_weighted, rule, weights), weights)
+    spread = partial(mean_spread, weights=weights, units=sample.clusters)
+    return Evidence("losses", f"t on {_unit(job)} losses", losses, spread, weights)
+
+
+def _weighted(rule: Callable[[Floats], Spread], weights: Floats, values: Floats) -> Spread:
+    means = values @ weights / weights.sum()
+    return rule((values - means[:, None]) * (weights / weights.mean()))
+
+
+def _from_bootstrap(job: Job, sample: Sample) -> list[Evidence]:
+    batches = [
+        [sample.scores(metric, weights) for metric in job.metrics]
+        for weights in sample.bootstrap(BOOTSTRAP_TIMES, draw_seed(job))
+    ]
+    size = sample.size
+    spread = partial(_scaled_spread, factor=size / (size - 1), freedom=size - 1)
+    method = f"bootstrap of test {_unit(job)}s"
+    return [
+        Evidence("draws", method, np.hstack(each), spread) for each in zip(*batches, strict=True)
+    ]
+
+
+def _from_blocks(job: Job, sample: Sample) -> list[Evidence]:
+    """Score random blocks of a large test set apart or, if they are uneven, leave each out."""
+    generator, units = np.random.default_rng(draw_seed(job)), int(sample.units.max()) + 1
+    count = min(_BLOCKS, units)
+    blocks = (generator.permutation(units) % count).astype(np.int8)[sample.units]
+    members = np.split(np.argsort(blocks, kind="stable"), np.cumsum(np.bincount(blocks))[:-1])
+    plain = job.task.weights is None and _unit(job) == "row"
+    found = []
+    for metric in job.metrics:
+        estimates, factor = sample.estimates(metric), 1 / count
+        scores = [sample.score(metric, estimates, rows, None) for rows in members if plain]
+        if sample.copies is not None:
+            # A random half of the copies strays from the whole as the whole does from the truth.
+            halves = (generator.binomial(sample.weights.astype(np.int64), 0.5) for _ in members)
+            scores, factor = (
+                [sample.score(metric, estimates, slice(None), w * 1.0) for w in halves],
+                1,
+            )
+        elif not plain or np.isnan(scores)[:, sample.live].any():
+            others = (blocks != block for block in range(count))
+            scores = [
+                sample.score(metric, estimates, rows, sample.weights[rows]) for rows in others
+            ]
+            factor = (count - 1) ** 2 / count
+        spread = partial(_scaled_spread, factor=factor, freedom=count - 1)
+        method = f"t on blocks of test {_unit(job)}s"
+        found.append(Evidence("folds", method, np.column_stack(scores), spread))
+    return found
+
+
+def _scaled_spread(values: Floats, factor: float, freedom: float) -> Spread:
+    return Spread(np.sqrt(known_variance(values)[0] * factor), freedom)
