@@ -21,19 +21,16 @@ class Expression:
         """The columns that it reads."""
         return tuple(dict.fromkeys(self.expr.meta.root_names()))
 
-    def require_row_wise(self, schema: dict[str, pl.DataType] | None = None) -> None:
-        """Refuse it if its value for a row depends on other rows.
-
-        polars needs the columns' types to judge some expressions. With no `schema`, those pass.
-        """
+    def require_row_wise(self) -> None:
+        """Refuse it unless its value for a row is certain to depend on that row alone."""
         meta = self.expr.meta
         try:
-            shaped = meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
-            row_wise = shaped and meta.is_row_separable(schema=schema)
-        except pl.exceptions.PolarsError as error:
-            if schema is None:
-                return
-            raise self._failure(error, schema) from None
+            row_wise = meta.is_row_separable() and (meta.is_length_preserving() or meta.is_scalar())
+        except pl.exceptions.PolarsError:
+            raise UsageError(
+                f"polars cannot tell whether {self!r} depends on other rows, as happens when it "
+                "calls a Python function. Write it with plain expressions, or use add_step()."
+            ) from None
         if not row_wise:
             raise UsageError(
                 f"The value of {self!r} for a row depends on other rows, so new data would "
@@ -47,19 +44,16 @@ class Expression:
         try:
             result = frame.select(self.expr).to_series()
         except pl.exceptions.PolarsError as error:
-            raise self._failure(error, frame.schema) from None
+            reason = str(error).partition("\n")[0]
+            types = listing(f"{name}: {dtype}" for name, dtype in frame.schema.items())
+            raise DataError(
+                f"{self!r} failed: {reason}. Check it against its columns' types: {types}."
+            ) from None
         if len(result) == 1:
             return result.new_from_index(0, height)
         if len(result) != height:
             raise UsageError(f"{self!r} must give one value for each row. Write it row by row.")
         return result
-
-    def _failure(self, error: Exception, schema: dict[str, pl.DataType]) -> DataError:
-        reason = str(error).partition("\n")[0]
-        types = listing(f"{name}: {dtype}" for name, dtype in schema.items())
-        return DataError(
-            f"{self!r} failed: {reason}. Check it against its columns' types: {types}."
-        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _load, (pl.__version__, pickle.dumps(self.expr))

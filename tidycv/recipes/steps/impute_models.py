@@ -149,7 +149,11 @@ class Regressions(Imputed):
         design, target = design[complete], target[complete]
         means, mean = design.mean(axis=0), float(target.mean())
         scales = np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), np.inf)
-        slopes = np.linalg.lstsq((design - means) / scales, target - mean, rcond=1e-9)[0]
+        design, target = (design - means) / scales, target - mean
+        inverse = np.linalg.pinv(design.T @ design, rcond=1e-13, hermitian=True)
+        slopes = inverse @ (target @ design)
+        # Cross-products are quick but lose digits, which one step on the residuals wins back.
+        slopes += inverse @ ((target - design @ slopes) @ design)
         return means, slopes / scales, mean
 
     def estimate(self, name: str, helpers: dict[str, Floats], count: int) -> Floats:

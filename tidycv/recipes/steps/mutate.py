@@ -76,9 +76,7 @@ class Mutate(Step):
     def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
         for formula in self.formulas:
             require_present(table, list(formula.inputs))
-            schema = {name: table.dtype(name) for name in formula.inputs}
-            formula.expression.require_row_wise(schema)
-            yield evolve(formula, dtypes=tuple(schema.values()))
+            yield evolve(formula, dtypes=tuple(map(table.dtype, formula.inputs)))
 
 
 def _assignment(name: str | None, given: object) -> Assignment:
