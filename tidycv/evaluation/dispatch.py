@@ -1,9 +1,24 @@
-"""Carrying out many independent pieces of work."""
+"""Carrying out many independent pieces of work, on as many cores as pays."""
 
-from collections.abc import Callable, Iterator, Sequence
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from tidycv.evaluation.control import Control
+from tidycv.evaluation.interruption import WorkerError
+from tidycv.evaluation.progress import counting
+from tidycv.evaluation.workers.choice import Choice, choose
+from tidycv.evaluation.workers.cluster import on_cluster
+from tidycv.evaluation.workers.items import Finished, Seat, Workload, current_seat
+from tidycv.evaluation.workers.native_threads import one_native_thread
+from tidycv.evaluation.workers.pace import Pace, cores
+from tidycv.evaluation.workers.parcel import Parcel, TransportError
+from tidycv.evaluation.workers.processes import are_warm, can_start, in_processes
+from tidycv.evaluation.workers.threads import Helpers
+from tidycv.notes import Note, report
 
 Common = TypeVar("Common")
 Item = TypeVar("Item")
@@ -19,6 +34,113 @@ def dispatch(
     releases_gil: bool,
     label: str,
 ) -> Iterator[Result]:
-    """Yield `work(common, item)` for each item, in any order. `work` is a module's function."""
-    for item in items:
-        yield work(common, item)
+    """Yield `work(common, item)` for each item. Results, notes and errors keep the items' order.
+
+    If the run is stopped, all that had finished is yielded first, so there may be gaps: a result
+    should say which item it answers. `releases_gil` says that threads can share the work, and
+    `label` names the items on the progress bar.
+    """
+    if not items:
+        return
+    load, notes = Workload(work, common, items), list[Note]()
+    with (
+        counting(control, label, len(items)) as progress,
+        closing(_perform(load, choose(control.n_jobs, releases_gil), releases_gil)) as stream,
+    ):
+        early: dict[int, Finished] = {}
+        try:
+            for index in range(len(items)):
+                while index not in early:
+                    finished = next(stream)
+                    early[finished.index] = finished
+                    progress.advance()
+                finished = early.pop(index)
+                if finished.error is not None:
+                    raise finished.error
+                notes += finished.notes
+                yield finished.value
+            # Running the stream out leaves process workers waiting for the next run.
+            next(stream, None)
+        except (KeyboardInterrupt, WorkerError):
+            stream.close()
+            yield from (early[i].value for i in sorted(early) if early[i].error is None)
+            raise
+    report(notes)
+
+
+def _perform(load: Workload, choice: Choice, releases_gil: bool) -> Generator[Finished, None, None]:
+    """Each item as it finishes."""
+    waiting = deque(range(len(load.items)))
+    if len(waiting) == 1:
+        # A lone item is always done here, and keeps every core for BLAS or for its own folds.
+        yield load.perform(0, current_seat() or Seat(False))
+        return
+    with one_native_thread():
+        if choice.place == "cluster":
+            yield from on_cluster(Parcel(load), list(waiting), choice.backend)
+        elif choice.place == "processes":
+            yield from in_processes(Parcel(load), list(waiting), choice.workers, choice.backend)
+        elif choice.place == "serial":
+            yield from _serially(load, waiting, Seat(True))
+        elif releases_gil or choice.place == "threads":
+            yield from _on_threads(load, waiting, choice)
+        else:
+            yield from _until_processes_pay(load, waiting, Seat(False))
+
+
+def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finished]:
+    while True:
+        try:
+            index = waiting.popleft()
+        except IndexError:  # A helper may take the last item at any moment.
+            return
+        yield load.perform(index, seat)
+
+
+def _on_threads(load: Workload, waiting: deque[int], choice: Choice) -> Iterator[Finished]:
+    helpers = Helpers(load, waiting, choice.workers if choice.place == "threads" else None)
+    with helpers.running():
+        pace = Pace()
+        for finished in _serially(load, waiting, Seat(True)):
+            yield finished
+            yield from helpers.ready()
+            pace.lap()
+            # Items too short for threads may still be numerous enough for processes.
+            if not helpers.joined and pace.processes_pay(len(waiting), warm=are_warm()):
+                break
+        yield from helpers.rest()
+    if helpers.joined:
+        _mark_spread()
+    yield from _until_processes_pay(load, waiting, Seat(True))
+
+
+def _until_processes_pay(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finished]:
+    """Work here while timing the items, and hand the rest to processes if they would be quicker."""
+    pace, parcel = Pace(), None
+    with suppress(TransportError):
+        for finished in _serially(load, waiting, seat):
+            yield finished
+            pace.lap()
+            if seat.spread or not pace.processes_pay(len(waiting), warm=are_warm()):
+                continue
+            if not can_start():
+                break
+            parcel = parcel or Parcel(load)
+            sending = parcel.packing_seconds * (cores() + 1)
+            if pace.processes_pay(len(waiting), warm=are_warm(), sending=sending):
+                _mark_spread()
+                left = dict.fromkeys(waiting)
+                try:
+                    for finished in in_processes(parcel, list(waiting), cores()):
+                        del left[finished.index]
+                        yield finished
+                finally:
+                    waiting = deque(left)
+                break
+    # Nobody asked for processes, so what cannot be sent to them is simply done here.
+    yield from _serially(load, waiting, seat)
+
+
+def _mark_spread() -> None:
+    if (seat := current_seat()) is not None:
+        seat.spread = True

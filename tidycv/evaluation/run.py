@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,10 +13,14 @@ from tidycv.evaluation.across_folds import predict_across_folds
 from tidycv.evaluation.branches import Branch, plan_branches
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.fold import evaluate_fold
+from tidycv.evaluation.interruption import interrupted_note, keeping
 from tidycv.evaluation.job import Job
-from tidycv.evaluation.ledger import DONE, NOT_RUN, FoldResult, Ledger, bytes_per_row
+from tidycv.evaluation.ledger import DONE, NOT_RUN, FoldResult, Ledger, RunNote, bytes_per_row
+from tidycv.evaluation.progress import one_bar
 from tidycv.evaluation.scoring import score_folds, score_pooled
 from tidycv.notes import report
+
+Results = TypeVar("Results")
 
 # Predictions that are not saved are scored, and let go, in batches of about this size.
 _BATCH_BYTES = 2**27
@@ -23,10 +28,14 @@ _BATCH_BYTES = 2**27
 
 def run_job(job: Job) -> Ledger:
     """Evaluate every candidate on every fold."""
+    return _fill(job, Ledger.open(job))
+
+
+def run_as(kind: Callable[[Job, Ledger], Results], job: Job) -> Results:
+    """`run_job`, as results of this kind. If it is stopped, its finished folds are kept as such."""
     ledger = Ledger.open(job)
-    advance(job, plan_branches(job), ledger, range(len(job.folds)), np.arange(len(job.candidates)))
-    close(job, ledger)
-    return ledger
+    with keeping(lambda: kind(job, ledger) if close_early(job, ledger) else None):
+        return kind(job, _fill(job, ledger))
 
 
 def advance(
@@ -34,32 +43,30 @@ def advance(
 ) -> None:
     """Evaluate some candidates on a stretch of folds, and score those folds."""
     keeps_all = job.control.save_pred or job.pooled
-    for batch in [folds] if keeps_all else _batches(job, folds):
-        if not keeps_all:
-            ledger.make_room(job, batch)
-        for branch in branches:
-            predict_across_folds(job, branch, ledger, batch, candidates.tolist())
-        pending = ledger.status[candidates, batch.start : batch.stop] == NOT_RUN
-        items = [
-            (batch[index], tuple(candidates[pending[:, index]].tolist()))
-            for index in np.flatnonzero(pending.any(axis=0))
-        ]
-        threads = job.task.plan.spec.engine.releases_gil
-        for result in dispatch(
-            _evaluate, (job, branches), items, job.control, releases_gil=threads, label="Folds"
-        ):
-            ledger.record(job, result)
-        if not job.pooled:
-            score_folds(job, ledger, batch)
+    with one_bar(job.control, "Folds", len(folds)) as progress:
+        for batch in [folds] if keeps_all else _batches(job, folds):
+            if not keeps_all:
+                ledger.make_room(job, batch)
+            for branch in branches:
+                predict_across_folds(job, branch, ledger, batch, candidates.tolist())
+            pending = ledger.status[candidates, batch.start : batch.stop] == NOT_RUN
+            items = [
+                (batch[index], tuple(candidates[pending[:, index]].tolist()))
+                for index in np.flatnonzero(pending.any(axis=0))
+            ]
+            progress.advance(len(batch) - len(items))
+            threads = job.task.plan.spec.engine.releases_gil
+            for result in dispatch(
+                _evaluate, (job, branches), items, job.control, releases_gil=threads, label="Folds"
+            ):
+                ledger.record(job, result)
+            if not job.pooled:
+                score_folds(job, ledger, batch)
 
 
 def close(job: Job, ledger: Ledger) -> None:
     """Finish a run: raise if it has nothing to show, and otherwise warn once for each code."""
-    if job.pooled:
-        score_pooled(job, ledger)
-    if not job.control.save_pred:
-        ledger.predictions = None
-    ledger.notes.sort(key=lambda item: -1 if item.fold is None else item.fold)
+    _settle(job, ledger)
     notes = [item.note for item in ledger.notes]
     if not (ledger.status == DONE).any():
         cause = next(note.message for note in notes if note.code == "fold-failed")
@@ -71,6 +78,36 @@ def close(job: Job, ledger: Ledger) -> None:
             f"{cause or ' Check the assessment rows for missing values.'}"
         )
     report([*notes, *(item.note for item in ledger.score_notes)])
+
+
+def close_early(job: Job, ledger: Ledger) -> bool:
+    """Score the finished folds of a run that was stopped, and note it. False if there are none."""
+    if not (ledger.status == DONE).any():
+        return False
+    ran = (ledger.status != NOT_RUN).any(axis=0)
+    if ledger.predictions is not None:
+        # Folds before those in hand are already scored.
+        in_hand = ran & (job.folds.offsets[:-1] >= ledger.start)
+        if not job.pooled:
+            score_folds(job, ledger, np.flatnonzero(in_hand).tolist())
+        _settle(job, ledger)
+    ledger.score_notes = list(dict.fromkeys(ledger.score_notes))
+    ledger.notes.insert(0, RunNote(interrupted_note(int(ran.sum()), len(ran))))
+    return True
+
+
+def _fill(job: Job, ledger: Ledger) -> Ledger:
+    advance(job, plan_branches(job), ledger, range(len(job.folds)), np.arange(len(job.candidates)))
+    close(job, ledger)
+    return ledger
+
+
+def _settle(job: Job, ledger: Ledger) -> None:
+    if job.pooled:
+        score_pooled(job, ledger)
+    if not job.control.save_pred:
+        ledger.predictions = None
+    ledger.notes.sort(key=lambda item: -1 if item.fold is None else item.fold)
 
 
 def _evaluate(

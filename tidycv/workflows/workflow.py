@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.job import bind_to_resamples, make_job
-from tidycv.evaluation.run import run_job
+from tidycv.evaluation.run import run_as, run_job
 from tidycv.fitting.fit import Fit, fit_plan
 from tidycv.fitting.plan import Preprocessor, check_preprocessor
 from tidycv.fitting.spec import ModelSpec
@@ -53,7 +53,7 @@ class Workflow(Validating, Racing):
         plan.require_final("fit_resamples")
         task = bind_to_resamples(plan, resamples)
         job = make_job(task, resamples, metrics=metrics, seed=seed, control=control)
-        return ResampleResults(job, run_job(job))
+        return run_as(ResampleResults, job)
 
     def tune_grid(
         self,
@@ -76,7 +76,7 @@ class Workflow(Validating, Racing):
         """
         plan = self._plan("tune_grid")
         job = tuning_job(plan, resamples, grid=grid, metrics=metrics, seed=seed, control=control)
-        return TuneResults(job, run_job(job))
+        return run_as(TuneResults, job)
 
     def last_fit(
         self, split: Split | ValidationSplit, *, metrics: MetricsLike | None = None

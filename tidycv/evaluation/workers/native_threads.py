@@ -1,0 +1,81 @@
+"""One BLAS and one OpenMP thread for each item of work, wherever it runs.
+
+That stops workers from competing for cores. It holds in serial runs too, because the number of
+BLAS threads changes the order of a sum, and so its last bits.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+# SciPy brings its own OpenBLAS, which reads this if a fold is the first to import it.
+_VARIABLE = "OPENBLAS_NUM_THREADS"
+
+
+class _BlasLimit:
+    """BLAS has one setting for the whole process: the first in sets it, the last out resets it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._counts: dict[str, int] = {}
+        self._variable: str | None = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                libraries = _libraries("blas")
+                self._counts = {library.filepath: library.num_threads for library in libraries}
+                self._variable = os.environ.get(_VARIABLE)
+                os.environ[_VARIABLE] = "1"
+                for library in libraries:
+                    library.set_num_threads(1)
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders:
+                return
+            if self._variable is None:
+                os.environ.pop(_VARIABLE, None)
+            else:
+                os.environ[_VARIABLE] = self._variable
+            usual = max(self._counts.values(), default=1)
+            for library in _libraries("blas"):
+                library.set_num_threads(self._counts.get(library.filepath, usual))
+
+
+_blas_limit = _BlasLimit()
+
+
+@contextmanager
+def one_native_thread() -> Iterator[None]:
+    """Limit BLAS in this process, and OpenMP in this thread."""
+    counts = [(library, library.num_threads) for library in _libraries("openmp")]
+    try:
+        for library, _ in counts:
+            library.set_num_threads(1)
+        with _blas_limit:
+            yield
+    finally:
+        for library, count in counts:
+            library.set_num_threads(count)
+
+
+def _libraries(api: str) -> list[Any]:
+    return [library for library in _loaded(len(sys.modules)) if library.user_api == api]
+
+
+@lru_cache(maxsize=1)
+def _loaded(modules: int) -> list[Any]:
+    """The search takes milliseconds, so it is repeated only when the count of modules changes."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().lib_controllers

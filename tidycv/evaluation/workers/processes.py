@@ -1,0 +1,81 @@
+"""Worker processes, through joblib."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+from tidycv.evaluation.interruption import WorkerError
+from tidycv.evaluation.workers.items import Finished
+from tidycv.evaluation.workers.parcel import Parcel, unpack_results
+
+# How long idle workers wait for another run.
+_IDLE_SECONDS = 300
+_warm_until = 0.0
+# In a worker: the parcel in hand, which joblib sends again with each batch.
+_held: Parcel | None = None
+
+
+def are_warm() -> bool:
+    """Whether an earlier run's workers should still be there."""
+    return monotonic() < _warm_until
+
+
+def can_start() -> bool:
+    """A daemon process, such as a worker in a multiprocessing pool, may have no children."""
+    module = sys.modules.get("multiprocessing")
+    return module is None or not module.current_process().daemon
+
+
+def in_processes(
+    parcel: Parcel, indices: Sequence[int], workers: int, backend: Any = None
+) -> Iterator[Finished]:
+    """Do the items with the user's joblib backend or, by default, in fresh (unforked) processes."""
+    global _warm_until
+    from joblib import Parallel, delayed
+
+    _warm_until = 0.0
+    chosen = _loky() if backend is None else backend
+    chosen.MAX_NUM_THREADS_VARS = [*type(chosen).MAX_NUM_THREADS_VARS, "POLARS_MAX_THREADS"]
+    streams = chosen.supports_return_generator
+    parallel = Parallel(workers, chosen, return_as="generator_unordered" if streams else "list")
+    outputs = None
+    try:
+        outputs = parallel(delayed(_perform)(parcel, index) for index in indices)
+        for packed in outputs:
+            yield from unpack_results(packed)
+    except BrokenExecutor as error:
+        raise WorkerError from error
+    finally:
+        if streams and outputs is not None:
+            # An error ends joblib's workers quietly, where closing its generator would warn.
+            with suppress(InterruptedError):
+                outputs.throw(InterruptedError())
+    if backend is None:
+        _warm_until = monotonic() + _IDLE_SECONDS
+
+
+def _loky() -> Any:
+    from joblib.parallel import LokyBackend
+
+    # A terminal sends Ctrl-C to the workers too. They ignore it, and the caller ends them.
+    return LokyBackend(
+        nesting_level=0,
+        inner_max_num_threads=1,
+        idle_worker_timeout=_IDLE_SECONDS,
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+
+
+def _perform(parcel: Parcel, index: int) -> bytes:
+    global _held
+    held = _held
+    if held is None or held.key != parcel.key:
+        held = _held = parcel
+    return held.perform([index])
