@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -20,9 +21,10 @@ from tidycv.fitting.plan import Plan
 from tidycv.fitting.predicting import PredictionType, augment_frame, predict_frame
 from tidycv.fitting.task import Task, bind
 from tidycv.fitting.training import Training, fit_engine, learn_encoding
-from tidycv.frames import FrameLike, as_frame, require_columns, to_factor
+from tidycv.frames import FrameLike, KnownColumns, as_frame, require_columns, to_factor
 from tidycv.notes import Note, collecting, notes_table, report
 from tidycv.recipes import PreppedRecipe
+from tidycv.recipes.actions import trace
 from tidycv.seeds import Seed, as_integer_seed
 
 
@@ -148,6 +150,16 @@ class Fit(FitPlots, Printable):
         """Each oddity met while fitting, as `code` and `message`."""
         return notes_table(self.notes)
 
+    @cached_property
+    def _known(self) -> KnownColumns:
+        """The training columns that new data is held to."""
+        if self.encoding.recipe is None:
+            assert self.task.terms is not None
+            names = self.task.terms.label_columns
+        else:
+            names = _plain_inputs(self.encoding.recipe)
+        return KnownColumns({name: self.task.frame.get_column(name) for name in names})
+
     def _clusters(self, column: str) -> Ints:
         require_columns(self.task.frame.columns, [column], "`cluster`")
         codes = to_factor(self.task.frame.get_column(column)).codes[self.fitted_rows]
@@ -185,10 +197,11 @@ def assemble_fit(
 ) -> Fit:
     """A Fit from its parts. `given` counts the rows that the preprocessor started from."""
     used = int(training.complete.sum())
-    dropped = len(training.complete) - used
+    processed = len(training.complete)
+    dropped = processed + training.blanks - used
     line = f"Rows: {used:,} used of {given:,}"
-    if len(training.complete) != given:
-        line += f" ({len(training.complete):,} after preprocessing)"
+    if processed + training.blanks != given:
+        line += f" ({processed:,} after preprocessing)"
     if dropped:
         cause = "missing values" if task.weights is None else "missing values or zero weights"
         line += f"; {dropped:,} dropped for {cause}"
@@ -196,6 +209,15 @@ def assemble_fit(
         notes = [*notes, Note("missing-rows", message)]
     rows = training.rows[training.complete]
     return Fit(plan, task, training.encoding, model, rows, tuple(dict.fromkeys(notes)), line)
+
+
+def _plain_inputs(recipe: PreppedRecipe) -> tuple[str, ...]:
+    """The columns behind the predictors, less those that a user's own code reads first."""
+    live, needed = trace(recipe.actions, recipe.predictors, recipe.outcome)
+    for action in live:
+        if action.step.name in ("mutate", "custom"):
+            needed.difference_update(action.transform.inputs)
+    return tuple(sorted(needed))
 
 
 def _row_column(rows: Ints) -> pl.Series:

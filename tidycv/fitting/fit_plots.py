@@ -14,7 +14,16 @@ from tidycv.display import format_value
 from tidycv.engines.contract import Model
 from tidycv.errors import UsageError
 from tidycv.fitting.predicting import predict_interval, predict_values
-from tidycv.frames import float_series, kind_of, take_rows, to_factor, to_floats
+from tidycv.frames import (
+    float_series,
+    frame_of,
+    gather,
+    kind_of,
+    take_rows,
+    to_factor,
+    to_floats,
+    unnamed,
+)
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -54,7 +63,7 @@ class FitPlots:
             x = numeric[0]
         against = None
         if x is not None:
-            against = fit.task.frame[check_choice("x", x, numeric)].gather(table[".row"])
+            against = gather(fit.task.frame[check_choice("x", x, numeric)], table[".row"])
         least_squares = fit.plan.spec.engine.name == "lm"
         df_residual = fit.glance()["df.residual"][0] if least_squares else None
         return plots.plot_residual_panels(table, df_residual, against)
@@ -78,9 +87,9 @@ class FitPlots:
         name = check_choice("x", cast(str, name), predictors)
         rows = np.unique(fit.fitted_rows[fit.fitted_rows >= 0])
         training = take_rows(fit.task.frame, rows)
-        held = [_typical(training[other]) for other in predictors if other != name]
-        along = _range_of(training[name])
-        grid = pl.DataFrame([along, *(value.new_from_index(0, len(along)) for value in held)])
+        held = [_typical(unnamed(training[n])).alias(n) for n in predictors if n != name]
+        along = _range_of(unnamed(training[name])).alias(name)
+        grid = frame_of([along, *(value.new_from_index(0, len(along)) for value in held)])
 
         curve, y, y_label = predict_values(fit, grid), fit.task.y[rows], outcome.name
         if outcome.classes:

@@ -11,9 +11,11 @@ import polars as pl
 from tidycv.arguments import check_choice, check_level
 from tidycv.arrays import Floats
 from tidycv.errors import UsageError, listing
+from tidycv.fitting.encoding import NewRows
 from tidycv.fitting.spec import ModelSpec
-from tidycv.frames import float_series, to_floats
-from tidycv.notes import collecting, report
+from tidycv.fitting.task import check_label_columns
+from tidycv.frames import float_series, frame_of, to_floats
+from tidycv.notes import collecting, note, report
 
 if TYPE_CHECKING:
     from tidycv.fitting.fit import Fit
@@ -26,10 +28,14 @@ def threshold_of(spec: ModelSpec) -> float:
     return spec.threshold if isinstance(spec.threshold, float) else math.nan
 
 
+def _encode(fit: Fit, frame: pl.DataFrame) -> NewRows:
+    return fit.encoding.encode(fit._known.admit(frame))
+
+
 def predict_values(fit: Fit, frame: pl.DataFrame) -> Floats:
     """A value, or a row of probabilities, for each row; NaN where there is none."""
     with collecting() as notes:
-        values = fit.encoding.predict(fit.model.predict, fit.encoding.encode(frame))
+        values = fit.encoding.predict(fit.model.predict, _encode(fit, frame))
     report(notes)
     return values
 
@@ -63,7 +69,7 @@ def predict_interval(
 ) -> tuple[Floats, Floats]:
     """Limits on the truth's scale or, for a classifier, of the modelled class' probability."""
     with collecting() as notes:
-        new = fit.encoding.encode(frame)
+        new = _encode(fit, frame)
         limits = fit.model.interval(new.data, kind, level)
         first, second = (new.spread(fit.encoding.restore(limit)) for limit in limits)
     report(notes)
@@ -81,6 +87,7 @@ def augment_frame(fit: Fit, frame: pl.DataFrame) -> pl.DataFrame:
     terms = fit.task.terms
     sources = (outcome.name,) if terms is None else terms.outcome_columns
     if all(name in columns for name in sources):
+        check_label_columns(frame, terms.outcome_labels if terms else ())
         truth = (terms or fit.plan.recipe).truth(frame)  # type: ignore[union-attr]
         if len(sources) == 1:
             columns = {
@@ -90,10 +97,14 @@ def augment_frame(fit: Fit, frame: pl.DataFrame) -> pl.DataFrame:
         columns[truth.name] = truth
         if not outcome.classes:
             added.append(float_series(".resid", to_floats(truth) - values))
-    # Columns left by an earlier augment() would be another model's.
-    for name in [".resid", *(series.name for series in added)]:
-        columns.pop(name, None)
-    return pl.DataFrame([*added, *columns.values()])
+    # Columns left by an earlier augment() would be another model's, unless this one uses them.
+    used = {*sources, *(terms.predictor_columns if terms else fit.plan.recipe.roles)}  # type: ignore[union-attr]
+    for name in dict.fromkeys([".resid", *(series.name for series in added)]):
+        if (series := columns.pop(name, None)) is not None and name in used:
+            columns[f".{name}"] = series.alias(f".{name}")
+            message = f"The data's column {name!r} is now '.{name}', since augment() adds its own."
+            note("renamed-column", message)
+    return frame_of([*added, *columns.values()])
 
 
 def gives_probabilities(spec: ModelSpec) -> bool:

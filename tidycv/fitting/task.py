@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from tidycv.errors import DataError, UsageError
 from tidycv.fitting.outcome import Outcome, read_outcome
 from tidycv.fitting.plan import CaseWeights, Plan
 from tidycv.formula import Terms, parse_formula
-from tidycv.frames import check_labels, require_columns, to_weights
+from tidycv.frames import blank_rows, check_labels, require_columns, to_weights
 
 
 @frozen(eq=False)
@@ -34,6 +35,11 @@ class Task:
     weights: Floats | None
     usable: Bools
     units: Ints | None
+
+    @cached_property
+    def blank(self) -> Bools | None:
+        """The rows that are null throughout, which no step may learn from, if there are any."""
+        return None if self.usable.all() else blank_rows(self.frame)
 
 
 def bind(plan: Plan, frame: pl.DataFrame, units: Ints | None = None) -> Task:
@@ -76,7 +82,7 @@ def _check_terms(terms: Terms, frame: pl.DataFrame, plan: Plan) -> None:
         raise UsageError(
             "An outcome of cbind(successes, failures) needs logistic_reg() with the 'glm' engine."
         )
-    check_label_columns(frame, terms.label_columns)
+    check_label_columns(frame, terms.label_columns + terms.outcome_labels)
 
 
 def check_label_columns(frame: pl.DataFrame, columns: Collection[str]) -> None:

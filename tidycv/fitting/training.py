@@ -25,7 +25,7 @@ class Training:
     """Every processed training row, of which those marked `complete` are fitted.
 
     `frame` is what the encoder read. `rows` has each row's position in the task's frame, or -1
-    for a row that a step made up.
+    for a row that a step made up. `blanks` counts the empty rows that were left out beforehand.
     """
 
     encoding: Encoding
@@ -33,6 +33,7 @@ class Training:
     encoded: ModelData
     complete: Bools
     rows: Ints
+    blanks: int = 0
 
     def fitted_data(self) -> ModelData:
         """The complete rows. Refuses them where no model could be fitted."""
@@ -51,7 +52,10 @@ def learn_encoding(
 ) -> Training:
     """Learn from `rows` alone, or from all rows for None. `check` looks for misread labels."""
     positions = np.arange(task.frame.height) if rows is None else rows
-    weights = task.weights
+    given = len(positions)
+    if task.blank is not None and (rows is not None or _learns(task, preprocessor)):
+        positions = rows = positions[~task.blank[positions]]
+    blanks, weights = given - len(positions), task.weights
     if weights is not None and _needs_repeated_rows(task, preprocessor):
         positions = rows = _repeat_rows(positions, weights[positions], task.frame.width)
         weights = None
@@ -87,6 +91,8 @@ def learn_encoding(
         keep_missing=engine.keeps_missing,
         open_levels={} if prepped is None else prepped.open_levels,
     )
+    if not design.complete.any():
+        raise _no_complete_rows(frame, usable, terms.predictor_columns)
     encoding = Encoding(prepped, encoder, task.outcome)
     if prepped is not None and (prepped.training_rows is not None or not design.complete.all()):
         lost = _lost_levels(prepped, encoder.names, design.x, design.complete)
@@ -98,7 +104,7 @@ def learn_encoding(
         weights=weights,
         weight_kind=task.plan.weights.kind if task.plan.weights and weights is not None else None,
     )
-    return Training(encoding, frame, encoded, design.complete, positions)
+    return Training(encoding, frame, encoded, design.complete, positions, blanks)
 
 
 def fit_engine(task: Task, data: ModelData, args: Args, seed: int) -> Model:
@@ -120,6 +126,11 @@ def _needs_repeated_rows(task: Task, preprocessor: Preprocessor) -> bool:
     return task.terms is not None and task.terms.sharing != "fixed"
 
 
+def _learns(task: Task, preprocessor: Preprocessor) -> bool:
+    """Whether all rows, once encoded, are not just cut up for the folds."""
+    return isinstance(preprocessor, Recipe) and preprocessor.sharing(task.frame) == "learned"
+
+
 def _repeat_rows(rows: Ints, counts: Floats, width: int) -> Ints:
     fix = "Learned steps and terms repeat each row by its frequency weight: use fixed ones."
     check_limit("The bytes of the repeated rows", int(counts.sum()) * width * 8, DESIGN_BYTES, fix)
@@ -136,16 +147,16 @@ def _trace_rows(processed: Ints, positions: Ints, weights: Floats | None) -> Int
 
 
 def _require_rows(frame: pl.DataFrame, usable: Bools, needed: tuple[str, ...]) -> None:
-    gaps = {
-        series.name: is_missing(series)
-        for series in map(frame.get_column, needed)
-        if series.null_count()
-    }
-    if (usable & ~np.logical_or.reduce([*gaps.values(), ~usable])).any():
-        return
-    worst = sorted(gaps, key=lambda name: -gaps[name].sum())
+    gaps = [is_missing(series) for series in map(frame.get_column, needed) if series.null_count()]
+    if np.logical_or.reduce([*gaps, ~usable]).all():
+        raise _no_complete_rows(frame, usable, needed)
+
+
+def _no_complete_rows(frame: pl.DataFrame, usable: Bools, needed: tuple[str, ...]) -> DataError:
+    gaps = {name: int(is_missing(frame.get_column(name)).sum()) for name in needed}
+    worst = sorted(filter(gaps.get, gaps), key=lambda name: -gaps[name])
     cause = f" Most values are missing in {listing(worst, 3)}." if worst and usable.any() else ""
-    raise DataError(
+    return DataError(
         f"None of the {counted(frame.height, 'training row')} is complete, so there is nothing to "
         f"fit.{cause} Leave out the empty columns, or impute them in a recipe."
     )

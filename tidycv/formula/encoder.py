@@ -12,12 +12,12 @@ from attrs import field, frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.formula.categories import Category, Crossing
 from tidycv.formula.evaluation import Evaluator
-from tidycv.formula.inputs import conform, select_columns
+from tidycv.formula.inputs import select_columns
 from tidycv.formula.layout import Block, column_names, fill_matrix, lay_out
 from tidycv.formula.syntax import Node, variable_name
 from tidycv.formula.transforms import Scaling, Transform
 from tidycv.formula.values import Rows, factor_of, is_logical, is_text, missing_rows, numbers
-from tidycv.frames import NOVEL, Kind, require_usable
+from tidycv.frames import NOVEL, Kind, conform, require_usable
 from tidycv.notes import collecting
 
 if TYPE_CHECKING:

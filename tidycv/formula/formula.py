@@ -19,6 +19,8 @@ from tidycv.notes import note
 
 Schema = Mapping[str, pl.DataType]
 
+_CONVERSIONS = ("factor", "as.factor", "as.numeric")
+
 
 @frozen
 class Formula:
@@ -59,20 +61,17 @@ class Formula:
                 "would give the answer away. Take it out of the predictors."
             )
         position = {at: new for new, at in enumerate(used)}
-        bare = [unwrap(node, "I") for node in variables]
+        computed = [outcome.fixed] if outcome and not isinstance(outcome.fixed, Name) else []
         return Terms(
             labels=tuple(":".join([nodes[at].text for at in term]) for term in terms),
             intercept=intercept,
             predictor_columns=predictors,
-            label_columns=tuple(
-                name
-                for name in _columns([node for node in bare if isinstance(node, Name)], schema)
-                if kind_of(schema[name]) == "categorical"
-            ),
+            label_columns=_label_columns([*variables, *offsets], schema),
             variables=tuple(variables),
             members=tuple(tuple([position[at] for at in term]) for term in terms),
             offsets=tuple(offsets),
             outcome=outcome,
+            outcome_labels=_label_columns(computed, schema),
         )
 
 
@@ -117,6 +116,19 @@ def _columns(nodes: Iterable[Node], schema: Schema) -> tuple[str, ...]:
                 )
             if isinstance(part, Name) and (part.name in schema or part.name not in DEFAULT_NAMES):
                 names[part.name] = None
+    return tuple(names)
+
+
+def _label_columns(nodes: Iterable[Node], schema: Schema) -> tuple[str, ...]:
+    """The text columns that are read as they stand, and not through `factor()` or the like."""
+    names: dict[str, None] = {}
+    for node in nodes:
+        if not isinstance(node, Name):
+            declares = isinstance(node, Call) and node.function in _CONVERSIONS
+            read = [c for c in node.children if not (declares and isinstance(unwrap(c), Name))]
+            names.update(dict.fromkeys(_label_columns(read, schema)))
+        elif node.name in schema and kind_of(schema[node.name]) == "categorical":
+            names[node.name] = None
     return tuple(names)
 
 

@@ -27,6 +27,7 @@ class Terms:
 
     `members` gives each term as positions in `variables`. `predictor_columns` are the columns
     that the right side reads, and `label_columns` those of them that are categories as they stand.
+    `outcome_labels` are the text columns that a computed outcome, such as `I(a == "b")`, reads.
     """
 
     labels: tuple[str, ...]
@@ -37,6 +38,7 @@ class Terms:
     members: tuple[Term, ...] = field(repr=False)
     offsets: tuple[Node, ...] = field(default=(), repr=False)
     outcome: Outcome | None = field(default=None, repr=False)
+    outcome_labels: tuple[str, ...] = field(default=(), repr=False)
 
     @classmethod
     def from_columns(cls, predictors: Iterable[str], schema: Mapping[str, pl.DataType]) -> Terms:

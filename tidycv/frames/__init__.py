@@ -14,6 +14,7 @@ from tidycv.frames.columns import (
 )
 from tidycv.frames.convert import FrameLike, as_frame
 from tidycv.frames.events import find_event, level_index
+from tidycv.frames.known import KnownColumns, conform
 from tidycv.frames.levels import (
     MISSING,
     NOVEL,
@@ -25,7 +26,7 @@ from tidycv.frames.levels import (
     to_factor,
 )
 from tidycv.frames.misreads import check_labels, spelling_clash
-from tidycv.frames.names import unnamed
+from tidycv.frames.names import frame_of, gather, unnamed
 
 __all__ = [
     "MISSING",
@@ -33,12 +34,16 @@ __all__ = [
     "Factor",
     "FrameLike",
     "Kind",
+    "KnownColumns",
     "as_frame",
     "blank_rows",
     "check_labels",
     "codes_for",
+    "conform",
     "find_event",
     "float_series",
+    "frame_of",
+    "gather",
     "is_missing",
     "kind_of",
     "label_of",

@@ -35,7 +35,7 @@ def check_labels(series: pl.Series) -> None:
     """
     if not isinstance(series.dtype, pl.String | pl.Categorical):
         return
-    labels = _labels(series)
+    labels = labels_in(series)
     declare = (
         " If these are the labels that you mean, declare them with an Enum, "
         f"factor() in the formula or step_factor({series.name!r})."
@@ -55,21 +55,53 @@ def check_labels(series: pl.Series) -> None:
         raise DataError(problem + declare)
 
 
+def check_new_labels(series: pl.Series, known: list[str]) -> None:
+    """Refuse new labels that are missing-value markers, or other spellings of `known` ones."""
+    if not isinstance(series.dtype, pl.String | pl.Categorical):
+        return
+    novel = set(labels_in(series)).difference(known)
+    if not novel:
+        return
+    name, labels = series.name, [*known, *sorted(novel)]
+    markers = [label for label in _find_markers(labels) if label in novel]
+    by_key = {_spelling_key(label): label for label in known}
+    renames = {new: by_key[key] for new in sorted(novel) if (key := _spelling_key(new)) in by_key}
+    if markers:
+        problem = (
+            f"a missing-value marker that would pass for a new level: {listing(markers)}. "
+            f"Read the file with pl.read_csv(..., null_values={markers!r})."
+        )
+    elif renames:
+        shown = dict(list(renames.items())[:_MOST_LISTED])
+        problem = (
+            f"labels that differ only in case or spaces from those of training: {listing(renames)} "
+            f"for {listing(renames.values())}. Unify them with "
+            f"data.with_columns(pl.col({name!r}).cast(pl.String).replace({shown!r}))."
+        )
+    else:
+        return
+    raise DataError(
+        f"In the new data, column {name!r} has {problem} If these are the labels that you mean, "
+        "declare them with an Enum."
+    )
+
+
 def spelling_clash(series: pl.Series) -> str | None:
     """What to say of a text column that spells one label in two ways, or None if it does not."""
     if not isinstance(series.dtype, pl.String | pl.Categorical):
         return None
-    return _near_duplicates(series.name, _labels(series))
+    return _near_duplicates(series.name, labels_in(series))
 
 
 def check_number_text(series: pl.Series) -> None:
     """Where numbers are needed and text was given, name the misreading if there is one."""
-    problem = _numbers(series.name, _labels(series))
+    problem = _numbers(series.name, labels_in(series))
     if problem:
         raise DataError(problem)
 
 
-def _labels(series: pl.Series) -> list[str]:
+def labels_in(series: pl.Series) -> list[str]:
+    """The different values of a text column."""
     return sorted(label for label in unnamed(series).unique().to_list() if label is not None)
 
 
@@ -176,11 +208,14 @@ def _markers(name: str, labels: list[str]) -> str | None:
     )
 
 
+def _spelling_key(label: str) -> str:
+    return re.sub(_INVISIBLE, "", unicodedata.normalize("NFKC", label)).casefold()
+
+
 def _near_duplicates(name: str, labels: list[str]) -> str | None:
     spellings: dict[str, list[str]] = {}
     for label in labels:
-        visible = re.sub(_INVISIBLE, "", unicodedata.normalize("NFKC", label))
-        spellings.setdefault(visible.casefold(), []).append(label)
+        spellings.setdefault(_spelling_key(label), []).append(label)
     clashes = [group for group in spellings.values() if len(group) > 1]
     if not clashes:
         return None

@@ -1,6 +1,10 @@
-"""Columns whose names polars would read as patterns."""
+"""Columns whose names polars would read as patterns, or replace."""
+
+from collections.abc import Iterable
 
 import polars as pl
+
+from tidycv.arrays import Ints
 
 
 def unnamed(series: pl.Series) -> pl.Series:
@@ -9,3 +13,13 @@ def unnamed(series: pl.Series) -> pl.Series:
     Most Series methods look the series up by `pl.col(name)`, and so fail on a name like `^a$`.
     """
     return series.alias("")
+
+
+def gather(series: pl.Series, rows: Ints | pl.Series) -> pl.Series:
+    """The values at these positions, under the same name, whatever it is."""
+    return unnamed(series).gather(rows).alias(series.name)
+
+
+def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """A frame of columns with different names. From a list, polars would rename an empty one."""
+    return pl.DataFrame({series.name: series for series in columns})

@@ -2,6 +2,14 @@
 
 from attrs import frozen
 
+from tidycv.arguments import check_type
+from tidycv.errors import UsageError
+
+_TAKEN = frozenset({
+    "id", "id2", "mean", "n", "std_err", ".config", ".metric", ".estimator", ".estimate", ".row",
+    ".pred", ".pred_class", ".lower", ".upper", ".method", ".set",
+})  # fmt: skip
+
 
 @frozen(repr=False)
 class Tune:
@@ -36,4 +44,6 @@ def tune(id: str | None = None) -> Tune:
     >>> tc.tune("age_degree")
     tune('age_degree')
     """
+    if id is not None and check_type("id", id, str, "a name such as 'age_degree'") in _TAKEN:
+        raise UsageError(f"Results have a column {id!r} of their own. Give tune() another name.")
     return Tune(id)

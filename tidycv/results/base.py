@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,7 +56,7 @@ class Run:
 
     def _parameter_columns(self, candidates: Ints) -> list[pl.Series]:
         grid = self.job.grid
-        return [] if grid is None else [column.gather(candidates) for column in grid.iter_columns()]
+        return [] if grid is None else grid[candidates].get_columns()
 
     def _config_column(self, candidates: Ints) -> pl.Series:
         return text_column(".config", [each.config for each in self.job.candidates], candidates)
@@ -97,14 +97,16 @@ def one_row(params: Mapping[str, Any] | pl.DataFrame) -> Mapping[str, Any]:
     )
 
 
-def table_of(columns: list[pl.Series]) -> pl.DataFrame:
-    """A frame in which a user's column keeps its name, and one of ours that clashes gains a dot."""
-    taken: set[str] = set()
-    named = []
-    for column in reversed(columns):
-        name = column.name
-        while name in taken:
-            name = f".{name}"
-        taken.add(name)
-        named.append(column if name == column.name else column.alias(name))
-    return pl.DataFrame(named[::-1])
+def table_of(columns: list[pl.Series], users: Sequence[pl.Series] = ()) -> pl.DataFrame:
+    """A frame in which the earlier of two columns with one name gains a dot.
+
+    The `users`, which are the data's own among the columns, keep their names wherever they stand.
+    """
+    names: dict[int, str] = {}
+    for column in [*users, *reversed(columns)]:
+        if id(column) not in names:
+            name = column.name
+            while name in names.values():
+                name = f".{name}"
+            names[id(column)] = name
+    return pl.DataFrame({names[id(column)]: column for column in columns})

@@ -13,7 +13,7 @@ from tidycv.errors import UsageError, counted
 from tidycv.evaluation.job import Job, has_probabilities
 from tidycv.evaluation.ledger import DONE, NOT_RUN, Ledger, RunNote
 from tidycv.evaluation.summary import honest_folds, rescore, saved_predictions, summarise
-from tidycv.frames import float_series
+from tidycv.frames import float_series, gather
 from tidycv.metrics import MetricsLike
 from tidycv.notes import Note, report
 from tidycv.results.base import Choice, Run, count_column, table_of
@@ -75,6 +75,7 @@ class Tables(Run):
             values, first = _average(values, candidates * job.folds.n_rows + rows)
             candidates, rows, thresholds = candidates[first], rows[first], thresholds[first]
         probabilities = has_probabilities(job.candidates)
+        users = [gather(job.task.truth, rows), *self._weight_columns(rows)]
         return table_of(
             [
                 *([] if summarize else self._id_columns(folds)),
@@ -82,11 +83,11 @@ class Tables(Run):
                 *job.task.outcome.prediction_columns(
                     values, thresholds, probabilities=probabilities
                 ),
-                job.task.truth.gather(rows),
-                *self._weight_columns(rows),
+                *users,
                 *self._parameter_columns(candidates),
                 self._config_column(candidates),
-            ]
+            ],
+            users,
         )
 
     def collect_rows(self) -> pl.DataFrame:
@@ -176,7 +177,7 @@ class Tables(Run):
 
     def _weight_columns(self, rows: Ints) -> list[pl.Series]:
         weights = self.plan.weights
-        return [] if weights is None else [self.job.task.frame[weights.column].gather(rows)]
+        return [] if weights is None else [gather(self.job.task.frame[weights.column], rows)]
 
     def _unscored_rows(self) -> tuple[int, int]:
         """How many held-out rows finished folds did not score, and how many they held out."""
