@@ -177,12 +177,18 @@ x = pl.col("x1")
 @pytest.mark.parametrize(
     "expression",
     [x - x.mean(), x.rank(), x.shift(), x.sum().over("g"), x.fill_null(x.median()), x.max(),
-     x.forward_fill(), x.drop_nulls(), pl.len(), pl.lit(DATA["x1"]),
+     x.forward_fill(), x.drop_nulls(), pl.len(), x / pl.len(), x + pl.lit(DATA["x1"]),
+     pl.lit(DATA["x1"]),
      x.map_batches(lambda s: s - s.mean(), pl.Float64)],
 )  # fmt: skip
 def test_mutate_refuses_values_that_depend_on_other_rows(expression):
     with pytest.raises(UsageError, match="depends on other rows"):
         r.step_mutate(q=expression).prep()
+
+
+def test_mutate_takes_lookups_and_conditions():
+    swapped = pl.when(x.is_in([1.0, 2.0])).then(x.replace({1.0: 7.0})).otherwise(x.clip(0, 4))
+    assert r.step_mutate(q=swapped).prep().bake(None)["q"].to_list() == [7, 2, 3, 4, 4, 4]
 
 
 def test_mutate_refuses_columns_that_it_cannot_trace():

@@ -25,7 +25,7 @@ class Expression:
         """Refuse it unless its value for a row is certain to depend on that row alone."""
         meta = self.expr.meta
         try:
-            row_wise = meta.is_row_separable() and (meta.is_length_preserving() or meta.is_scalar())
+            row_wise = _separable(self.expr) and (meta.is_length_preserving() or meta.is_scalar())
         except pl.exceptions.PolarsError:
             raise UsageError(
                 f"polars cannot tell whether {self!r} depends on other rows, as happens when it "
@@ -76,6 +76,17 @@ def plain_expression(given: object, step: str) -> Expression:
             "Name each one, as in pl.col('a') + pl.col('b'), with one expression for each result."
         )
     return expression
+
+
+def _separable(expr: pl.Expr) -> bool:
+    """polars 2.0 passes `x - x.mean()` as a whole, so each part is asked as well."""
+    pending = [expr]
+    while pending:
+        meta = pending.pop().meta
+        if not meta.is_row_separable():
+            return False
+        pending += [part for part in meta.pop() if not part.meta.is_literal()]
+    return True
 
 
 def _widened(series: pl.Series) -> pl.Series:
