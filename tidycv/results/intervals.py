@@ -21,7 +21,13 @@ from tidycv.inference.draws import expanded_tail, percentile_limits
 from tidycv.inference.spread import Spread
 from tidycv.metrics import Metric
 from tidycv.results.base import Run, table_of
-from tidycv.results.intervals_methods import Evidence, draw_seed, gather_evidence, is_holdout
+from tidycv.results.intervals_methods import (
+    Evidence,
+    draw_seed,
+    gather_evidence,
+    is_holdout,
+    is_ordered,
+)
 from tidycv.results.intervals_sample import frequency_weights, held_out_sample, is_binary_auc
 from tidycv.studies.nested_interval import nested_spreads
 
@@ -203,7 +209,7 @@ def _check_method(job: Job, method: str) -> None:
     need = None
     if method == "bootstrap":
         need = None if is_holdout(job) else "one test set, as from last_fit() or validation_set()"
-    elif job.resamples.design == "time" or job.resamples.ordered:
+    elif is_ordered(job):
         need = "rows in no time order"
     elif method == "ledell":
         if not any(is_binary_auc(metric, job.task.outcome) for metric in job.metrics):

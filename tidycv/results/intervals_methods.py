@@ -72,8 +72,8 @@ def gather_evidence(
         )
     if job.pooled:
         return [_from_losses(job, sample, metric) for metric in job.metrics]
-    if job.resamples.ordered:
-        sample = _in_stretches(sample)
+    if is_ordered(job):
+        sample = in_stretches(sample)
     if always_bootstrap or len(sample.truth) <= _BOOTSTRAP_ROWS:
         return _from_bootstrap(job, sample)
     return _from_blocks(job, sample)
@@ -84,13 +84,18 @@ def is_holdout(job: Job) -> bool:
     return len(job.folds) - (job.resamples.apparent is not None) == 1
 
 
+def is_ordered(job: Job) -> bool:
+    """Whether the rows are in time order."""
+    return job.resamples.design == "time" or job.resamples.ordered
+
+
 def draw_seed(job: Job) -> int:
     """The seed of draws that are made after the run. No fold has the same."""
     return derive_seed(job.seed, 0, 0)
 
 
 def _unit(job: Job) -> str:
-    if job.resamples.ordered and not job.pooled:
+    if is_ordered(job) and not job.pooled:
         return "period"
     return "row" if job.task.units is None else "group"
 
@@ -100,11 +105,11 @@ def _slow_terms(rows: int) -> float:
     return 0.4 * rows ** (2 / 3)
 
 
-def _in_stretches(sample: Sample) -> Sample:
+def in_stretches(sample: Sample) -> Sample:
     """Rows in time order depend on their neighbours, so stretches of them are the units."""
-    rows = len(sample.truth)
+    rows = int(sample.units.max()) + 1
     count = min(rows, max(3, int(_slow_terms(rows)) + 1))
-    return evolve(sample, units=np.arange(rows) * count // rows, copies=None)
+    return evolve(sample, units=sample.units * count // rows, copies=None)
 
 
 def _nothing(reason: str, candidates: int) -> Evidence:

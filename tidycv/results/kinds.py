@@ -11,6 +11,7 @@ import polars as pl
 from attrs import evolve
 
 from tidycv import plots
+from tidycv.arguments import check_count, check_level
 from tidycv.arrays import Ints
 from tidycv.display import Part, Printable
 from tidycv.errors import counted
@@ -23,7 +24,9 @@ from tidycv.parameters import is_log_scaled
 from tidycv.results.auditing import Auditing
 from tidycv.results.base import table_of
 from tidycv.results.comparison import compare
+from tidycv.results.comparison_bias import selection_bias_table
 from tidycv.results.intervals import Intervals
+from tidycv.results.percentile import int_pctl
 from tidycv.results.plotting import Plotting
 from tidycv.studies.ranking import rank_candidates
 
@@ -95,6 +98,10 @@ class ResampleResults(Results):
 
     __slots__ = ()
 
+    def int_pctl(self, alpha: float | Sequence[float] = 0.05) -> pl.DataFrame:
+        """Bootstrap percentile intervals for the coefficients. See `int_pctl`."""
+        return int_pctl(self, alpha)
+
 
 class TuneResults(Results):
     """Each candidate's held-out performance. Made by `tune_grid` and `tune_race`."""
@@ -131,6 +138,40 @@ class TuneResults(Results):
         so its lead is overstated: read the table as which candidates are not clearly worse.
         """
         return compare(self, metric, level=level)
+
+    def selection_bias(
+        self, metric: str | Metric | None = None, times: int = 500, *, level: float = 0.95
+    ) -> pl.DataFrame:
+        """The best candidate's score, corrected for having been chosen. Nothing is refitted.
+
+        The best of many scores is partly luck. This is Tsamardinos, Greasidou and Borboudakis'
+        bootstrap bias-corrected cross-validation (BBC-CV): draw the held-out rows with
+        replacement, choose the candidate that is best on them, and score it on the rows left out.
+        A row's repeats are drawn together, as are a group's rows, the copies that a frequency
+        weight stands for, and periods of a time design.
+
+        The draws score the folds' predictions pooled, where `apparent` is a mean over folds, so
+        with small folds `optimism` also holds the gap between those two. The interval is wide,
+        because each draw leaves out only a third of the rows.
+
+        Parameters
+        ----------
+        metric
+            The metric to choose by, by default the run's first.
+        times
+            The number of draws.
+        level
+            The confidence level.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row: `.metric`, `apparent` (the winner's mean, as in `show_best`), `optimism`
+            (`apparent` less `.estimate`), `.estimate`, `.lower`, `.upper`, `.method` and the
+            winner's `.config`.
+        """
+        position, times = metric_position(self.job, metric), check_count("times", times, 2)
+        return selection_bias_table(self, position, times, check_level("level", level))
 
     def _table(self) -> Sequence[Part]:
         leaders = rank_candidates(self.job, self.ledger, 0)[:5]
