@@ -14,7 +14,6 @@ from tidycv.arguments import check_count
 from tidycv.arrays import Ints
 from tidycv.evaluation.branches import plain_branches, plan_branches
 from tidycv.evaluation.candidates import Candidate, only_candidate
-from tidycv.evaluation.control import Control
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.fold import evaluate_fold, recording
 from tidycv.evaluation.job import Job, make_job
@@ -27,6 +26,7 @@ from tidycv.fitting.task import Task
 from tidycv.folds import Folds
 from tidycv.notes import Note, collecting, report
 from tidycv.resampling import Resamples, inner_resamples
+from tidycv.studies.pieces import serial
 from tidycv.studies.ranking import best_candidate
 from tidycv.studies.training_scores import on_analysis_rows
 from tidycv.studies.tuning import resolve_grid
@@ -67,7 +67,8 @@ def run_nested(tuning: Job, inner: Inner, grid: object) -> tuple[Job, Ledger, Ne
     plan_branches(evolve(tuning, grid=None, candidates=tuning.candidates[:1]))
     final = _on_all_rows(tuning, inner)
 
-    (procedure,) = only_candidate(tuning.task.plan)
+    # The one candidate tells readers what kind of predictions these are. It is never fitted.
+    (procedure,) = only_candidate(tuning.candidates[0].plan)
     undecided = dict.fromkeys(tuning.candidates[0].params)
     job = evolve(tuning, grid=None, candidates=(evolve(procedure, params=undecided),))
     search = _Search(tuning, inner, int(grid) if isinstance(grid, Integral) else None)
@@ -93,11 +94,6 @@ def score_winners_on_analysis_rows(job: Job, nesting: Nesting) -> tuple[Job, Led
             ledger.record(job, _evaluate_winner(job, winner, fold))
         _finish(job, ledger, nesting.winners)
     return job, ledger
-
-
-def serial(control: Control) -> Control:
-    """The control of a run that is itself one piece of a larger one."""
-    return evolve(control, n_jobs=1, progress=False, save_pred=False, extract=None)
 
 
 def _on_all_rows(tuning: Job, inner: Inner) -> Job:

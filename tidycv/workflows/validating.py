@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
+import polars as pl
+from attrs import evolve
+
+from tidycv.arguments import check_choice, check_count
+from tidycv.errors import UsageError
 from tidycv.evaluation.control import Control
-from tidycv.metrics import MetricsLike
-from tidycv.resampling import Resamples
+from tidycv.evaluation.job import Job, bind_to_resamples, make_job
+from tidycv.frames import FrameLike
+from tidycv.metrics import Metric, MetricsLike
+from tidycv.resampling import Resamples, bootstraps
 from tidycv.results.nested import NestedResults
 from tidycv.seeds import Seed
 from tidycv.studies.nesting import Inner, run_nested
+from tidycv.studies.optimism import METHODS, validate
+from tidycv.studies.permuting import permutation_table
 from tidycv.studies.tuning import Grid, tuning_job
 from tidycv.workflows.building import WorkflowParts
 
@@ -59,3 +70,112 @@ class Validating(WorkflowParts):
         plan = self._plan("tune_nested")
         tuning = tuning_job(plan, outer, grid=grid, metrics=metrics, seed=seed, control=control)
         return NestedResults(*run_nested(tuning, inner, grid))
+
+    def bootstrap_validate(
+        self,
+        data: FrameLike,
+        times: int = 200,
+        *,
+        method: Literal["optimism", ".632", ".632+"] = "optimism",
+        metrics: MetricsLike | None = None,
+        seed: Seed = 0,
+        strata: str | None = None,
+        group: str | None = None,
+        control: Control | None = None,
+    ) -> pl.DataFrame:
+        """Estimate how the model that is fitted to all of `data` will score on new rows.
+
+        The whole workflow, with every step of its recipe, is repeated in each bootstrap sample.
+
+        Parameters
+        ----------
+        data, times, strata, group
+            As in `bootstraps`.
+        method
+            `"optimism"` (Harrell's) takes from the apparent score the mean gap between each
+            sample's score on itself and on `data`. `".632"` blends the apparent score with the
+            samples' mean out-of-bag score. Both flatter a model that can memorise its rows, such
+            as a forest. `".632+"` (Efron and Tibshirani's) does not: it leans further on the
+            out-of-bag score the nearer that is to the score of unrelated predictions, which
+            comes from all pairs of a truth and a prediction, or from a million of them.
+        metrics, control
+            As in `fit_resamples`. `calibration_slope` and `calibration_intercept` are metrics too.
+        seed
+            Draws the samples. With `r_seed`, they are rsample's.
+
+        Returns
+        -------
+        polars.DataFrame
+            `.metric`, `apparent` (the score on the rows that were fitted), `optimism`,
+            `.estimate` (`apparent` less `optimism`) and `.method`.
+
+        Examples
+        --------
+        >>> import tidycv as tc
+        >>> model = tc.workflow("Fertility ~ Education + Catholic", tc.linear_reg())
+        >>> table = model.bootstrap_validate(tc.datasets.swiss(), 20, metrics="rmse")
+        >>> table[".estimate"][0] > table["apparent"][0]
+        True
+        """
+        check_choice("method", method, METHODS)
+        samples = bootstraps(data, times, strata=strata, group=group, apparent=True, seed=seed)
+        return validate(self._job("bootstrap_validate", samples, metrics, None, control), method)
+
+    def permutation_test(
+        self,
+        resamples: Resamples,
+        *,
+        times: int = 199,
+        metric: str | Metric | None = None,
+        seed: Seed = None,
+        control: Control | None = None,
+    ) -> pl.DataFrame:
+        """Test whether the resampled score beats those that shuffled outcomes get.
+
+        Each shuffle reruns the whole workflow. It keeps the dependence that the resamples
+        declare. Groups that have one outcome each trade it whole. Other groups trade outcomes
+        only with groups of their own size, and are shuffled within, so where few sizes match the
+        test sees only what predicts within a group. A time design shifts the outcome in a
+        circle, which is approximate and assumes no trend. Folds that were stratified on the
+        outcome stay so. An offset counts as a predictor.
+
+        Parameters
+        ----------
+        times
+            The number of shuffles.
+        metric
+            One metric. The default is `rmse` or `accuracy`; prefer `roc_auc` for a rare class.
+        resamples, seed, control
+            As in `fit_resamples`.
+
+        Returns
+        -------
+        polars.DataFrame
+            `.metric`, `.estimate`, the shuffles' `null_mean`, `p.value`, `times` and `.method`.
+            The p-value is (1 + the shuffles that score at least as well) / (1 + `times`).
+
+        Examples
+        --------
+        >>> import tidycv as tc
+        >>> folds = tc.vfold_cv(tc.datasets.swiss(), v=3, seed=1)
+        >>> model = tc.workflow("Fertility ~ Education + Catholic", tc.linear_reg())
+        >>> model.permutation_test(folds, times=19)["p.value"][0]
+        0.05
+        """
+        job = self._job("permutation_test", resamples, metric, seed, control)
+        if metric is not None and len(job.metrics) > 1:
+            raise UsageError("`metric` must be one metric, not a set. Test each in turn.")
+        return permutation_table(evolve(job, metrics=job.metrics[:1]), check_count("times", times))
+
+    def _job(
+        self,
+        verb: str,
+        resamples: Resamples,
+        metrics: MetricsLike | None,
+        seed: Seed,
+        control: Control | None,
+    ) -> Job:
+        plan = self._plan(verb)
+        plan.require_final(verb)
+        task = bind_to_resamples(plan, resamples)
+        return make_job(task, resamples, metrics=metrics, seed=seed, control=control)
