@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 from attrs import evolve, frozen
@@ -22,6 +22,10 @@ from tidycv.fitting.plan import (
 from tidycv.fitting.spec import ModelSpec
 from tidycv.recipes import Recipe
 from tidycv.results.base import one_row
+from tidycv.seeds import Seed, as_integer_seed
+
+if TYPE_CHECKING:
+    from tidycv.workflows.sklearn_adapter import WorkflowClassifier, WorkflowRegressor
 
 
 @frozen(repr=False, eq=False)
@@ -107,6 +111,34 @@ class WorkflowParts(Printable):
             )
         plan = plan.finalize(values)
         return evolve(self, preprocessor=plan.preprocessor, spec=plan.spec)
+
+    def to_sklearn(self, *, seed: Seed = 0) -> WorkflowRegressor | WorkflowClassifier:
+        """The workflow as a scikit-learn estimator, for `cross_validate`, `GridSearchCV` and so on.
+
+        `X` is a polars or pandas frame, and `y` is the outcome. The estimator's parameters are
+        the ids of the `tune()` marks and the model's other arguments. On the same folds its
+        scores equal `fit_resamples`', with these limits:
+
+        - A fixed transform of the outcome, such as `log(y)`, is refused, since scikit-learn
+          would score it against the raw `y`.
+        - Every fit uses `seed`, where `fit_resamples` gives each fold its own.
+        - scikit-learn's scorers cannot skip a row that has no prediction or no outcome.
+        - Case weights are read from `X`, and reach the fit but not the scorers.
+        - Scorers ignore `set_event`: they take the last class in sorted order, or `pos_label`.
+
+        Examples
+        --------
+        >>> import tidycv as tc
+        >>> from sklearn.model_selection import cross_val_score
+        >>> swiss = tc.datasets.swiss()
+        >>> model = tc.workflow("Fertility ~ Education", tc.linear_reg()).to_sklearn()
+        >>> folds = tc.vfold_cv(swiss, v=5, seed=1).to_sklearn()
+        >>> len(cross_val_score(model, swiss.drop("Fertility"), swiss["Fertility"], cv=folds))
+        5
+        """
+        from tidycv.workflows.sklearn_adapter import as_estimator
+
+        return as_estimator(self._plan("to_sklearn"), as_integer_seed(seed))
 
     def _plan(self, verb: str) -> Plan:
         if self.spec is None:
