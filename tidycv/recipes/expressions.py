@@ -85,7 +85,7 @@ def _separable(expr: pl.Expr) -> bool:
         meta = pending.pop().meta
         if not meta.is_row_separable():
             return False
-        pending += [part for part in meta.pop() if not part.meta.is_literal()]
+        pending += meta.pop()
     return True
 
 
