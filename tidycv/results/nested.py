@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from attrs import evolve, frozen
 
+from tidycv.arrays import Ints
 from tidycv.display import Part
 from tidycv.errors import UsageError
 from tidycv.evaluation.job import Job
@@ -19,6 +20,7 @@ from tidycv.fitting.plan import Plan
 from tidycv.frames import float_series
 from tidycv.metrics import Metric
 from tidycv.results.base import Choice, table_of
+from tidycv.results.intervals import Method
 from tidycv.results.kinds import Results, TuneResults
 from tidycv.studies.nesting import Nesting, score_winners_on_analysis_rows
 
@@ -76,6 +78,16 @@ class NestedResults(Results):
             "Nested results have no best candidate, since each outer fold made its own choice. "
             "collect_choices() lists them, and fit_best() tunes on all rows for a final model."
         )
+
+    def _intervals(
+        self, chosen: Ints, level: float = 0.95, method: Method | None = None, times: int = 0
+    ) -> pl.DataFrame:
+        if method == "nested":
+            raise UsageError(
+                "conf_int(method='nested') refits one model, but each outer fold tuned its own. "
+                "Leave `method` out for the interval that suits this run."
+            )
+        return super()._intervals(chosen, level, method, times)
 
     def _fold_plan(self, candidate: int, fold: int) -> Plan:
         return self.nesting.winners[fold].candidate.plan

@@ -14,8 +14,10 @@ from tidycv.evaluation.job import Job, bind_to_resamples, make_job
 from tidycv.frames import FrameLike
 from tidycv.metrics import Metric, MetricsLike
 from tidycv.resampling import Resamples, bootstraps
+from tidycv.results.learning import learning_table
 from tidycv.results.nested import NestedResults
 from tidycv.seeds import Seed
+from tidycv.studies.learning import Sizes
 from tidycv.studies.nesting import Inner, run_nested
 from tidycv.studies.optimism import METHODS, validate
 from tidycv.studies.permuting import permutation_table
@@ -120,6 +122,46 @@ class Validating(WorkflowParts):
         check_choice("method", method, METHODS)
         samples = bootstraps(data, times, strata=strata, group=group, apparent=True, seed=seed)
         return validate(self._job("bootstrap_validate", samples, metrics, None, control), method)
+
+    def learning_curve(
+        self,
+        resamples: Resamples,
+        *,
+        sizes: Sizes = 5,
+        metrics: MetricsLike | None = None,
+        seed: Seed = None,
+        control: Control | None = None,
+    ) -> pl.DataFrame:
+        """Score each fold when it is fitted to more and more of its analysis rows.
+
+        Each subset holds the smaller ones. It takes whole groups and all the copies of a
+        bootstrapped row, keeps the balance of the strata, and in a time design is the latest
+        rows. The assessment rows stay the same. `plot_learning_curve` draws the result.
+
+        Parameters
+        ----------
+        sizes
+            A number of equal steps, a list of shares of each analysis set, or a list of counts
+            of rows.
+        resamples, metrics, seed, control
+            As in `fit_resamples`.
+
+        Returns
+        -------
+        polars.DataFrame
+            `rows` (the subsets' mean size), `.metric`, `.set` (`"assessment"`, or `"analysis"`
+            for scores on the subset itself), `mean`, and the 95% limits `.lower` and `.upper`.
+            The limits are those of `conf_int()` for the design, and null where it has none.
+
+        Examples
+        --------
+        >>> import tidycv as tc
+        >>> model = tc.workflow("Fertility ~ Education", tc.linear_reg())
+        >>> folds = tc.vfold_cv(tc.datasets.swiss(), v=4, seed=1)
+        >>> model.learning_curve(folds, sizes=[15, 30], metrics="rmse")["rows"].to_list()
+        [15, 15, 30, 30]
+        """
+        return learning_table(self._job("learning_curve", resamples, metrics, seed, control), sizes)
 
     def permutation_test(
         self,
