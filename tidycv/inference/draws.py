@@ -36,6 +36,22 @@ def bootstrap_counts(units: Ints, copies: Floats | None, times: int, seed: int) 
         yield counts.astype(np.float64)[units]
 
 
+def studentized_means(totals: Floats, sizes: Floats, observed: Floats, counts: Floats) -> Floats:
+    """Values whose percentiles are the bootstrap-t limits of `sum(totals) / sum(sizes)`.
+
+    `totals` is `[candidates, units]`. The sample has each unit `observed` times, and each draw as
+    often as a column of `counts` says. A draw with no spread of its own gives NaN.
+    """
+    centre = totals @ observed / (sizes @ observed)
+    gaps = totals - centre[:, None] * sizes
+    error = np.sqrt(gaps**2 @ observed) / (sizes @ observed)
+    drawn = sizes @ counts
+    shifts, raw = gaps @ counts / drawn, gaps**2 @ counts
+    squares = raw - 2 * shifts * ((gaps * sizes) @ counts) + shifts**2 * (sizes**2 @ counts)
+    errors = np.sqrt(np.where(squares > 1e-12 * raw, squares, np.nan)) / drawn
+    return centre[:, None] - error[:, None] * np.where(error[:, None] == 0, 0, shifts / errors)
+
+
 def percentile_limits(replicates: Floats, tail: float) -> tuple[Floats, Floats]:
     """The `tail` and `1 - tail` quantiles of each row's known values, as R's default gives them."""
     limits = np.full((2, len(replicates)), np.nan)

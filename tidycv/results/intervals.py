@@ -66,7 +66,8 @@ class Intervals(Run):
           one. It ignores the overlap of the training sets, so it is narrow for unstable models
           such as trees.
         - "bootstrap of test rows", for `last_fit` and validation sets: 1,000 seeded draws, with
-          percentiles widened for small samples. It is for the score of the one fitted model. Past
+          percentiles widened for small samples. A regression's skewed losses, as for `rmse`, get
+          the studentized "bootstrap t". It is for the score of the one fitted model. Past
           5,000 rows, "t on blocks of test rows" measures the same spread from 50 random blocks.
           A time split draws periods of consecutive rows, in place of rows.
         - "serial t", for time designs: the equal-weighted cosine estimator over the slices, which
@@ -171,6 +172,10 @@ def _default(metric: Metric, evidence: Evidence, means: Floats, level: float) ->
         centre = np.average(evidence.values, axis=1, weights=evidence.weights)
         found = _of_mean_loss(metric, centre, spread, level, evidence.method)
         return _Found(means, found.lower, found.upper, found.method)
+    if evidence.studentized is not None:
+        return _Found(
+            means, *percentile_limits(evidence.studentized, (1 - level) / 2), evidence.method
+        )
     if evidence.kind == "draws":
         tail = expanded_tail(level, float(np.max(spread.freedom)) + 1)
         return _Found(means, *percentile_limits(evidence.values, tail), evidence.method)

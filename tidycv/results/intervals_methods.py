@@ -1,8 +1,4 @@
-"""The measure of uncertainty that suits each design. Intervals and comparisons share it.
-
-Each function gives `Evidence`, whose `spread` is of one candidate's score or, given pairs, of
-the differences between candidates.
-"""
+"""The measure of uncertainty that suits each design. Intervals and comparisons share it."""
 
 from __future__ import annotations
 
@@ -34,10 +30,12 @@ from tidycv.results.intervals_sample import (
 from tidycv.seeds import derive_seed
 
 Kind: TypeAlias = Literal["folds", "losses", "draws", "none"]
-BOOTSTRAP_TIMES = 1_000
+_BOOTSTRAP_TIMES = 1_000
 # A larger test set is cut into blocks: its score is close to normal, and a bootstrap is slow.
 _BOOTSTRAP_ROWS = 5_000
 _BLOCKS = 50
+# With fewer units, too many draws have no spread to divide by.
+_FEWEST_STUDENTIZED = 5
 
 
 @frozen(eq=False)
@@ -45,6 +43,7 @@ class Evidence:
     """A row of `values` for each candidate, and the rule that turns such rows into a `Spread`.
 
     The values are scores of folds or blocks, losses of rows, or scores of bootstrap draws.
+    Losses have `weights`. Draws may also come `studentized`, for one candidate's own limits.
     """
 
     kind: Kind
@@ -52,6 +51,7 @@ class Evidence:
     values: Floats
     spread: Callable[[Floats], Spread]
     weights: Floats | None = None
+    studentized: Floats | None = None
 
 
 def gather_evidence(
@@ -167,14 +167,19 @@ def _weighted(rule: Callable[[Floats], Spread], weights: Floats, values: Floats)
 def _from_bootstrap(job: Job, sample: Sample) -> list[Evidence]:
     batches = [
         [sample.scores(metric, weights) for metric in job.metrics]
-        for weights in sample.bootstrap(BOOTSTRAP_TIMES, draw_seed(job))
+        for weights in sample.bootstrap(_BOOTSTRAP_TIMES, draw_seed(job))
     ]
     size = sample.size
     spread = partial(_scaled_spread, factor=size / (size - 1), freedom=size - 1)
-    method = f"bootstrap of test {_unit(job)}s"
-    return [
-        Evidence("draws", method, np.hstack(each), spread) for each in zip(*batches, strict=True)
-    ]
+    found = []
+    for metric, scores in zip(job.metrics, zip(*batches, strict=True), strict=True):
+        name, studentized = "bootstrap", None
+        if metric.kind == "numeric" and metric.losses is not None and size >= _FEWEST_STUDENTIZED:
+            name = "bootstrap t"
+            studentized = sample.studentized(metric, _BOOTSTRAP_TIMES, draw_seed(job))
+        method = f"{name} of test {_unit(job)}s"
+        found.append(Evidence("draws", method, np.hstack(scores), spread, None, studentized))
+    return found
 
 
 def _from_blocks(job: Job, sample: Sample) -> list[Evidence]:

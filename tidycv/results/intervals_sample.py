@@ -17,7 +17,7 @@ from tidycv.evaluation.summary import honest_folds, saved_predictions
 from tidycv.fitting.outcome import Outcome
 from tidycv.fitting.task import Task
 from tidycv.inference.auc import weighted_aucs
-from tidycv.inference.draws import bootstrap_counts
+from tidycv.inference.draws import bootstrap_counts, studentized_means
 from tidycv.metrics import Metric, roc_auc
 
 
@@ -97,6 +97,17 @@ class Sample:
         """Batches of bootstrap samples of the units, as columns of weights."""
         for counts in bootstrap_counts(self.units, self.copies, times, seed):
             yield counts * self.weights[:, None] if self.copies is None else counts
+
+    def studentized(self, metric: Metric, times: int, seed: int) -> Floats:
+        """Scores whose percentiles are the bootstrap-t limits of a mean of row losses."""
+        sizes = np.bincount(self.units, self.weights)
+        totals = np.array(
+            [np.bincount(self.units, row) for row in self.losses(metric) * self.weights]
+        )
+        observed = np.ones(len(sizes)) if self.copies is None else self.copies
+        draws = bootstrap_counts(np.arange(len(sizes)), self.copies, times, seed)
+        means = [studentized_means(totals / observed, sizes / observed, observed, c) for c in draws]
+        return metric.from_mean_loss(np.maximum(np.hstack(means), 0))
 
     def _classes(self) -> dict[str, int]:
         return {"n_classes": len(self.outcome.classes), "event": self.outcome.modelled_class}

@@ -171,7 +171,9 @@ class TuneResults(Results):
             winner's `.config`.
         """
         position, times = metric_position(self.job, metric), check_count("times", times, 2)
-        return selection_bias_table(self, position, times, check_level("level", level))
+        # A race chose among all its entrants, though it shows only the finishers.
+        contest = getattr(self, "entrants", self)
+        return selection_bias_table(contest, position, times, check_level("level", level))
 
     def _table(self) -> Sequence[Part]:
         leaders = rank_candidates(self.job, self.ledger, 0)[:5]

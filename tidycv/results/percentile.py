@@ -133,8 +133,9 @@ def _by_term(frames: list[pl.DataFrame]) -> tuple[list[str], Floats]:
     samples = []
     for frame in frames:
         names = list(map(str, frame["term"].to_list()))
-        if "class" in frame.columns:
-            names = [f"{level}: {name}" for level, name in zip(frame["class"], names, strict=True)]
+        # A model of several classes has each term once for each class.
+        for column in {"class", "y.level"}.intersection(frame.columns):
+            names = [f"{level}: {name}" for level, name in zip(frame[column], names, strict=True)]
         samples.append(dict(zip(names, frame["estimate"].to_list(), strict=True)))
         if len(samples[-1]) < len(names):
             repeated = next(name for name in names if names.count(name) > 1)

@@ -1,0 +1,72 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import tidycv as tc
+from tests.inference.runs import limits, lm, logistic, simulated
+from tests.support import quietly, r_answers
+
+R = r_answers("int_pctl")
+SWISS = pl.DataFrame(R["data"], strict=False).drop("_row")
+NUMBERS = [".lower", ".estimate", ".upper", ".alpha"]
+
+
+@pytest.mark.parametrize("extract", [None, tc.tidy, tc.glance])
+@pytest.mark.parametrize(
+    ("name", "workflow", "times"),
+    [
+        ("lm", lm("Fertility ~ Education + scale(Catholic)"), 200),
+        ("glm", logistic("high ~ Agriculture"), 100),
+    ],
+)
+def test_against_rsample(name, workflow, times, extract):
+    samples = tc.bootstraps(SWISS, times=times, apparent=True, seed=tc.r_seed(27))
+    results = workflow.fit_resamples(samples, control=tc.control_resamples(extract=extract))
+    with pytest.warns(tc.TidycvWarning, match="few-samples"):
+        table = results.int_pctl(alpha=0.1)
+    expected = pl.DataFrame(R[name])
+    assert table.drop(NUMBERS).equals(expected.drop(NUMBERS))
+    assert table.select(NUMBERS).to_numpy() == pytest.approx(
+        expected.select(NUMBERS).to_numpy(), rel=1e-6
+    )
+
+
+def test_any_extracted_statistic_has_an_interval():
+    def sigma(fit):
+        return fit.glance().select(term=pl.lit("sigma"), estimate="sigma")
+
+    control = tc.control_resamples(extract=sigma)
+    results = lm().fit_resamples(tc.bootstraps(simulated(), times=20, seed=1), control=control)
+    with quietly():
+        table = tc.int_pctl(results, [0.1, 0.5])
+    expected = np.quantile(results.collect_extracts()["estimate"], [0.25, 0.75])
+    assert limits(table, 1) == pytest.approx(expected)
+
+
+def test_a_term_that_some_samples_lack_has_a_note():
+    data = simulated().with_columns(kind=pl.Series(["rare"] + ["a", "b"] * 29 + ["a"]))
+    with quietly():
+        results = lm("y ~ kind").fit_resamples(tc.bootstraps(data, times=20, seed=1))
+    with pytest.warns(tc.TidycvWarning) as caught:
+        results.int_pctl()
+    assert "'kindrare'" in str(caught[-1].message)
+
+
+def test_each_class_of_a_multinomial_model_has_its_terms():
+    data = simulated().with_columns(grade=pl.Series(["a", "b", "c"] * 20))
+    with quietly():
+        results = tc.workflow("grade ~ x", tc.multinom_reg()).fit_resamples(
+            tc.bootstraps(data, 5, seed=1)
+        )
+        terms = results.int_pctl()["term"].to_list()
+    assert terms == ["b: (Intercept)", "b: x", "c: (Intercept)", "c: x"]
+
+
+def test_refusals():
+    with pytest.raises(tc.UsageError, match="needs bootstrap samples"):
+        lm().fit_resamples(tc.vfold_cv(simulated(), v=3, seed=1)).int_pctl()
+    results = tc.workflow("y ~ x", tc.decision_tree()).fit_resamples(
+        tc.bootstraps(simulated(), 3, seed=1)
+    )
+    with pytest.raises(tc.UsageError, match="coefficients"):
+        results.int_pctl()
