@@ -49,7 +49,6 @@ class Setting:
         return {
             "10-fold": lambda: tc.vfold_cv(data, **options),
             "10-fold x 3": lambda: tc.vfold_cv(data, repeats=3, **options),
-            "10-fold x 10": lambda: tc.vfold_cv(data, repeats=10, **options),
             "Monte Carlo": lambda: tc.mc_cv(data, **options),
             "bootstrap": lambda: tc.bootstraps(data, **options),
             "leave-one-out": lambda: tc.loo_cv(data),
