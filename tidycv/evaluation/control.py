@@ -36,13 +36,34 @@ def control_resamples(
         Share work between folds and candidates. False preps and fits each from scratch, for the
         same answers.
     n_jobs
-        The number of workers; -1 is one for each core. None decides from the size of the job.
+        The number of workers; -1 is one for each core. None decides from the time that the first
+        folds take: see the notes.
     progress
-        Whether to show a progress bar. None shows one for long runs in terminals and notebooks.
+        Whether to show a progress bar. None shows one for long runs in terminals and notebooks,
+        after two seconds, and never in a rendered document or a pipe.
     save_pred
         Keep the held-out predictions. Curves, comparisons and confusion matrices need them.
     extract
         A function that is given each fold's fit. `collect_extracts()` lists what it returned.
+        It may run in another process, so it should return its findings and not store them.
+
+    Notes
+    -----
+    Results and notes are the same, to the bit, for any number and kind of workers. For that, and
+    so that workers do not compete, each fold has one BLAS thread, even in a serial run.
+
+    Trees, forests and neighbours run on threads, by default once a fold takes 3 ms. Other models
+    run in new processes, never forked ones, by default only if that would save about 4 s (0.5 s
+    while an earlier run's workers are still there, which is for five minutes). A script needs no
+    `if __name__ == "__main__"` guard, and lambdas work.
+
+    Inside `joblib.parallel_config(backend=...)`, folds go to that backend whatever their size,
+    unless `n_jobs` is 1. With `backend="dask"` (install `tidycv[dask]`, and open a `Client`) they
+    spread over the cluster, which needs tidycv on each worker. The data goes to each worker once,
+    and a worker's death costs only time. Two kinds of work always stay in the calling process:
+    a lone fold, and folds that a shortcut answers all at once, as for a plain linear model.
+
+    Ctrl-C keeps the finished folds: see `interrupted_results`.
 
     Examples
     --------
@@ -56,5 +77,7 @@ def control_resamples(
         )
     check_type("shortcuts", shortcuts, bool, "True or False")
     check_type("save_pred", save_pred, bool, "True or False")
+    if progress is not None:
+        check_type("progress", progress, bool, "True, False or None")
     workers = n_jobs if n_jobs in (None, -1) else check_count("n_jobs", n_jobs)
     return Control(shortcuts, workers, progress, save_pred, extract)

@@ -33,7 +33,7 @@ def dispatch(
     *,
     releases_gil: bool,
     label: str,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `work(common, item)` for each item. Results, notes and errors keep the items' order.
 
     If the run is stopped, all that had finished is yielded first, so there may be gaps: a result
@@ -73,19 +73,19 @@ def _perform(load: Workload, choice: Choice, releases_gil: bool) -> Generator[Fi
     waiting = deque(range(len(load.items)))
     if len(waiting) == 1:
         # A lone item is always done here, and keeps every core for BLAS or for its own folds.
-        yield load.perform(0, current_seat() or Seat(False))
+        yield load.perform(0, current_seat() or Seat(among_workers=False))
         return
     with one_native_thread():
         if choice.place == "cluster":
-            yield from on_cluster(Parcel(load), list(waiting), choice.backend)
+            yield from on_cluster(load, choice.backend)
         elif choice.place == "processes":
             yield from in_processes(Parcel(load), list(waiting), choice.workers, choice.backend)
         elif choice.place == "serial":
-            yield from _serially(load, waiting, Seat(True))
+            yield from _serially(load, waiting, Seat(among_workers=True))
         elif releases_gil or choice.place == "threads":
             yield from _on_threads(load, waiting, choice)
         else:
-            yield from _until_processes_pay(load, waiting, Seat(False))
+            yield from _until_processes_pay(load, waiting, Seat(among_workers=False), Pace())
 
 
 def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finished]:
@@ -99,46 +99,55 @@ def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finis
 
 def _on_threads(load: Workload, waiting: deque[int], choice: Choice) -> Iterator[Finished]:
     helpers = Helpers(load, waiting, choice.workers if choice.place == "threads" else None)
-    with helpers.running():
-        pace = Pace()
-        for finished in _serially(load, waiting, Seat(True)):
-            yield finished
-            yield from helpers.ready()
-            pace.lap()
-            # Items too short for threads may still be numerous enough for processes.
-            if not helpers.joined and pace.processes_pay(len(waiting), warm=are_warm()):
-                break
-        yield from helpers.rest()
+    pace, seat = Pace(), Seat(among_workers=True)
+    try:
+        with helpers.running():
+            for finished in _serially(load, waiting, seat):
+                yield finished
+                yield from helpers.ready()
+                pace.lap()
+                # Items too short for threads may still be numerous enough for processes.
+                if not helpers.joined and pace.processes_pay(len(waiting), warm=are_warm()):
+                    break
+            yield from helpers.rest()
+    except KeyboardInterrupt:
+        yield from helpers.salvage()
+        raise
     if helpers.joined:
         _mark_spread()
-    yield from _until_processes_pay(load, waiting, Seat(True))
+    yield from _until_processes_pay(load, waiting, seat, pace)
 
 
-def _until_processes_pay(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finished]:
+def _until_processes_pay(
+    load: Workload, waiting: deque[int], seat: Seat, pace: Pace
+) -> Iterator[Finished]:
     """Work here while timing the items, and hand the rest to processes if they would be quicker."""
-    pace, parcel = Pace(), None
+    parcel = None
+    # Nobody asked for processes, so what cannot be sent to them is simply done here.
     with suppress(TransportError):
         for finished in _serially(load, waiting, seat):
             yield finished
             pace.lap()
-            if seat.spread or not pace.processes_pay(len(waiting), warm=are_warm()):
-                continue
-            if not can_start():
-                break
-            parcel = parcel or Parcel(load)
-            sending = parcel.packing_seconds * (cores() + 1)
-            if pace.processes_pay(len(waiting), warm=are_warm(), sending=sending):
-                _mark_spread()
-                left = dict.fromkeys(waiting)
-                try:
-                    for finished in in_processes(parcel, list(waiting), cores()):
-                        del left[finished.index]
-                        yield finished
-                finally:
-                    waiting = deque(left)
-                break
-    # Nobody asked for processes, so what cannot be sent to them is simply done here.
+            left, warm = len(waiting), are_warm()
+            if pace.processes_pay(left, warm=warm) and not seat.spread and can_start():
+                parcel = parcel or Parcel(load)
+                sending = parcel.packing_seconds * (cores() + 1)
+                if pace.processes_pay(left, warm=warm, sending=sending):
+                    yield from _hand_over(parcel, waiting)
     yield from _serially(load, waiting, seat)
+
+
+def _hand_over(parcel: Parcel, waiting: deque[int]) -> Iterator[Finished]:
+    """Empty the queue in processes. If they fail, it holds what they did not finish."""
+    _mark_spread()
+    left = dict.fromkeys(waiting)
+    try:
+        for finished in in_processes(parcel, list(left), cores()):
+            del left[finished.index]
+            yield finished
+    finally:
+        waiting.clear()
+        waiting.extend(left)
 
 
 def _mark_spread() -> None:

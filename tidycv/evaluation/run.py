@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from typing import TypeVar
 
 import numpy as np
@@ -55,13 +56,7 @@ def advance(
                 for index in np.flatnonzero(pending.any(axis=0))
             ]
             progress.advance(len(batch) - len(items))
-            threads = job.task.plan.spec.engine.releases_gil
-            for result in dispatch(
-                _evaluate, (job, branches), items, job.control, releases_gil=threads, label="Folds"
-            ):
-                ledger.record(job, result)
-            if not job.pooled:
-                score_folds(job, ledger, batch)
+            _fit_and_score(job, branches, ledger, batch, items)
 
 
 def close(job: Job, ledger: Ledger) -> None:
@@ -108,6 +103,28 @@ def _settle(job: Job, ledger: Ledger) -> None:
     if not job.control.save_pred:
         ledger.predictions = None
     ledger.notes.sort(key=lambda item: -1 if item.fold is None else item.fold)
+
+
+def _fit_and_score(
+    job: Job,
+    branches: Sequence[Branch],
+    ledger: Ledger,
+    batch: range,
+    items: Sequence[tuple[int, tuple[int, ...]]],
+) -> None:
+    threads, unscored = job.task.plan.spec.engine.releases_gil, batch.start
+    results = dispatch(
+        _evaluate, (job, branches), items, job.control, releases_gil=threads, label="Folds"
+    )
+    with closing(results):
+        for result in results:
+            ledger.record(job, result)
+            # Scoring now overlaps the other threads' fits.
+            if threads and not job.pooled and result.fold == unscored:
+                score_folds(job, ledger, [unscored])
+                unscored += 1
+    if not job.pooled:
+        score_folds(job, ledger, range(unscored, batch.stop))
 
 
 def _evaluate(

@@ -143,5 +143,6 @@ def complexities(right: Ints, risk: Floats) -> Floats:
         waiting[node] = heap
     for node in splits:
         for child in (node + 1, rights[node]):
-            earns[child] = min(earns[child], earns[node])
+            if earns[child] > earns[node]:
+                earns[child] = earns[node]
     return np.array(earns) / (risks[0] or 1.0)

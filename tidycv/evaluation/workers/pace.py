@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
-from time import perf_counter
+from time import thread_time
 
 # Shorter items hold the GIL for most of their time, and threads would only slow them.
 THREAD_SECONDS = 0.003
@@ -12,6 +13,8 @@ THREAD_SECONDS = 0.003
 _COLD_SECONDS, _WARM_SECONDS = 4.0, 0.5
 # A generous allowance for importing one module. scikit-learn has about a thousand.
 _IMPORT_SECONDS = 0.004
+# The first few of many tiny items say little about the rest.
+_EVIDENCE_SECONDS = 0.2
 
 
 def cores() -> int:
@@ -22,21 +25,27 @@ def cores() -> int:
 
 
 class Pace:
-    """The mean time of the items done so far, less one-off imports."""
+    """The mean time of the items that this thread has done.
+
+    It is the thread's own CPU time. So neither a busy machine nor a model that already uses
+    several cores makes the items look slow.
+    """
 
     def __init__(self) -> None:
         self._seconds, self._count = 0.0, 0
-        self._mark = perf_counter(), len(sys.modules)
+        self._mark = thread_time(), len(sys.modules)
 
     def lap(self) -> None:
-        """Record that an item has finished."""
-        (then, modules), self._mark = self._mark, (perf_counter(), len(sys.modules))
-        allowance = _IMPORT_SECONDS * max(self._mark[1] - modules, 0)
-        if (seconds := self._mark[0] - then - allowance) > 0:
+        """Record that an item has finished. One that was largely imports does not count."""
+        (then, modules), self._mark = self._mark, (thread_time(), len(sys.modules))
+        seconds = self._mark[0] - then
+        if seconds >= 2 * _IMPORT_SECONDS * (self._mark[1] - modules):
             self._seconds, self._count = self._seconds + seconds, self._count + 1
 
     def processes_pay(self, left: int, *, warm: bool, sending: float = 0.0) -> bool:
         """Whether processes would finish `left` items sooner, given the seconds to send them."""
-        each = self._seconds / max(self._count, 1)
+        if self._seconds < _EVIDENCE_SECONDS:
+            return False
+        each = self._seconds / self._count
         cost = (_WARM_SECONDS if warm else _COLD_SECONDS) + sending
-        return each * left > cost and each * (left - -(-left // cores())) > cost
+        return each * left > cost and each * (left - math.ceil(left / cores())) > cost

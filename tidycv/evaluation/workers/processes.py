@@ -11,14 +11,14 @@ from time import monotonic
 from typing import Any
 
 from tidycv.evaluation.interruption import WorkerError
-from tidycv.evaluation.workers.items import Finished
-from tidycv.evaluation.workers.parcel import Parcel, unpack_results
+from tidycv.evaluation.workers.items import Finished, Workload
+from tidycv.evaluation.workers.parcel import Parcel, perform_and_pack, unpack_results
 
 # How long idle workers wait for another run.
 _IDLE_SECONDS = 300
 _warm_until = 0.0
-# In a worker: the parcel in hand, which joblib sends again with each batch.
-_held: Parcel | None = None
+# In a worker: the last parcel's key and contents, since joblib names it again in each batch.
+_held: tuple[str, Workload] | None = None
 
 
 def are_warm() -> bool:
@@ -42,6 +42,7 @@ def in_processes(
     _warm_until = 0.0
     chosen = _loky() if backend is None else backend
     chosen.MAX_NUM_THREADS_VARS = [*type(chosen).MAX_NUM_THREADS_VARS, "POLARS_MAX_THREADS"]
+    workers = min(workers, len(indices))
     streams = chosen.supports_return_generator
     parallel = Parallel(workers, chosen, return_as="generator_unordered" if streams else "list")
     outputs = None
@@ -76,6 +77,6 @@ def _loky() -> Any:
 def _perform(parcel: Parcel, index: int) -> bytes:
     global _held
     held = _held
-    if held is None or held.key != parcel.key:
-        held = _held = parcel
-    return held.perform([index])
+    if held is None or held[0] != parcel.key:
+        held = _held = parcel.key, parcel.open()
+    return perform_and_pack(held[1], [index])

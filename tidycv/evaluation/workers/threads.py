@@ -43,11 +43,17 @@ class Helpers:
         """No helper outlives this block."""
         # scikit-learn swaps the warning filters as it fits, and threads can leave them swapped.
         with warnings.catch_warnings():
-            self._leader.start()
             try:
+                self._leader.start()
                 yield
             finally:
                 self._halt()
+
+    def salvage(self) -> Iterator[Finished]:
+        """What had finished, and was not yet handed over, when the helpers were halted."""
+        while not self._finished.empty():
+            if isinstance(found := self._finished.get(), Finished):
+                yield found
 
     def ready(self) -> Iterator[Finished]:
         """What the helpers have finished by now."""
@@ -73,7 +79,8 @@ class Helpers:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
                     ctypes.c_ulong(ident), ctypes.py_object(KeyboardInterrupt)
                 )
-        self._leader.join()
+        if self._leader.is_alive():
+            self._leader.join()
 
     def _lead(self) -> None:
         if not (self.joined or self._wait_for_slow_items()):
@@ -102,11 +109,12 @@ class Helpers:
         return False
 
     def _help(self) -> None:
+        seat = Seat(among_workers=True)
         with suppress(KeyboardInterrupt), one_native_thread():
             while (index := self._take()) is not None:
                 found: Finished | BaseException
                 try:
-                    found = self._context.copy().run(self._load.perform, index, Seat(True))
+                    found = self._context.copy().run(self._load.perform, index, seat)
                 except BaseException as error:
                     found = error
                 with self._lock:
