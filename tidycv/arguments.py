@@ -5,6 +5,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import TypeVar
 
+import numpy as np
+
 from tidycv.errors import UsageError, listing, suggestion
 
 T = TypeVar("T")
@@ -35,6 +37,13 @@ def check_number(
 def check_level(name: str, value: object) -> float:
     """A confidence level or a proportion, strictly between 0 and 1."""
     return check_number(name, value, 0, 1, ends=False)
+
+
+def check_flag(name: str, value: object) -> bool:
+    """True or False. Anything else is likely a value that was meant for another argument."""
+    if not isinstance(value, bool | np.bool_):
+        raise UsageError(f"`{name}` must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def check_choice(name: str, value: T, options: Collection[T]) -> T:

@@ -5,6 +5,11 @@ from tidycv.errors import LimitError
 FORMULA_LENGTH = 200_000
 FORMULA_NESTING = 50
 FORMULA_TERMS = 20_000
+# A formula can repeat or cancel its terms, so their count alone does not bound the work.
+FORMULA_STEPS = 250 * FORMULA_TERMS
+SPLINE_DEGREE = 100
+CLASSES = 2_000
+TREES = 100_000
 DUMMY_COLUMNS = 10_000
 DESIGN_BYTES = 16 * 2**30
 GRID_SIZE = 100_000

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from attrs import frozen
 
-from tidycv.arguments import check_choice, check_level
+from tidycv.arguments import check_choice, check_flag, check_level, check_type
 from tidycv.arrays import Ints
 from tidycv.display import Part, Printable, Report
 from tidycv.engines.contract import Model, TidyOptions
@@ -89,9 +89,9 @@ class Fit(FitPlots, Printable):
             A column of the training data that names clusters, for cluster-robust errors.
         """
         options = TidyOptions(
-            conf_int=conf_int,
+            conf_int=check_flag("conf_int", conf_int),
             conf_level=check_level("conf_level", conf_level),
-            exponentiate=exponentiate,
+            exponentiate=check_flag("exponentiate", exponentiate),
             conf_method=check_choice("conf_method", conf_method, ("profile", "wald")),
             robust=check_choice("robust", robust, (None, "HC0", "HC1", "HC2", "HC3")),
             clusters=None if cluster is None else self._clusters(cluster),
@@ -161,6 +161,7 @@ class Fit(FitPlots, Printable):
         return KnownColumns({name: self.task.frame.get_column(name) for name in names})
 
     def _clusters(self, column: str) -> Ints:
+        check_type("cluster", column, str, "the name of one column")
         require_columns(self.task.frame.columns, [column], "`cluster`")
         codes = to_factor(self.task.frame.get_column(column)).codes[self.fitted_rows]
         if (codes < 0).any() or (self.fitted_rows < 0).any():

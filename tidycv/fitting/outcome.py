@@ -21,6 +21,7 @@ from tidycv.frames import (
     to_floats,
     unnamed,
 )
+from tidycv.limits import CLASSES, DESIGN_BYTES, check_limit
 
 # Probabilities this close count as equal, so that rounding in a solver cannot flip a class.
 _TIE = 1e-9
@@ -187,6 +188,9 @@ def _check_classes(truth: pl.Series, classes: tuple[str, ...], spec: ModelSpec) 
             f"The outcome {name!r} has {len(classes):,} different numbers, too many to be "
             "classes. Use a regression model, or cut it into classes first."
         )
+    fix = "Pool the rare classes, or use a regression model if these are measurements."
+    check_limit(f"The number of classes in {name!r}", len(classes), CLASSES, fix)
+    check_limit("The bytes of the probabilities", 8 * len(classes) * len(truth), DESIGN_BYTES, fix)
     if "class" in classes:
         raise DataError(
             f"The outcome {name!r} has a level 'class', whose probabilities would be named "

@@ -54,7 +54,7 @@ def predict_frame(
             f"type={kind!r} does not apply to this {outcome.mode} model. Use {listing(offered)}."
         )
     if kind == "conf_int" or kind == "pred_int":
-        lower, upper = predict_interval(fit, frame, kind, check_level("level", level))
+        lower, upper = predict_interval(fit, frame, kind, level)
         return pl.DataFrame(
             [float_series(".pred_lower", lower), float_series(".pred_upper", upper)]
         )
@@ -68,6 +68,7 @@ def predict_interval(
     fit: Fit, frame: pl.DataFrame, kind: Literal["conf_int", "pred_int"], level: float
 ) -> tuple[Floats, Floats]:
     """Limits on the truth's scale or, for a classifier, of the modelled class' probability."""
+    level = check_level("level", level)
     with collecting() as notes:
         new = _encode(fit, frame)
         limits = fit.model.interval(new.data, kind, level)

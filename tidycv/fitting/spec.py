@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, field, frozen
 
-from tidycv.arguments import check_choice, check_number
+from tidycv.arguments import check_choice, check_count, check_number
 from tidycv.display import Part, Printable, format_value
 from tidycv.engines.contract import Args, Engine
 from tidycv.engines.data import Mode
 from tidycv.errors import UsageError, listing
 from tidycv.fitting.catalog import ModelKind
 from tidycv.frames import FrameLike
+from tidycv.limits import TREES, check_limit
 from tidycv.parameters import Tunable, Tune
 from tidycv.seeds import Seed
 
@@ -60,6 +62,8 @@ class ModelSpec(Printable):
     def set_args(self, **args: Any) -> ModelSpec:
         """Change arguments of the model or its engine. None restores a model's default."""
         merged = {**self.args, **args}
+        if "trees" in self.kind.arguments and isinstance(trees := args.get("trees"), Real):
+            check_limit("The number of trees", check_count("trees", trees), TREES, "Use fewer.")
         unset = [name for name in self.kind.arguments if merged.get(name) is None]
         return evolve(self, args={name: merged[name] for name in merged if name not in unset})
 

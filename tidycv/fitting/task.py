@@ -15,6 +15,7 @@ from tidycv.fitting.outcome import Outcome, read_outcome
 from tidycv.fitting.plan import CaseWeights, Plan
 from tidycv.formula import Terms, parse_formula
 from tidycv.frames import blank_rows, check_labels, require_columns, to_weights
+from tidycv.notes import note
 
 
 @frozen(eq=False)
@@ -51,6 +52,7 @@ def bind(plan: Plan, frame: pl.DataFrame, units: Ints | None = None) -> Task:
         truth, trials = terms.truth(frame), terms.trials(frame)
     else:
         terms, truth, trials = None, plan.preprocessor.truth(frame), None
+    _note_row_numbers(frame, plan, terms)
     outcome, y = read_outcome(truth, plan.spec, has_trials=trials is not None)
     usable = ~np.isnan(y)
     if not usable.any():
@@ -83,6 +85,23 @@ def _check_terms(terms: Terms, frame: pl.DataFrame, plan: Plan) -> None:
             "An outcome of cbind(successes, failures) needs logistic_reg() with the 'glm' engine."
         )
     check_label_columns(frame, terms.label_columns + terms.outcome_labels)
+
+
+def _note_row_numbers(frame: pl.DataFrame, plan: Plan, terms: Terms | None) -> None:
+    """R's write.csv() and pandas' to_csv() write row numbers, which a dot takes as a predictor."""
+    recipe = plan.recipe
+    for name in ("", "Unnamed: 0"):
+        if recipe is None:
+            used = terms is not None and name in terms.predictor_columns
+        else:
+            used = recipe.roles.get(name) == "predictor"
+            used = used and not any(name in step.selector.named() for step in recipe.steps)
+        if used and frame[name].dtype.is_integer() and frame[name].n_unique() == frame.height:
+            note(
+                "row-numbers",
+                f"Column {name!r} is used as a predictor, but it seems to hold a file's row "
+                f"numbers. Leave it out with data.drop({name!r}).",
+            )
 
 
 def check_label_columns(frame: pl.DataFrame, columns: Collection[str]) -> None:

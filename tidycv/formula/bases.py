@@ -12,12 +12,10 @@ from tidycv.arguments import check_count
 from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError, UsageError, counted, listing
 from tidycv.frames import MISSING
-from tidycv.limits import DESIGN_BYTES, DUMMY_COLUMNS, check_limit
+from tidycv.limits import DESIGN_BYTES, DUMMY_COLUMNS, SPLINE_DEGREE, check_limit
 from tidycv.notes import note
 
 Numbers = Sequence[float] | Floats
-
-_HIGHEST_DEGREE = 100
 
 
 @frozen(eq=False)
@@ -101,7 +99,7 @@ class BSpline:
     ) -> BSpline:
         """Place the knots at quantiles of `x`, so as to give `df` columns, unless given."""
         degree = check_count("degree", degree)
-        check_limit("A B-spline's degree", degree, _HIGHEST_DEGREE, "Add knots, not degrees.")
+        check_limit("A B-spline's degree", degree, SPLINE_DEGREE, "Add knots, not degrees.")
         return cls(*_place_knots(x, df, knots, boundary, degree + intercept), degree, intercept)
 
     def apply(self, x: Floats) -> Floats:

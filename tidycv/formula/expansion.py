@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from tidycv.errors import FormulaError
 from tidycv.formula.syntax import Call, Chain, Constant, Dot, Node, name_node, shorten, unwrap
-from tidycv.limits import FORMULA_TERMS, check_limit
+from tidycv.limits import FORMULA_STEPS, FORMULA_TERMS, check_limit
 from tidycv.notes import note
 
 # A term is a set of positions in the list of variables. A dict serves as an ordered set of them.
@@ -13,8 +13,6 @@ _TermSet = dict[_Term, None]
 
 _OPERATORS = frozenset({"+", "-", "*", ":", "/", "^", "%in%"})
 _FEWER = "Use fewer columns, or interactions of a lower order."
-# A formula can repeat or cancel its terms, so their count alone does not bound the work.
-_MOST_STEPS = 250 * FORMULA_TERMS
 
 
 def expand_terms(
@@ -122,7 +120,7 @@ class _Expansion:
 
     def spend(self, steps: int) -> None:
         self.steps += steps
-        check_limit("The steps taken to expand the formula", self.steps, _MOST_STEPS, _FEWER)
+        check_limit("The steps taken to expand the formula", self.steps, FORMULA_STEPS, _FEWER)
 
     @staticmethod
     def checked(terms: _TermSet) -> _TermSet:

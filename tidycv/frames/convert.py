@@ -32,9 +32,10 @@ def as_frame(data: FrameLike, argument: str = "data", *, allow_empty: bool = Fal
             f"not a {type(data).__name__}. {fix}"
         )
     if frame.height == 0 and not allow_empty:
-        raise DataError(
-            f"`{argument}` is empty: it has no rows. Check the filter or the file behind it."
-        )
+        fix = "Check the filter or the file behind it."
+        if any("\r" in name for name in frame.columns):
+            fix = "Its lines seem unsplit: read the file with pl.read_csv(..., eol_char='\\r')."
+        raise DataError(f"`{argument}` is empty: it has no rows. {fix}")
     return frame
 
 

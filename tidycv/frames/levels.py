@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -47,7 +49,7 @@ def label_of(value: Any) -> str:
     """A value as a level's name. 2 and 2.0 are the same level."""
     if isinstance(value, bool | np.bool_):
         return str(bool(value))
-    if isinstance(value, str | int | np.integer) or not hasattr(value, "__float__"):
+    if isinstance(value, str | int | np.integer) or not isinstance(value, Real | Decimal):
         return str(value)
     number = float(value)
     return str(int(number)) if number.is_integer() and abs(number) < 2**53 else f"{number:.15g}"

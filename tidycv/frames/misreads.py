@@ -25,7 +25,8 @@ _DATE = re.compile(
 _SAMPLE = 2_000
 # A suggested line spells out at most this many labels.
 _MOST_LISTED = 30
-_INVISIBLE = r"[\s\u200b-\u200d\ufeff]"
+# Colour codes, spaces, invisible characters and a final full stop do not make another label.
+_INVISIBLE = r"\x1b\[[\d;]*m|[\s\x00-\x1f\u200b-\u200d\ufeff]|\b[.,;]\s*$"
 
 
 def check_labels(series: pl.Series) -> None:
@@ -227,7 +228,7 @@ def _near_duplicates(name: str, labels: list[str]) -> str | None:
     if len(renames) > _MOST_LISTED:
         fix = f".str.normalize('NFKC').str.replace_all(r'{_INVISIBLE}', '').str.to_uppercase()"
     return (
-        f"Column {name!r} has labels that differ only in case or spaces: "
+        f"Column {name!r} has labels that differ only in case or spaces (or a final stop): "
         f"{listing(label for group in clashes for label in group)}. "
         f"Unify them with data.with_columns(pl.col({name!r}).cast(pl.String){fix})."
     )

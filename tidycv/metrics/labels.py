@@ -6,12 +6,11 @@ import polars as pl
 
 from tidycv.errors import DataError, UsageError, listing
 from tidycv.frames import Factor, check_labels, kind_of, label_of, sort_labels, to_factor
-from tidycv.limits import check_limit
+from tidycv.limits import CLASSES, check_limit
 
 PREFIX = ".pred_"
 _NOT_LEVELS = ("class", "lower", "upper")
 _PAIRS = (("0", "1"), ("False", "True"), ("no", "yes"), ("No", "Yes"), ("NO", "YES"))
-_MOST_CLASSES = 2_000
 
 
 def read_truth(series: pl.Series) -> Factor:
@@ -117,4 +116,4 @@ def _fractions(levels: Sequence[str]) -> list[str]:
 
 def _check_class_count(name: str, factor: Factor) -> None:
     fix = "If it holds measurements, use a metric for regression, such as rmse."
-    check_limit(f"The number of classes in {name!r}", len(factor.levels), _MOST_CLASSES, fix)
+    check_limit(f"The number of classes in {name!r}", len(factor.levels), CLASSES, fix)

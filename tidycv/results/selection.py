@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import polars as pl
 
-from tidycv.arguments import check_count, check_number
+from tidycv.arguments import check_count, check_number, check_type
 from tidycv.evaluation.summary import metric_position
 from tidycv.fitting.fit import Fit, fit_plan
 from tidycv.metrics import Metric
@@ -42,10 +44,7 @@ class Selection(Tables):
         metric
             The metric to choose by.
         """
-        position = metric_position(self.job, metric)
-        return self._row(
-            simplest_near_best(self.job, self.ledger, position, order, lambda _, error: error)
-        )
+        return self._simplest(order, metric, lambda _, error: error)
 
     def select_by_pct_loss(
         self, *order: str, metric: str | Metric | None = None, limit: float = 2
@@ -54,10 +53,8 @@ class Selection(Tables):
 
         `order` and `metric` are as in `select_by_one_std_err`.
         """
-        share, position = check_number("limit", limit, 0) / 100, metric_position(self.job, metric)
-        return self._row(
-            simplest_near_best(self.job, self.ledger, position, order, lambda m, _: abs(m) * share)
-        )
+        share = check_number("limit", limit, 0) / 100
+        return self._simplest(order, metric, lambda mean, _: abs(mean) * share)
 
     def fit_best(
         self, metric: str | Metric | None = None, *, parameters: Choice | None = None
@@ -66,6 +63,17 @@ class Selection(Tables):
         job = self.job
         index = self._candidate(self.select_best(metric) if parameters is None else parameters)
         return fit_plan(job.candidates[index].plan, job.task.frame, job.seed, job.task.units)
+
+    def _simplest(
+        self,
+        order: Sequence[str],
+        metric: str | Metric | None,
+        margin: Callable[[float, float], float],
+    ) -> pl.DataFrame:
+        for name in order:
+            check_type("order", name, str, "a parameter's name (pass a metric as `metric=`)")
+        position = metric_position(self.job, metric)
+        return self._row(simplest_near_best(self.job, self.ledger, position, order, margin))
 
     def _row(self, candidate: int) -> pl.DataFrame:
         chosen = np.array([candidate])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from tidycv.arguments import check_choice
+from tidycv.arguments import check_choice, check_flag
 from tidycv.arrays import Floats, Ints
 from tidycv.errors import UsageError, counted
 from tidycv.evaluation.job import Job, has_probabilities
@@ -38,12 +38,14 @@ class Tables(Run):
         on
             `"analysis"` refits, and scores each fold on its own training rows.
         """
+        summarize = check_flag("summarize", summarize)
         if check_choice("on", on, ("assessment", "analysis")) == "analysis":
             return Tables(*self._on_analysis_rows())._scores(summarize and self._summarizes())
         return self._scores(summarize and self._summarizes())
 
     def compute_metrics(self, metrics: MetricsLike, summarize: bool = True) -> pl.DataFrame:
         """`collect_metrics` for other metrics, from the saved predictions."""
+        summarize = check_flag("summarize", summarize)
         rescored = Tables(*rescore(self.job, self.ledger, metrics))
         report(item.note for item in rescored.ledger.score_notes)
         return rescored._scores(summarize and self._summarizes())
@@ -71,7 +73,7 @@ class Tables(Run):
         candidates, folds, rows = chosen[picks], folds[entries], job.folds.held_out[entries]
         values = saved_predictions(ledger)[candidates, entries]
         thresholds = ledger.thresholds[candidates, folds]
-        if summarize:
+        if check_flag("summarize", summarize):
             values, first = _average(values, candidates * job.folds.n_rows + rows)
             candidates, rows, thresholds = candidates[first], rows[first], thresholds[first]
         probabilities = has_probabilities(job.candidates)
