@@ -1,0 +1,1 @@
+"""What builds and checks the site. It is no part of the tidycv package."""
