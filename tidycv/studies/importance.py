@@ -20,7 +20,7 @@ from tidycv.fitting.training import fit_engine, learn_encoding
 from tidycv.frames import float_series, take_rows
 from tidycv.notes import collecting
 from tidycv.seeds import derive_seed
-from tidycv.studies.pieces import declared_inputs, mean_of_known, used_inputs
+from tidycv.studies.pieces import declared_inputs, gathered, mean_of_known, used_inputs
 
 _SHUFFLE_KEY = 0x1A9027
 # Shuffled copies of a fold are stacked, and predicted together, up to about this many values.
@@ -55,7 +55,7 @@ class _Refit:
         for column in self.inputs:
             changed = [at for at, (name, _) in enumerate(pairs) if name == column.name]
             plain[changed] = np.array([pairs[at][1] for at in changed]).reshape(-1, len(rows))
-            columns.append(column.gather(plain.ravel()))
+            columns.append(gathered(column, plain.ravel()))
             plain[changed] = rows
         values = self.predict(pl.DataFrame(columns))
         return values.reshape(len(pairs), len(rows), *values.shape[1:])
