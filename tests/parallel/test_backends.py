@@ -1,0 +1,197 @@
+"""Threads and processes give the serial results, notes and errors."""
+
+import os
+import threading
+import warnings
+
+import joblib
+import numpy as np
+import polars as pl
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import tidycv as tc
+from tests.parallel.runs import FOLDS, RUNS, findings, start_script, tree_grid
+from tests.support import quietly
+from tidycv.evaluation.dispatch import dispatch
+from tidycv.evaluation.workers import pace
+from tidycv.notes import collecting, note
+
+LINE = tc.workflow("y ~ x0", tc.linear_reg())
+on_both = pytest.mark.parametrize("threads", [True, False], ids=["threads", "processes"])
+
+
+def each(work, items, threads=False, **control):
+    settings = tc.control_resamples(**control)
+    return list(
+        dispatch(lambda _, item: work(item), None, items, settings, releases_gil=threads, label="")
+    )
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Two cores, on which any work at all pays for processes."""
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    for name in ("_COLD_SECONDS", "_WARM_SECONDS", "_EVIDENCE_SECONDS"):
+        monkeypatch.setattr(pace, name, -1e9 if name != "_EVIDENCE_SECONDS" else 1e-9)
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_results_are_the_same_to_the_bit(run):
+    serial = findings(run, n_jobs=1)
+    assert any("novel-level" in row for table in serial for row in table)
+    assert findings(run) == serial
+    assert findings(run, n_jobs=2) == serial
+    with joblib.parallel_config(backend="threading", n_jobs=3):
+        assert findings(run) == serial
+    # tidycv answers a request to fork with its own unforked workers.
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        assert findings(run) == serial
+
+
+@on_both
+def test_notes_and_results_keep_the_order_of_the_items(threads):
+    def work(item):
+        note("odd", str(item))
+        return item**2
+
+    with collecting() as notes:
+        assert each(work, range(200), threads, n_jobs=2) == [item**2 for item in range(200)]
+    assert [item.message for item in notes] == [str(item) for item in range(200)]
+    with pytest.warns(tc.TidycvWarning, match="3 more notes") as caught:
+        each(work, range(4), threads, n_jobs=2)
+    assert len(caught) == 1
+
+
+@on_both
+def test_workers_have_one_native_thread_and_nested_work_is_serial(threads):
+    def work(_):
+        settings = tc.control_resamples(n_jobs=2)
+        here = lambda *_: (os.getpid(), threading.get_ident())  # noqa: E731
+        inner = set(dispatch(here, None, range(9), settings, releases_gil=False, label=""))
+        counts = {library["num_threads"] for library in threadpool_info()}
+        return inner == {here()}, counts, threads or pl.thread_pool_size() == 1
+
+    assert each(work, range(4), threads, n_jobs=2) == [(True, {1}, True)] * 4
+
+
+def test_a_run_restores_what_it_changed():
+    with threadpool_limits(2):
+        before = threadpool_info(), dict(os.environ), list(warnings.filters)
+        counts = each(lambda _: {i["num_threads"] for i in threadpool_info()}, [0, 1], n_jobs=1)
+        each(lambda _: warnings.resetwarnings(), [0, 1], True, n_jobs=2)
+        assert counts == [{1}, {1}]
+        assert (threadpool_info(), dict(os.environ), list(warnings.filters)) == before
+
+
+def test_threads_join_within_a_slow_first_item(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    both = threading.Barrier(2, timeout=30)
+    assert sorted(each(lambda _: both.wait(), [0, 1], True)) == [0, 1]
+    assert not [thread for thread in threading.enumerate() if thread.name == "tidycv"]
+
+
+def test_long_jobs_move_to_processes(eager):
+    found = each(lambda _: (sum(range(10**6)), os.getpid())[1], range(8))
+    assert found[0] == os.getpid() != found[-1]
+
+
+def test_what_cannot_be_pickled_stays_here_unless_processes_were_asked_for(eager):
+    lock = threading.Lock()
+    assert each(lambda _: lock, range(6)) == [lock] * 6
+    with pytest.raises(tc.UsageError, match="cannot pass between processes.*n_jobs=1"):
+        each(lambda _: lock, range(6), n_jobs=2)
+
+
+def test_the_earliest_error_is_raised():
+    def work(item):
+        if item >= 3:
+            raise tc.DataError(f"item {item}")
+
+    with pytest.raises(tc.DataError, match="item 3"):
+        each(work, range(9), True, n_jobs=3)
+
+
+def test_a_chosen_backend_takes_even_small_jobs():
+    class Counting(joblib.parallel.ThreadingBackend):
+        batches = 0
+
+        def submit(self, *args, **kwargs):
+            Counting.batches += 1
+            return super().submit(*args, **kwargs)
+
+    with joblib.parallel_config(backend=Counting(), n_jobs=2):
+        serial = findings(tree_grid, n_jobs=1)
+        tc.workflow("y ~ 1", tc.null_model()).fit_resamples(FOLDS, metrics="rmse")
+        assert Counting.batches == 0
+        assert findings(tree_grid) == serial
+    assert Counting.batches == len(FOLDS)
+
+
+def test_a_run_inside_the_users_own_parallel_loop_is_serial():
+    def outer():
+        return set(each(lambda _: os.getpid(), range(4), n_jobs=2))
+
+    found = joblib.Parallel(2, backend="threading")(joblib.delayed(outer)() for _ in range(2))
+    assert found == [{os.getpid()}] * 2
+
+
+def test_results_that_cannot_return_are_made_here(eager):
+    found = each(lambda item: (item for _ in "a"), range(6))
+    assert [next(generator) for generator in found] == list(range(6))
+
+
+def test_a_dead_worker_is_a_clear_error():
+    control = tc.control_resamples(n_jobs=2, extract=lambda _: os._exit(1))
+    with quietly(), pytest.raises(tc.FitError, match="worker process died.*Nothing had finished"):
+        LINE.fit_resamples(FOLDS, control=control)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "modules", "left", "warm", "pays"),
+    [
+        (1.0, 0, 4, False, False),  # Two cores would save 2 s.
+        (1.0, 0, 4, True, True),
+        (1.0, 0, 20, False, True),
+        (2.0, 1000, 20, False, False),  # Importing scikit-learn.
+        (60.0, 1000, 4, False, True),
+        (60.0, 0, 1, False, False),
+        (0.01, 0, 10_000, False, False),  # Too little evidence.
+    ],
+)
+def test_when_processes_pay(monkeypatch, seconds, modules, left, warm, pays):
+    clock, loaded = iter([0.0, seconds]), type("sys", (), {"modules": []})
+    monkeypatch.setattr(pace, "thread_time", lambda: next(clock))
+    monkeypatch.setattr(pace, "cores", lambda: 2)
+    monkeypatch.setattr(pace, "sys", loaded)
+    timer = pace.Pace()
+    loaded.modules = np.arange(modules)
+    timer.lap()
+    assert timer.processes_pay(left, warm=warm) == pays
+
+
+def test_a_small_run_imports_no_machinery_and_limits_a_blas_that_loads_late(tmp_path):
+    source = """
+import sys, threadpoolctl, tidycv as tc
+
+def blas_threads(_):
+    import scipy.linalg
+    return {library["num_threads"] for library in threadpoolctl.threadpool_info()}
+
+usual = threadpoolctl.threadpool_info()
+swiss = tc.datasets.swiss()
+steps = tc.recipe("Fertility ~ Education", swiss).step_impute_median("Education")
+control = tc.control_resamples(extract=blas_threads)
+results = tc.workflow(steps, tc.null_model()).fit_resamples(
+    tc.vfold_cv(swiss, v=5, seed=1), metrics="rmse", control=control
+)
+print(sorted({"joblib", "tqdm", "distributed"} & set(sys.modules)))
+assert results.collect_extracts()[".extracts"].to_list() == [{1}] * 5
+assert blas_threads(None) == {usual[0]["num_threads"]}
+"""
+    assert start_script(tmp_path, source).communicate(timeout=120) == ("[]\n", "")
+
+
+def test_progress_must_be_a_flag():
+    with pytest.raises(tc.UsageError, match="progress"):
+        tc.control_resamples(progress="yes")
