@@ -68,8 +68,8 @@ def target_sizes(job: Job, sizes: Sizes) -> Floats:
 
 def entry_orders(job: Job) -> list[tuple[Ints, Ints]]:
     """For each fold, its analysis rows' positions in order of entry, and the allowed cuts."""
-    resamples, orders = job.resamples, []
-    strata = None
+    resamples, strata = job.resamples, None
+    orders: list[tuple[Ints, Ints]] = []
     if resamples.strata is not None:
         with collecting():
             strata = make_strata(job.task.frame.get_column(resamples.strata), resamples.breaks)
@@ -102,7 +102,7 @@ def subsets_of(job: Job, orders: Sequence[tuple[Ints, Ints]], targets: Floats) -
 def run_stage(job: Job, branches: Sequence[Branch], subsets: Sequence[Ints]) -> Stage:
     """Fit each fold to its subset once, and score both sides."""
     n_rows, each = job.folds.n_rows, range(len(job.folds))
-    rows = round(float(np.mean([len(subsets[fold]) for fold in np.flatnonzero(honest_folds(job))])))
+    rows = round(np.array([len(subset) for subset in subsets])[honest_folds(job)].mean())
     job = evolve(job, control=evolve(job.control, save_pred=True))
     # Training scores share rows as far as the subsets overlap. An interval reads that from these
     # folds, whose other side is every row outside the subset.

@@ -97,7 +97,7 @@ def _no_information(job: Job, fitted: Floats, threshold: float) -> Floats:
     truths, shares = rows, case
     if weighted:
         _, first, value = np.unique(task.y[rows], return_index=True, return_inverse=True)
-        truths, shares = rows[first], np.bincount(value, case)
+        truths, shares = rows[first], np.bincount(value, case).astype(np.float64)
     if len(truths) * len(rows) <= _MOST_PAIRS:
         left, right = np.divmod(np.arange(len(truths) * len(rows)), len(rows))
         truths, weights = truths[left], shares[left] * case[right]
