@@ -13,7 +13,7 @@ import sys
 import warnings
 from functools import partial
 
-from tests.benchmarks import headline, memory, report, resampling, scaling
+from tests.benchmarks import features, headline, memory, report, resampling, scaling, survey
 from tests.benchmarks.r import R
 from tests.benchmarks.timing import profile
 
@@ -42,13 +42,16 @@ def main():
         wanted = re.compile(options.only, re.IGNORECASE).search
         return [item for item in items if suite in suites and wanted(item.name)]
 
-    jobs = chosen("headline", headline.JOBS)
+    jobs = chosen("headline", headline.JOBS) + chosen("survey", survey.JOBS)
+    singles = chosen("features", features.FEATURES)
     scaled = chosen("scaling", headline.JOBS)
-    if not (jobs or scaled):
+    if not (jobs or singles or scaled):
         return f"No job in {', '.join(suites)} matches {options.only!r}."
     if options.profile:
         for job in jobs or scaled:
             profile(job.name, partial(job.ours, job.data.frame()))
+        for single in singles:
+            profile(single.name, single.sides().ours)
         return None
 
     with_r = options.rscript and not options.quick and any(job.r for job in jobs)
@@ -56,6 +59,10 @@ def main():
     disagreeing = []
     if jobs:
         disagreeing += resampling.check(jobs) if options.quick else resampling.measure(jobs, r)
+    if singles and options.quick:
+        disagreeing += features.check(singles)
+    elif singles:
+        disagreeing += features.measure(singles, options.verbose)
     if scaled and memory.MEASURABLE and not options.quick:
         scaling.measure(scaled)
     print(f"\n{report.machine()}", r.versions() if r else "")

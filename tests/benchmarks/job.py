@@ -63,7 +63,9 @@ class Job:
 
     def scores(self, table):
         """Each metric's mean for each candidate, in the order of the grid."""
-        table = table.sort([name for name in self.grid or () if name in table] or ".metric")
+        table = table.sort(
+            name for name in (*(self.grid or ()), "wflow_id", ".metric") if name in table
+        )
         return {metric: part["mean"].to_numpy() for (metric,), part in table.group_by(".metric")}
 
     def gap(self, ours, theirs):

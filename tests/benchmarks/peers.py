@@ -7,7 +7,12 @@ import numpy as np
 import polars as pl
 from attrs import frozen
 from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge, RidgeCV
-from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+    cross_val_predict,
+    cross_validate,
+)
 
 import tidycv as tc
 from tests.benchmarks.data import Arrays
@@ -64,26 +69,28 @@ def spellings(tool, run, models):
 
 
 def describe(model):
-    model = model.estimator if isinstance(model, GridSearchCV) else model
     model = model.steps[-1][1] if hasattr(model, "steps") else model
     detail = getattr(model, "solver", None) or getattr(model, "algorithm", None)
     detail = "precompute" if getattr(model, "precompute", False) else detail
     return type(model).__name__ + (f"({detail})" if detail else "")
 
 
-def validate(*models, encode=Arrays.dense, scorer=default_scorer):
+def validate(*models, encode=Arrays.dense):
     def run(model, given, n_jobs):
         x, y = encode(given.arrays), given.arrays.y
-        results = cross_validate(model, x, y, cv=given.splits, scoring=scorer, n_jobs=n_jobs)
-        return {name: values.mean() for name, values in with_prefix(results, "test_").items()}
+        options = {"cv": given.splits, "scoring": default_scorer, "n_jobs": n_jobs}
+        return _means(cross_validate(model, x, y, **options))
 
     return spellings("cross_validate", run, models)
 
 
-def search(grid, *models, scorer=default_scorer):
+def search(grid, *models):
+    """`grid` is a dict, or a function that makes one from what the peer is given."""
+
     def run(model, given, n_jobs):
+        values = grid(given) if callable(grid) else grid
         tuner = GridSearchCV(
-            model, grid, cv=given.splits, scoring=scorer, refit=False, n_jobs=n_jobs
+            model, values, cv=given.splits, scoring=default_scorer, refit=False, n_jobs=n_jobs
         )
         tuner.fit(given.arrays.dense(), given.arrays.y)
         return with_prefix(tuner.cv_results_, "mean_test_")
@@ -130,3 +137,57 @@ def one_worker():
         return given.job.scores(table)
 
     return [Peer("tidycv, n_jobs=1", run, uses_splits=False)]
+
+
+def on_complete_rows(*models):
+    def run(model, given, n_jobs):
+        x, y = given.arrays.dense(), given.arrays.y
+        whole = ~np.isnan(x).any(axis=1)
+        splits = [(a[whole[a]], b[whole[b]]) for a, b in given.splits]
+        return _means(cross_validate(model, x, y, cv=splits, scoring=default_scorer, n_jobs=n_jobs))
+
+    return spellings("cross_validate", run, models)
+
+
+def weighted(*models):
+    def run(model, given, n_jobs):
+        x, y, weights = given.arrays.dense(), given.arrays.y, given.arrays.weights
+        # Scoring afterwards is faster than routing the weights to a scorer.
+        options = {"params": {"sample_weight": weights}, "scoring": _no_score, "n_jobs": n_jobs}
+        fits = cross_validate(model, x, y, cv=given.splits, return_estimator=True, **options)
+        scores = [
+            regression_scores(y[held], fit.predict(x[held]), weights[held])
+            for fit, (_, held) in zip(fits["estimator"], given.splits, strict=True)
+        ]
+        return {name: np.mean([fold[name] for fold in scores]) for name in scores[0]}
+
+    return spellings("cross_validate", run, models)
+
+
+def ridge_grid(penalties):
+    # glmnet's penalty is for each row, and its ridge part is in units of the outcome's spread.
+    return search(
+        lambda given: {"alpha": penalties * len(given.splits[0][0]) / given.arrays.y.std()}, RIDGE
+    )
+
+
+def lasso_logistic(penalties):
+    models = logistic(("liblinear", "saga"), C=1, l1_ratio=1, intercept_scaling=10)
+    return search(lambda given: {"C": 1 / (penalties * len(given.splits[0][0]))}, *models)
+
+
+def thresholds(cuts, *models):
+    def run(model, given, n_jobs):
+        options = {"scoring": "accuracy", "thresholds": cuts, "cv": given.splits, "n_jobs": n_jobs}
+        tuner = TunedThresholdClassifierCV(model, store_cv_results=True, **options)
+        return {"accuracy": tuner.fit(given.arrays.dense(), given.arrays.y).cv_results_["scores"]}
+
+    return spellings("TunedThresholdClassifierCV", run, models)
+
+
+def _means(results):
+    return {name: values.mean() for name, values in with_prefix(results, "test_").items()}
+
+
+def _no_score(model, x, y):
+    return 0
