@@ -29,8 +29,8 @@ class Data:
         return 8 * self.rows * (self.columns + sum(count - 1 for count in self.levels))
 
     def tiny(self):
-        needed = max(400, 3 * self.columns, 15 * max(self.levels, default=0))
-        return evolve(self, rows=min(self.rows, needed))
+        levels = tuple(min(count, 10) for count in self.levels)
+        return evolve(self, rows=min(self.rows, 400), columns=min(self.columns, 20), levels=levels)
 
     def frame(self):
         # A column at a time, so that making the data sets no peak of memory of its own.
