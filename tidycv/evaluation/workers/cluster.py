@@ -87,7 +87,7 @@ class _Cargo:
 
 def _pack_apart(load: Workload) -> tuple[_Cargo, dict[str, bytes]]:
     """The workload, and each of its frames under a digest of the contents."""
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     frames: dict[str, bytes] = {}
     seen: dict[int, tuple[pl.DataFrame, str]] = {}
