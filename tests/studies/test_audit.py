@@ -162,3 +162,9 @@ def test_the_report_says_when_predictions_were_not_checked():
         tc.vfold_cv(SWISS, v=3, seed=1), control=tc.control_resamples(save_pred=False)
     )
     assert "not saved" in repr(results.audit_report())
+
+
+def test_a_small_test_set_is_no_evidence_against_a_model():
+    model = tc.workflow("Fertility ~ .", LINEAR)
+    splits = [tc.initial_split(SWISS, seed=seed) for seed in range(8)]
+    assert all(model.last_fit(split).audit().is_empty() for split in splits)

@@ -45,8 +45,8 @@ class Auditing(Selection):
           variety of the columns explains.
         - `shared-id`: a column with the role `"id"` has a value on both sides of a split.
         - `lost-rows`: missing values kept a tenth of the held-out rows from being scored.
-        - `no-better-than-null`: squared errors are not one standard error below those of the
-          training mean, or class probabilities do not follow the truth by two.
+        - `no-better-than-null`: on 20 held-out rows or more, the gain over a model with no
+          predictors is both small and within noise.
         - `grid-edge`: the best value of a parameter is an end of its grid that could go further.
         - `few-events`: an unpenalised model has under 10 rows of the rarer class for each
           coefficient; under 5 with more classes, or 3 rows in a regression.

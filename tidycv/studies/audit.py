@@ -24,6 +24,8 @@ from tidycv.studies.pieces import declared_inputs, used_inputs
 
 _SAMPLED_ROWS = 4_000
 _MANY_LOST = 0.1
+# The share of the null model's error that a useful model removes, and the rows needed to tell.
+_USEFUL, _FEWEST_HELD_OUT = 0.1, 20
 # The usual rule for two classes. The rarest of several is held to less, and rows to less still.
 _EVENTS_PER_TERM, _RAREST_PER_TERM, _ROWS_PER_TERM = 10, 5, 3
 
@@ -85,14 +87,17 @@ def _lost_rows(job: Job, ledger: Ledger, best: int, inputs: Sequence[str]) -> It
 
 def _no_skill(job: Job, found: HeldOut) -> Iterator[Note]:
     task = job.task
-    if task.plan.spec.model == "null_model" or not len(found.rows):
+    distinct = np.count_nonzero(np.bincount(found.rows))
+    if task.plan.spec.model == "null_model" or distinct < _FEWEST_HELD_OUT:
         return
     if task.outcome.classes:
-        gains, needed = _class_gains(job, found), 2
+        (gains, scale), needed = _class_gains(job, found), 2
+        useful = np.sqrt(_USEFUL) * scale
         claim = "separate the classes no better than a model with no predictors"
     else:
         truth, baseline = task.y[found.rows], _training_means(job)[found.folds]
         gains, needed = (truth - baseline) ** 2 - (truth - found.predictions) ** 2, 1
+        useful = _USEFUL * np.mean((truth - baseline) ** 2)
         claim = "are no better than the mean of the training rows"
     units = found.rows if task.units is None else task.units[found.rows]
     weights = np.ones(len(units)) if task.weights is None else task.weights[found.rows]
@@ -100,7 +105,8 @@ def _no_skill(job: Job, found: HeldOut) -> Iterator[Note]:
     # A row that stands for several cases adds its variance once for each, not their square.
     cases = task.units is None and _has_frequencies(task)
     variance = np.bincount(units, (np.sqrt(weights) if cases else weights) * (gains - mean)) ** 2
-    if mean <= needed * np.sqrt(variance.sum()) / weights.sum():
+    # A large gain that a few rows leave uncertain is no evidence against the model.
+    if mean <= min(useful, needed * np.sqrt(variance.sum()) / weights.sum()):
         yield Note(
             "no-better-than-null",
             f"Allowing for noise, the held-out predictions {claim}. Do not rely on this model: "
@@ -112,18 +118,21 @@ def _has_frequencies(task: Task) -> bool:
     return task.plan.weights is not None and task.plan.weights.kind == "frequency"
 
 
-def _class_gains(job: Job, found: HeldOut) -> Floats:
-    """Each row's part in the covariance of probability and truth, which sampling leaves alone."""
+def _class_gains(job: Job, found: HeldOut) -> tuple[Floats, float]:
+    """Each row's part in the covariance of probability and truth, and the most its mean can be.
+
+    Unlike a loss, this is not spoiled by probabilities that down-sampling has shifted.
+    """
     folds = np.zeros_like(found.folds) if job.pooled else found.folds
-    sizes, gains = np.bincount(folds).clip(1), np.zeros(len(folds))
+    sizes = np.bincount(folds).clip(1)
 
-    def centred(values: Floats) -> Floats:
-        return values - (np.bincount(folds, values) / sizes)[folds]
+    def centred(classes: Floats) -> Floats:
+        return np.array([row - (np.bincount(folds, row) / sizes)[folds] for row in classes])
 
-    truth = job.task.y[found.rows]
-    for level, shares in enumerate(found.predictions.T):
-        gains += centred(shares).round(12) * centred((truth == level).astype(np.float64))
-    return gains
+    shares = centred(found.predictions.T).round(12)
+    truth = centred((job.task.y[found.rows] == np.arange(len(shares))[:, None]) * 1.0)
+    largest = np.sqrt((shares**2).sum() * (truth**2).sum()) / len(folds)
+    return (shares * truth).sum(axis=0), float(largest)
 
 
 def _training_means(job: Job) -> Floats:
