@@ -93,17 +93,26 @@ def _as_html(part: Part) -> str:
         return f"<div>{escape(part)}</div>"
     if isinstance(part, Verbatim):
         return f"<pre>{escape(part.text)}</pre>"
-    sides = ["right" if dtype.is_numeric() else "left" for dtype in part.dtypes]
+    return _html_table(part.head(_MOST_ROWS)) + (
+        _as_html(more) if (more := _overflow(part)) else ""
+    )
 
-    def row(tag: str, cells: Sequence[Any]) -> str:
+
+def _html_table(table: pl.DataFrame) -> str:
+    """A table made of divs. Given a table element, Quarto's PDF drops the lines around it."""
+    sides = ["right" if dtype.is_numeric() else "left" for dtype in table.dtypes]
+
+    def row(role: str, style: str, cells: Sequence[Any]) -> str:
         inner = "".join(
-            f'<{tag} style="text-align:{side}">{escape(format_value(cell))}</{tag}>'
+            f'<div role="{role}" style="display:table-cell;padding:.15em .6em;text-align:{side}">'
+            f"{escape(format_value(cell))}</div>"
             for cell, side in zip(cells, sides, strict=True)
         )
-        return f"<tr>{inner}</tr>"
+        return f'<div role="row" style="display:table-row;{style}">{inner}</div>'
 
-    body = "".join(row("td", cells) for cells in part.head(_MOST_ROWS).iter_rows())
+    head = row("columnheader", "font-weight:bold;border-bottom:1px solid", table.columns)
+    body = "".join(row("cell", "border-bottom:1px solid #8884", each) for each in table.iter_rows())
     return (
-        '<table class="table table-sm" style="width:auto" data-quarto-disable-processing="true">'
-        f"<thead>{row('th', part.columns)}</thead><tbody>{body}</tbody></table>"
-    ) + (_as_html(_overflow(part)) if _overflow(part) else "")
+        '<div style="overflow-x:auto;margin:.5em 0"><div role="table" style="display:table;'
+        f'border-collapse:collapse;font-variant-numeric:tabular-nums">{head}{body}</div></div>'
+    )

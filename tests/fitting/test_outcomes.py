@@ -97,3 +97,11 @@ def test_truth_is_never_imputed():
 def test_augmenting_twice_replaces_the_first_predictions():
     second = LM.fit("y ~ z", DATA)
     assert second.augment(LM.fit("y ~ x", DATA).augment(DATA)).equals(second.augment(DATA))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "truth"), [("relevel(y, 'ill')", "well"), ("factor(y, labels = c('a', 'b'))", "b")]
+)
+def test_new_truth_has_the_training_levels(outcome, truth):
+    augmented = LOGIT.fit(f"{outcome} ~ x", TWO_BY_TWO).augment(TWO_BY_TWO.filter(y="well"))
+    assert augmented.to_series(-1).to_list() == [truth] * 4

@@ -16,7 +16,8 @@ X, Y, CLASS, EVENT = "$x$", "<script>", "^a|b$", "<i>$y$</i>"
 FRAME = pl.DataFrame(
     {X: DATA["z"], Y: DATA["y"], CLASS: DATA["c"].replace({"yes": EVENT, "no": "|"})}
 )
-OUR_TAGS = {"div", "strong", "pre", "table", "thead", "tbody", "tr", "th", "td"}
+# With a table element among these, Quarto would leave the whole output out of a PDF.
+OUR_TAGS = {"div", "strong", "pre"}
 
 
 class Page(HTMLParser):
@@ -35,8 +36,8 @@ class Page(HTMLParser):
 @pytest.fixture(scope="module")
 def made():
     recipe = tc.recipe(f"`{Y}` ~ .", FRAME).step_normalize(X).step_dummy(CLASS)
-    tree = tc.workflow(f"`{CLASS}` ~ .", tc.decision_tree(min_n=tc.tune(X)).set_event(EVENT))
-    tuned = tree.tune_grid(folds_of(FRAME), grid={X: [20, 30]})
+    tree = tc.workflow(f"`{CLASS}` ~ .", tc.decision_tree(min_n=tc.tune(CLASS)).set_event(EVENT))
+    tuned = tree.tune_grid(folds_of(FRAME), grid={CLASS: [20, 30]})
     fit = tc.linear_reg().fit(f"`{Y}` ~ .", FRAME)
     return {
         "recipe": recipe,
@@ -70,7 +71,7 @@ def test_html_shows_each_name_as_it_is(made):
         ("fit", lambda fit: fit.plot_fit(CLASS), [CLASS, EVENT]),
         ("fit", lambda fit: fit.plot_coefficients(), [X]),
         ("tree", lambda tree: tree.plot_tree(), [X, EVENT]),
-        ("tuned", lambda tuned: tuned.autoplot("accuracy"), [X]),
+        ("tuned", lambda tuned: tuned.autoplot("accuracy"), [CLASS]),
         ("tuned", lambda tuned: tc.plot_roc({X: tuned, Y: tuned}), [X, Y, EVENT]),
         ("matrix", lambda matrix: matrix.autoplot(), [EVENT, "|"]),
     ],

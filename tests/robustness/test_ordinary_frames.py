@@ -163,3 +163,16 @@ def test_an_outcome_named_like_a_parameter_keeps_its_name():
 def test_a_parameter_cannot_take_the_name_of_a_result_column(name):
     with pytest.raises(tc.UsageError, match="another name"):
         tc.tune(name)
+
+
+def test_a_narrow_float_is_the_same_level_as_a_wide_one():
+    doses = DATA.with_columns(w=pl.Series([0.1, 0.2, 0.3] * 20))
+    fit = LM.fit("y ~ factor(w)", doses.cast({"w": pl.Float32}))
+    assert fit.predict(doses)[".pred"][0] == approx(DATA["y"][::3].mean())
+
+
+def test_a_column_named_like_a_pattern_can_be_plotted():
+    data = DATA.rename({"x": "^a$", "g": ""})
+    fit = LM.fit("y ~ `^a$` + ``", data)
+    assert [fit.plot_fit(name).labels.x for name in ("^a$", "")] == [r"^a\$", ""]
+    assert any("^a" in panel for panel in fit.plot_diagnostics("^a$").data["panel"])

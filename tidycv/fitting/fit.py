@@ -158,7 +158,7 @@ class Fit(FitPlots, Printable):
             names = self.task.terms.label_columns
         else:
             names = _plain_inputs(self.encoding.recipe)
-        return KnownColumns({name: self.task.frame.get_column(name) for name in names})
+        return KnownColumns.of(self.task.frame, names)
 
     def _clusters(self, column: str) -> Ints:
         check_type("cluster", column, str, "the name of one column")

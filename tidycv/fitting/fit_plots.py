@@ -13,7 +13,7 @@ from tidycv.arguments import check_choice
 from tidycv.display import format_value
 from tidycv.engines.contract import Model
 from tidycv.errors import UsageError
-from tidycv.fitting.predicting import predict_interval, predict_values
+from tidycv.fitting.predicting import predict_interval, predict_values, predictor_columns
 from tidycv.frames import (
     float_series,
     frame_of,
@@ -58,8 +58,10 @@ class FitPlots:
         """
         fit = cast("Fit", self)
         table = self._table("plot_diagnostics", fit.diagnostics)
-        numeric = [name for name in _predictors(fit) if fit.task.frame[name].dtype.is_numeric()]
-        if x is None and len(_predictors(fit)) == len(numeric) == 1:
+        numeric = [
+            name for name in predictor_columns(fit) if fit.task.frame[name].dtype.is_numeric()
+        ]
+        if x is None and len(predictor_columns(fit)) == len(numeric) == 1:
             x = numeric[0]
         against = None
         if x is not None:
@@ -80,7 +82,7 @@ class FitPlots:
             The band's confidence level.
         """
         fit = cast("Fit", self)
-        outcome, predictors = fit.task.outcome, _predictors(fit)
+        outcome, predictors = fit.task.outcome, predictor_columns(fit)
         if len(outcome.classes) > 2:
             raise self._refusal("plot_fit")
         name = predictors[0] if x is None and len(predictors) == 1 else x
@@ -152,13 +154,6 @@ class FitPlots:
 
 def _offers(model: Model, method: str) -> bool:
     return getattr(type(model), method) is not getattr(Model, method)
-
-
-def _predictors(fit: Fit) -> list[str]:
-    if fit.task.terms is not None:
-        return list(fit.task.terms.predictor_columns)
-    assert fit.plan.recipe is not None
-    return list(fit.plan.recipe.columns_with_role("predictor"))
 
 
 def _range_of(series: pl.Series) -> pl.Series:

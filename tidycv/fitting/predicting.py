@@ -13,8 +13,7 @@ from tidycv.arrays import Floats
 from tidycv.errors import UsageError, listing
 from tidycv.fitting.encoding import NewRows
 from tidycv.fitting.spec import ModelSpec
-from tidycv.fitting.task import check_label_columns
-from tidycv.frames import float_series, frame_of, to_floats
+from tidycv.frames import KnownColumns, float_series, frame_of, to_floats
 from tidycv.notes import collecting, note, report
 
 if TYPE_CHECKING:
@@ -88,8 +87,7 @@ def augment_frame(fit: Fit, frame: pl.DataFrame) -> pl.DataFrame:
     terms = fit.task.terms
     sources = (outcome.name,) if terms is None else terms.outcome_columns
     if all(name in columns for name in sources):
-        check_label_columns(frame, terms.outcome_labels if terms else ())
-        truth = (terms or fit.plan.recipe).truth(frame)  # type: ignore[union-attr]
+        truth = _truth(fit, frame)
         if len(sources) == 1:
             columns = {
                 truth.name if name == sources[0] else name: series
@@ -99,13 +97,29 @@ def augment_frame(fit: Fit, frame: pl.DataFrame) -> pl.DataFrame:
         if not outcome.classes:
             added.append(float_series(".resid", to_floats(truth) - values))
     # Columns left by an earlier augment() would be another model's, unless this one uses them.
-    used = {*sources, *(terms.predictor_columns if terms else fit.plan.recipe.roles)}  # type: ignore[union-attr]
+    used = {*sources, *predictor_columns(fit)}
     for name in dict.fromkeys([".resid", *(series.name for series in added)]):
         if (series := columns.pop(name, None)) is not None and name in used:
             columns[f".{name}"] = series.alias(f".{name}")
             message = f"The data's column {name!r} is now '.{name}', since augment() adds its own."
             note("renamed-column", message)
     return frame_of([*added, *columns.values()])
+
+
+def _truth(fit: Fit, frame: pl.DataFrame) -> pl.Series:
+    if (terms := fit.task.terms) is None:
+        assert fit.plan.recipe is not None
+        return fit.plan.recipe.truth(frame)
+    known = KnownColumns.of(fit.task.frame, terms.outcome_labels)
+    return terms.truth(known.admit(frame), fit.task.frame)
+
+
+def predictor_columns(fit: Fit) -> list[str]:
+    """The data's columns that the formula or the recipe takes as predictors."""
+    if fit.task.terms is not None:
+        return list(fit.task.terms.predictor_columns)
+    assert fit.plan.recipe is not None
+    return list(fit.plan.recipe.columns_with_role("predictor"))
 
 
 def gives_probabilities(spec: ModelSpec) -> bool:

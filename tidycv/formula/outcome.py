@@ -54,13 +54,19 @@ class Outcome:
         """Whether the outcome is `cbind(successes, failures)`."""
         return isinstance(self.fixed, Call) and self.fixed.function == "cbind"
 
-    def truth(self, frame: pl.DataFrame) -> pl.Series:
-        """The outcome on the scale that all folds share."""
+    def truth(self, frame: pl.DataFrame, training: pl.DataFrame | None = None) -> pl.Series:
+        """The outcome on the scale that all folds share, with the levels of `training` if given."""
         if self.has_trials:
             successes, failures = self._counts(frame)
             with np.errstate(all="ignore"):
                 return float_series(self.name, successes / (successes + failures))
-        value = self._evaluator(frame).variable(self.fixed)
+        learned = {}
+        if training is not None and any(map(_has_levels, self.fixed.walk())):
+            evaluator = self._evaluator(training)
+            evaluator.variable(self.fixed)
+            learned = evaluator.learned
+        columns = select_columns(frame, self.columns, "The outcome")
+        value = Evaluator(columns, learned).variable(self.fixed)
         if isinstance(value, pl.Series):
             return value if value.name == self.name else value.alias(self.name)
         return float_series(self.name, self._single(value))
@@ -100,3 +106,7 @@ class Outcome:
         if isinstance(value, np.ndarray) and value.ndim > 1:
             raise FormulaError(f"The outcome {shorten(self.name)} must be a single column.")
         return numbers(value)
+
+
+def _has_levels(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in ("factor", "as.factor", "relevel")

@@ -105,9 +105,9 @@ class Terms:
             raise FormulaError(f"There is no term {label!r}. The terms are {listing(self.labels)}.")
         return tuple(variable_name(self.variables[at]) for at in self._members_by_label[label])
 
-    def truth(self, frame: pl.DataFrame) -> pl.Series:
+    def truth(self, frame: pl.DataFrame, training: pl.DataFrame | None = None) -> pl.Series:
         """The outcome with its fixed transforms applied, and any learned one left out."""
-        return self._required_outcome().truth(frame)
+        return self._required_outcome().truth(frame, training)
 
     def trials(self, frame: pl.DataFrame) -> Floats | None:
         """Successes plus failures for a `cbind()` outcome, and None for any other."""

@@ -1,8 +1,9 @@
 """New data, held to the types and the labels that the training data had."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Self
 
 import polars as pl
 from attrs import frozen
@@ -23,6 +24,11 @@ class KnownColumns:
     """Training columns. A misread label in new data must not pass for a level that is just new."""
 
     columns: Mapping[str, pl.Series]
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, names: Iterable[str]) -> Self:
+        """These columns of the training data."""
+        return cls({name: frame.get_column(name) for name in names})
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:

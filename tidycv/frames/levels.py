@@ -109,11 +109,13 @@ def note_novel(name: str, series: pl.Series, codes: Ints) -> None:
 def _factor_of_values(series: pl.Series) -> Factor:
     if kind_of(series.dtype) == "empty":
         return Factor(np.full(len(series), MISSING), ())
+    narrow = isinstance(series.dtype, pl.Float32)
     if series.dtype.is_float() or series.dtype.is_decimal():
         series = pl.Series(to_floats(series), nan_to_null=True)
     series = unnamed(series)
     values = series.unique().drop_nulls().sort()
-    labels = [label_of(value) for value in values]
+    # A Float32 0.1 is the level 0.1, and not 0.100000001490116.
+    labels = [label_of(float(str(np.float32(v))) if narrow else v) for v in values]
     if isinstance(series.dtype, pl.Boolean):
         series, values = series.cast(pl.Int8), values.cast(pl.Int8)
     codes = values.search_sorted(series).to_numpy().astype(np.int64)

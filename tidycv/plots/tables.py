@@ -10,6 +10,7 @@ import polars as pl
 
 from tidycv.arrays import Floats
 from tidycv.errors import UsageError
+from tidycv.frames import unnamed
 from tidycv.plots.text import distinct_labels
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def categories(values: pl.Series | Sequence[Any], wrap: int | None = 32) -> pd.C
     """Values as labels, ordered as they first appear."""
     import pandas as pd
 
-    series = values if isinstance(values, pl.Series) else pl.Series(values)
+    series = unnamed(values) if isinstance(values, pl.Series) else pl.Series(values)
     levels = series.unique(maintain_order=True)
     codes = series.replace_strict(levels, range(len(levels)), return_dtype=pl.Int64)
     return pd.Categorical.from_codes(codes.to_numpy(), distinct_labels(levels, wrap))
@@ -36,7 +37,7 @@ def categories(values: pl.Series | Sequence[Any], wrap: int | None = 32) -> pd.C
 def sorted_categories(values: pl.Series, wrap: int | None = 32) -> pd.Categorical:
     """Values as labels, in level order: an Enum's own, else by value and ignoring case."""
     labelled = categories(values, wrap)
-    levels = values.unique(maintain_order=True)
+    levels = unnamed(values).unique(maintain_order=True)
     if levels.dtype in (pl.String, pl.Categorical):
         levels = levels.cast(pl.String).str.to_lowercase()
     order = levels.arg_sort(nulls_last=True).to_numpy()

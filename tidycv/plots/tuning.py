@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from tidycv.display import format_value
+from tidycv.frames import frame_of, unnamed
 from tidycv.plots.axes import Axis, axis_for, label_axis, upright
 from tidycv.plots.style import INK, figure, series_scales
 from tidycv.plots.tables import (
@@ -89,7 +90,7 @@ def _axis_title(name: str, log_scaled: Collection[str]) -> str:
 
 def _axis(column: pl.Series, log_scaled: Collection[str], characters: int) -> Axis:
     # A setting such as "no limit" has no place on a number line, and must not drop out.
-    if column.dtype.is_numeric() and not column.is_finite().fill_null(False).all():
+    if column.dtype.is_numeric() and not unnamed(column).is_finite().fill_null(False).all():
         return label_axis(column, characters)
     return axis_for(column, column.name in log_scaled, characters)
 
@@ -115,7 +116,7 @@ def _profiles(
     first, second, others = varied[0], varied[1:2], varied[2:]
     data = scores.assign(panel="")
     if others:
-        combined = pl.DataFrame([summary[name] for name in others]).to_struct()
+        combined = frame_of(summary[name] for name in others).to_struct()
         data["panel"] = sorted_categories(combined.rank("dense"))
         settings = combined.unique().sort()
         data["panel"] = data["panel"].cat.rename_categories(
