@@ -11,7 +11,12 @@ from attrs import frozen
 
 from tidycv.display import Part
 from tidycv.errors import UsageError, counted
-from tidycv.results.base import table_of
+from tidycv.evaluation.interruption import keeping
+from tidycv.evaluation.ledger import NOT_RUN, Ledger
+from tidycv.evaluation.run import close_early
+from tidycv.metrics import Metric
+from tidycv.notes import Note
+from tidycv.results.base import count_column, table_of
 from tidycv.results.kinds import TuneResults
 from tidycv.studies.race import Drop, Race, only_candidates, run_race
 
@@ -63,7 +68,7 @@ class RaceResults(TuneResults):
         return table_of(
             [
                 *self.entrants._parameter_columns(everyone),
-                pl.Series("folds", [drop.folds if drop else len(job.folds) for drop in drops]),
+                count_column("folds", (self.entrants.ledger.status != NOT_RUN).sum(axis=1)),
                 pl.Series("dropped", [drop is not None for drop in drops]),
                 pl.Series("leader", leaders, dtype=pl.String),
                 pl.Series("behind", [drop and drop.behind for drop in drops], dtype=pl.Float64),
@@ -76,6 +81,16 @@ class RaceResults(TuneResults):
         """Each oddity of the run, those of dropped candidates included."""
         return self.entrants.collect_notes()
 
+    def selection_bias(
+        self, metric: str | Metric | None = None, times: int = 500, *, level: float = 0.95
+    ) -> pl.DataFrame:
+        """As for `tune_grid`, but it can correct only for the choice among the finishers."""
+        return self.entrants.selection_bias(metric, times, level=level)
+
+    def _findings(self) -> list[Note]:
+        # The edge of the finishers is not the edge of the grid.
+        return self.entrants._findings()
+
     def _notes_line(self) -> list[str]:
         return self.entrants._notes_line()
 
@@ -86,8 +101,15 @@ class RaceResults(TuneResults):
 
 
 def race_results(race: Race) -> RaceResults:
-    """Run a race."""
-    ledger, drops = run_race(race)
-    finishers = np.delete(np.arange(len(race.job.candidates)), [drop.candidate for drop in drops])
-    job, kept = only_candidates(race.job, ledger, finishers)
-    return RaceResults(job, kept, TuneResults(race.job, ledger), drops)
+    """Run a race. If it is stopped, its finished folds are kept."""
+    job, ledger, drops = race.job, Ledger.open(race.job), list[Drop]()
+
+    def so_far() -> RaceResults:
+        left = np.delete(np.arange(len(job.candidates)), [drop.candidate for drop in drops])
+        return RaceResults(
+            *only_candidates(job, ledger, left), TuneResults(job, ledger), tuple(drops)
+        )
+
+    with keeping(lambda: so_far() if close_early(job, ledger) else None):
+        run_race(race, ledger, drops)
+    return so_far()

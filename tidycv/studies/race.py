@@ -12,12 +12,16 @@ from tidycv.errors import UsageError, counted
 from tidycv.evaluation.branches import Branch, plan_branches
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import NOT_RUN, Ledger, RunNote
+from tidycv.evaluation.progress import one_bar
 from tidycv.evaluation.run import advance, close
 from tidycv.evaluation.scoring import score_folds
 from tidycv.evaluation.summary import honest_folds
+from tidycv.evaluation.workers.choice import choose
 
 # Differences this small, relative to the scores, are rounding and never evidence.
 _ROUNDING = 1e-8
+# Candidates that differ only in these are all answered from one fit.
+_ONE_FIT = ("cost_complexity", "trees", "neighbors", "penalty", "threshold")
 
 
 @frozen
@@ -59,30 +63,28 @@ def plan_race(job: Job, burn_in: int = 3, alpha: float = 0.05) -> Race:
     return race
 
 
-def run_race(race: Race) -> tuple[Ledger, tuple[Drop, ...]]:
-    """Evaluate the folds in order, and test after each. Dropped entries stay `NOT_RUN`."""
+def run_race(race: Race, ledger: Ledger, drops: list[Drop]) -> None:
+    """Fill `ledger` fold by fold, and add to `drops` after each. Dropped entries stay `NOT_RUN`."""
     job, total = race.job, len(race.job.folds)
-    branches, ledger, honest = plan_branches(job), Ledger.open(job), honest_folds(job)
-    alive, ready = np.arange(len(job.candidates)), 0
-    drops: list[Drop] = []
-    for seen in range(race.burn_in, int(np.flatnonzero(honest)[-1]) + 1):
-        if len(alive) == 1:
-            break
-        if ready < seen:
-            stop = total if _answers_all_at_once(job, branches) else seen
-            advance(job, branches, ledger, range(ready, stop), alive)
-            ready = stop
-        losses = job.metrics[0].loss_of(ledger.scores[alive, :seen, 0][:, honest[:seen]])
-        lost = _losers(losses, alive, seen, race.alpha)
-        if lost:
-            drops.extend(lost)
-            gone = np.array([drop.candidate for drop in lost])
-            alive = np.setdiff1d(alive, gone, assume_unique=True)
-            _forget(job, ledger, gone, range(seen, ready))
-    if ready < total:
-        advance(job, branches, ledger, range(ready, total), alive)
+    branches, honest = plan_branches(job), honest_folds(job)
+    alive, ready, stride = np.arange(len(job.candidates)), 0, _stride(job, branches)
+    with one_bar(job.control, "Folds", total):
+        for seen in range(race.burn_in, int(np.flatnonzero(honest)[-1]) + 1):
+            if len(alive) == 1:
+                break
+            if ready < seen:
+                stop = min(total, max(seen, ready + stride))
+                advance(job, branches, ledger, range(ready, stop), alive)
+                ready = stop
+            losses = job.metrics[0].loss_of(ledger.scores[alive, :seen, 0][:, honest[:seen]])
+            if lost := _losers(losses, alive, seen, race.alpha):
+                drops.extend(lost)
+                gone = np.array([drop.candidate for drop in lost])
+                alive = np.setdiff1d(alive, gone, assume_unique=True)
+                _forget(job, ledger, gone, range(seen, ready))
+        if ready < total:
+            advance(job, branches, ledger, range(ready, total), alive)
     close(job, ledger)
-    return ledger, tuple(drops)
 
 
 def only_candidates(job: Job, ledger: Ledger, kept: Ints) -> tuple[Job, Ledger]:
@@ -125,13 +127,22 @@ def _losers(losses: Floats, alive: Ints, seen: int, alpha: float) -> list[Drop]:
     ]
 
 
-def _answers_all_at_once(job: Job, branches: tuple[Branch, ...]) -> bool:
-    """Whether the engine shares work between folds, so that one fold at a time would be slower.
+def _stride(job: Job, branches: tuple[Branch, ...]) -> int:
+    """How many folds to evaluate at once. The tests are replayed on them, with the same result.
 
-    The race is then replayed on the finished scores, with the same result.
+    Where folds or candidates share their work, going one fold at a time would only be slower.
     """
-    crosses = type(job.task.plan.spec.engine).cross_predict is not Engine.cross_predict
-    return crosses and job.control.save_pred and all(b.shared is not None for b in branches)
+    if not job.control.save_pred:
+        return 1
+    plan, engine = job.task.plan, job.task.plan.spec.engine
+    if job.control.shortcuts and job.control.extract is None:
+        crosses = type(engine).cross_predict is not Engine.cross_predict
+        nests = type(engine).predict_many is not Engine.predict_many
+        if (crosses and all(branch.shared is not None for branch in branches)) or (
+            nests and len(branches) == 1 and all(t.argument in _ONE_FIT for t in plan.tunables())
+        ):
+            return len(job.folds)
+    return max(1, choose(job.control.n_jobs, engine.releases_gil).workers)
 
 
 def _forget(job: Job, ledger: Ledger, gone: Ints, folds: range) -> None:
@@ -142,7 +153,12 @@ def _forget(job: Job, ledger: Ledger, gone: Ints, folds: range) -> None:
     ledger.status[entries] = NOT_RUN
     ledger.fitted[entries] = ledger.scored[entries] = 0
     ledger.scores[entries] = ledger.window(job, folds)[gone] = np.nan
-    others = {index: index for index in range(len(job.candidates)) if index not in gone}
+    others = {index: index for index in set(range(len(job.candidates))) - set(gone.tolist())}
+    ledger.extracts = {
+        (fold, index): value
+        for (fold, index), value in ledger.extracts.items()
+        if fold not in folds or index in others
+    }
     for notes in (ledger.notes, ledger.score_notes):
         later = _renumbered([item for item in notes if item.fold in folds], others)
         notes[:] = [item for item in notes if item.fold not in folds] + later

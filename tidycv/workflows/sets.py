@@ -14,13 +14,16 @@ from tidycv.arguments import check_choice, check_type
 from tidycv.display import Part, Printable
 from tidycv.errors import UsageError, counted, listing
 from tidycv.evaluation.control import Control
+from tidycv.evaluation.interruption import interrupted_note, keeping
 from tidycv.fitting.plan import Preprocessor, describe_preprocessor
 from tidycv.fitting.spec import ModelSpec
 from tidycv.metrics import MetricsLike
+from tidycv.notes import Note
 from tidycv.resampling import Resamples
+from tidycv.results.kinds import Results
 from tidycv.seeds import Seed
 from tidycv.studies.tuning import Grid
-from tidycv.workflows.sets_mapping import OPTIONS, Verb, labelled, map_plans
+from tidycv.workflows.sets_mapping import OPTIONS, Verb, labelled, plan_runs, run_all
 from tidycv.workflows.sets_results import WorkflowSetResults, look_up
 from tidycv.workflows.workflow import Workflow, workflow
 
@@ -58,7 +61,8 @@ class WorkflowSet(Printable, Mapping[str, Workflow]):
         for name in options:
             check_choice("option", name, OPTIONS)
         merged = dict(self.options)
-        for name in self if id is None else id if isinstance(id, list | tuple) else [id]:
+        names: Any = self if id is None else id if isinstance(id, list | tuple) else [id]
+        for name in names:
             plan = self[name]._plan("option_add")
             if id is not None and "grid" in options and not plan.tunables():
                 raise UsageError(
@@ -81,7 +85,7 @@ class WorkflowSet(Printable, Mapping[str, Workflow]):
 
         All are checked before any is fitted, and they must agree on the outcome, its scale, the
         event and the case weights. If one then fails in every fold, the rest stand and it leaves
-        a `workflow-failed` note.
+        a `workflow-failed` note. After Ctrl-C, `interrupted_results()` has those that finished.
 
         Parameters
         ----------
@@ -94,8 +98,17 @@ class WorkflowSet(Printable, Mapping[str, Workflow]):
         """
         plans = {name: each._plan("workflow_map") for name, each in self.items()}
         shared = {"grid": grid, "seed": seed, "control": control}
-        results, notes = map_plans(plans, fn, resamples, metrics, shared, self.options)
-        return WorkflowSetResults.of(self.workflows, results, notes)
+        runs = plan_runs(plans, fn, resamples, metrics, shared, self.options)
+        results, failures = dict[str, Results](), dict[str, Note]()
+
+        def stopped() -> WorkflowSetResults | None:
+            cause = interrupted_note(len(results) + len(failures), len(runs), "workflows")
+            notes = [*failures.items(), (None, cause)]
+            return WorkflowSetResults.of(self.workflows, results, notes) if results else None
+
+        with keeping(stopped):
+            run_all(runs, results, failures)
+        return WorkflowSetResults.of(self.workflows, results, failures.items())
 
     def _parts(self) -> Sequence[Part]:
         plans = [each._plan("workflow_set") for each in self.values()]

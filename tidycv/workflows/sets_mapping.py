@@ -12,7 +12,9 @@ from attrs import evolve
 from tidycv.arguments import check_choice, check_type
 from tidycv.errors import FitError, TidycvError, UsageError
 from tidycv.evaluation.branches import plan_branches
+from tidycv.evaluation.interruption import WorkerError
 from tidycv.evaluation.job import Job, bind_to_resamples, make_job, run_seed
+from tidycv.evaluation.progress import one_bar
 from tidycv.evaluation.run import run_job
 from tidycv.fitting.plan import Plan
 from tidycv.metrics import MetricsLike
@@ -37,15 +39,15 @@ def labelled(name: str) -> Iterator[None]:
         raise type(error)(f"In the workflow {name!r}: {error}") from None
 
 
-def map_plans(
+def plan_runs(
     plans: Mapping[str, Plan],
     verb: Verb,
     resamples: Resamples,
     metrics: MetricsLike | None,
     shared: Mapping[str, Any],
     options: Mapping[str, Mapping[str, Any]],
-) -> tuple[dict[str, Results], dict[str, Note]]:
-    """The results of each plan that ran, and a note for each that failed."""
+) -> dict[str, Job | Race]:
+    """A run for each plan, checked against the data and against the others."""
     check_choice("fn", verb, get_args(Verb))
     check_type("resamples", resamples, Resamples, "made by vfold_cv(), bootstraps() or the like")
     # A stream is drawn from once, so that the order of the workflows does not matter.
@@ -70,7 +72,7 @@ def map_plans(
                 checked.add(id(plans[name].preprocessor))
                 with collecting():
                     plan_branches(job)
-    return _run_all(runs)
+    return runs
 
 
 def _job(
@@ -113,22 +115,27 @@ def _require_one_outcome(jobs: Mapping[str, Job]) -> None:
         )
 
 
-def _run_all(runs: Mapping[str, Job | Race]) -> tuple[dict[str, Results], dict[str, Note]]:
-    results: dict[str, Results] = {}
-    failures, heard = {}, []
-    for name, run in runs.items():
-        with collecting() as notes:
-            try:
-                results[name] = _run(run)
-            except TidycvError as error:
-                failures[name] = Note("workflow-failed", str(error))
-                notes.append(failures[name])
-        heard += [Note(item.code, f"In the workflow {name!r}: {item.message}") for item in notes]
+def run_all(
+    runs: Mapping[str, Job | Race], results: dict[str, Results], failures: dict[str, Note]
+) -> None:
+    """Add to `results` or to `failures` as each run ends, so that an interruption loses neither."""
+    heard = []
+    job = next(run.job if isinstance(run, Race) else run for run in runs.values())
+    with one_bar(job.control, "Folds", len(runs) * len(job.folds)):
+        for name, run in runs.items():
+            with collecting() as notes:
+                try:
+                    results[name] = _run(run)
+                except WorkerError:
+                    raise
+                except TidycvError as error:
+                    failures[name] = Note("workflow-failed", str(error))
+                    notes.append(failures[name])
+            heard += [Note(n.code, f"In the workflow {name!r}: {n.message}") for n in notes]
     if not results:
         name, failure = next(iter(failures.items()))
         raise FitError(f"Every workflow failed. In {name!r}: {failure.message}")
     report(heard)
-    return results, failures
 
 
 def _run(run: Job | Race) -> Results:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import polars as pl
@@ -14,9 +14,10 @@ from tidycv.display import Part, Printable
 from tidycv.errors import UsageError, counted, listing, suggestion
 from tidycv.evaluation.summary import metric_position
 from tidycv.fitting.fit import Fit
-from tidycv.metrics import Metric
+from tidycv.metrics import Metric, MetricsLike
 from tidycv.notes import Note, notes_table, report
 from tidycv.results.base import table_of
+from tidycv.results.comparison import compare
 from tidycv.results.kinds import Results
 from tidycv.workflows.sets_ranking import on_common_rows, rank_runs
 from tidycv.workflows.workflow import Workflow
@@ -60,10 +61,10 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
         cls,
         workflows: Mapping[str, Workflow],
         results: Mapping[str, Results],
-        failures: Mapping[str, Note],
+        trouble: Iterable[tuple[str | None, Note]],
     ) -> WorkflowSetResults:
         """Gather finished runs, and rescore them on their common rows."""
-        notes: list[tuple[str | None, Note]] = list(failures.items())
+        notes = list(trouble)
         comparable, lost = on_common_rows(results) or (None, 0)
         if lost:
             message = (
@@ -164,11 +165,9 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
         name, _ = self._order(metric, best=True)[0]
         return self._comparable()[name].fit_best(metric)
 
-    def compare(self, metric: str | Metric | None = None) -> pl.DataFrame:
+    def compare(self, metric: MetricsLike | None = None, *, level: float = 0.95) -> pl.DataFrame:
         """Paired differences between the workflows, as `tidycv.compare` gives them."""
-        from tidycv.results.comparison import compare
-
-        return compare(self, metric)
+        return compare(self, metric, level=level)
 
     def autoplot(
         self,
@@ -256,7 +255,7 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
             )
             ranked = self.rank_results(select_best=True)
             parts.append(ranked.select("rank", "wflow_id", "model", ".metric", "mean", "n"))
-        if failed := [name for name in self.workflows if name not in self]:
+        if failed := [name for name, _ in self.notes if name is not None]:
             parts.append(f"Failed: {listing(failed)}")
         codes = Counter(self.collect_notes()["code"])
         del codes["missing-rows"]

@@ -130,8 +130,8 @@ class WorkflowRegressor(RegressorMixin, WorkflowEstimator):  # type: ignore[misc
 
 
 def _has_probabilities(estimator: WorkflowEstimator) -> bool:
-    fitted = getattr(estimator, "fit_", estimator)
-    return gives_probabilities(fitted.plan.spec)
+    plan = estimator.fit_.plan if hasattr(estimator, "fit_") else estimator.plan
+    return gives_probabilities(plan.spec)
 
 
 class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[misc]
