@@ -84,8 +84,11 @@ answers$tuning <- list(
 )
 
 # A case study: a lasso on a validation set, then the test set.
+# At the default `pool`, rsample merges the two classes when it draws the validation set.
 set.seed(123)
-split <- initial_validation_split(affairs |> mutate(occupation = factor(occupation)), strata = affair)
+split <- affairs |>
+  mutate(occupation = factor(occupation)) |>
+  initial_validation_split(strata = affair, pool = 0.01)
 steps <- recipe(affair ~ ., data = training(split)) |>
   step_dummy(all_nominal_predictors()) |>
   step_zv(all_predictors()) |>
