@@ -60,14 +60,9 @@ class Basis:
         chosen = positions[int(self.intercept) :] - self.intercept
         return Basis(self.columns[chosen], self.centre[chosen], self.intercept)
 
-    def block(self, x: Floats, rows: slice | Ints, spare: int = 0) -> Floats:
+    def block(self, x: Floats, rows: slice, spare: int = 0) -> Floats:
         """A new array with a line for each coefficient, then `spare` lines left unset."""
-        if isinstance(rows, slice):
-            source = x[rows].T
-        elif x.flags.f_contiguous:
-            source = x.T.take(rows, axis=1)
-        else:
-            source = (x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]).T
+        source = x[rows].T
         if len(self.columns) < len(source):
             source = source[self.columns]
         block = np.empty((self.size + spare, source.shape[1]))
@@ -88,6 +83,10 @@ class Basis:
             block *= coefficients[:, None]
             values[rows] = sum_terms(block)
         return values if offset is None else values + offset
+
+    def shifts(self) -> Floats | None:
+        """What was taken from each coefficient's column; None if nothing was centred."""
+        return np.concatenate([[0.0], self.centre]) if self.intercept else None
 
     def uncentring(self) -> Floats:
         """The matrix that turns coefficients on this basis into those of the raw columns."""

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
 from attrs import frozen
 
 from tidycv.arguments import check_choice, check_count
-from tidycv.engines.contract import Args, Engine, Model
+from tidycv.arrays import Floats
+from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
 from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.linear.cross_glm import cross_glm, is_plain, predict_glm
+from tidycv.engines.linear.cross_lm import cross_lm, predict_lm
 from tidycv.engines.linear.families import FAMILY_LINKS, Family
 from tidycv.engines.linear.fitting import fit_glm, fit_lm
 from tidycv.engines.linear.models import GlmModel, LmModel
 from tidycv.errors import UsageError, listing, suggestion
+from tidycv.folds import Folds
 
 
 @frozen
@@ -29,6 +35,18 @@ class LmEngine(Engine):
 
     def fit(self, data: ModelData, args: Args, seed: int) -> Model:
         return LmModel(fit_lm(data))
+
+    def predict_many(
+        self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
+    ) -> Sequence[Floats | None]:
+        return [predict_lm(train, new)] * len(candidates)
+
+    def cross_predict(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting]
+    ) -> CrossPredictions | None:
+        if not _has_coefficients(data, settings):
+            return None
+        return cross_lm(data, folds, [setting.columns for setting in settings])
 
 
 @frozen
@@ -56,10 +74,49 @@ class GlmEngine(Engine):
     def fit(self, data: ModelData, args: Args, seed: int) -> Model:
         return GlmModel(fit_glm(data, self._family(args), _iterations(args)))
 
+    def predict_many(
+        self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
+    ) -> Sequence[Floats | None]:
+        answers: list[Floats | None] = []
+        for args in candidates:
+            family = self._shortcut_family(train, args)
+            if family is None:
+                answers.append(None)
+            elif family.is_least_squares:
+                answers.append(predict_lm(train, new))
+            else:
+                answers.append(predict_glm(train, new, family))
+        return answers
+
+    def cross_predict(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting]
+    ) -> CrossPredictions | None:
+        families = {self._shortcut_family(data, setting.args) for setting in settings}
+        family = families.pop()
+        if families or family is None or not _has_coefficients(data, settings):
+            return None
+        if family.is_least_squares:
+            return cross_lm(data, folds, [setting.columns for setting in settings])
+        found = [cross_glm(data.select(setting.columns), folds, family) for setting in settings]
+        return CrossPredictions(*(np.stack(part) for part in zip(*found, strict=True)))
+
+    def _shortcut_family(self, data: ModelData, args: Args) -> Family | None:
+        """Other fits stop where R stops, short of the maximum, and only `fit` can repeat that."""
+        family = self._family(args)
+        exact = family.is_least_squares or family.is_canonical_count
+        return family if exact and "maxit" not in args and is_plain(data, family) else None
+
     def _family(self, args: Args) -> Family:
         name = check_choice("family", args.get("family", self.family), FAMILY_LINKS)
         links = FAMILY_LINKS[name]
         return Family(name, check_choice("link", args.get("link", links[0]), links))
+
+
+def _has_coefficients(data: ModelData, settings: Sequence[Setting]) -> bool:
+    """With nothing to estimate, no singular matrix would give away a fold with no rows."""
+    return data.intercept or all(
+        len(data.names if setting.columns is None else setting.columns) for setting in settings
+    )
 
 
 def _iterations(args: Args) -> int | None:

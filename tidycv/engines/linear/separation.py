@@ -78,7 +78,7 @@ class _Search:
         )
         lengths[lengths == 0] = 1
         free = np.flatnonzero(side)
-        signed = basis.block(x, free).T
+        signed = np.concatenate([block.T[side[rows] != 0] for rows, block in basis.blocks(x)])
         signed /= scale
         signed *= (side / lengths)[free, None]
         pinned = condense(basis, x, (used & (side == 0)) / lengths**2, side)[:, :-1]

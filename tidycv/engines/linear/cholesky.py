@@ -1,0 +1,65 @@
+"""Cholesky factors of many cross-products at once, with a measure of how far to trust each."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Floats
+from tidycv.engines.linear.least_squares import LM_TOLERANCE
+
+# Rounding errors grow with the variance inflation: this leaves about ten digits.
+_MOST_INFLATION = 1e6
+_RIDGE = 1e-10
+
+
+@frozen(eq=False)
+class Factors:
+    """`inverse[fit]` is the inverse of the lower factor, so its corners serve leading columns.
+
+    `strain[fit, count]` is under 1 if the first `count` columns are well conditioned, and
+    clear of the tolerance at which a fit would call one aliased.
+    """
+
+    inverse: Floats
+    strain: Floats
+
+    @classmethod
+    def of(cls, products: Floats, centre: Floats | None) -> Factors:
+        """`centre` is what was taken from each column, if the first column is the intercept."""
+        squares = products.diagonal(axis1=1, axis2=2)
+        try:
+            lower = np.linalg.cholesky(products)
+            inverse = np.linalg.inv(lower)
+        except np.linalg.LinAlgError:
+            return cls._of_sound_part(products, centre)
+        raw = squares
+        if centre is not None:
+            raw = squares + centre * (2 * products[:, 0] + centre * squares[:, :1])
+        nearness = (2 * LM_TOLERANCE) ** 2 * raw * inverse.diagonal(axis1=1, axis2=2) ** 2
+        # The sum of the variance inflation factors of each run of leading columns.
+        inflation = np.cumsum((inverse * inverse) @ squares[:, :, None], axis=1)[:, :, 0]
+        inflation /= _MOST_INFLATION
+        inflation[squares > 1e280] = np.inf
+        strain = np.zeros((len(products), products.shape[1] + 1))
+        np.maximum.accumulate(np.maximum(nearness, inflation), axis=1, out=strain[:, 1:])
+        return cls(inverse, strain)
+
+    @classmethod
+    def _of_sound_part(cls, products: Floats, centre: Floats | None) -> Factors:
+        """One singular matrix fails the whole stack, so blank each from its first weak column."""
+        identity = np.eye(products.shape[1])
+        lengths = np.sqrt(products.diagonal(axis1=1, axis2=2))
+        scaled = products / lengths[:, :, None] / lengths[:, None, :]
+        sound = np.logical_and.accumulate((lengths > 1e-140) & (lengths < 1e140), axis=1)
+        scaled = np.where(sound[:, :, None] & sound[:, None, :], scaled, identity)
+        inverse = np.linalg.inv(np.linalg.cholesky(scaled + _RIDGE * identity))
+        sound &= np.cumsum((inverse * inverse).sum(axis=2), axis=1) < _MOST_INFLATION
+        both = sound[:, :, None] & sound[:, None, :]
+        factors = cls.of(np.where(both, products, identity), centre)
+        factors.strain[:, 1:][~sound] = np.inf
+        return factors
+
+    def solve(self, right: Floats) -> Floats:
+        """A solution for each fit, from a right-hand side for each."""
+        return ((self.inverse @ right[:, :, None]).transpose(0, 2, 1) @ self.inverse)[:, 0]

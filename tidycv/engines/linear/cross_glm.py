@@ -1,0 +1,190 @@
+"""Logit and log-linear fits for every fold, by steps from one warm start."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tidycv.arrays import Bools, Floats
+from tidycv.engines.data import ModelData
+from tidycv.engines.linear.basis import spans
+from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.families import Family
+from tidycv.engines.linear.newton import Counts
+from tidycv.engines.linear.outcome import (
+    as_prediction,
+    check_outcome,
+    fractional_counts,
+    response_of,
+)
+from tidycv.engines.linear.products import Regression, predict_held_out, typical_basis
+from tidycv.errors import DataError
+from tidycv.folds import Folds
+
+_WARM_ROWS = 50_000
+_MOST_PASSES = 30
+_GROUP_CELLS = 2**25
+# Of a bound on the error in any linear predictor, which is several times the error itself.
+_TOLERANCE = 1e-7
+
+
+def is_plain(data: ModelData, family: Family) -> bool:
+    """Whether `fit` would take this outcome with no error and no note."""
+    try:
+        check_outcome(data, family)
+    except DataError:
+        return False
+    return len(data) > 0 and fractional_counts(data, family) is None
+
+
+@np.errstate(all="ignore")
+def predict_glm(train: ModelData, new: ModelData, family: Family) -> Floats | None:
+    """One fit's predictions, or None if they cannot be vouched for."""
+    counts, weights = _counts(train, family)
+    coefficients = counts.maximise(weights, _warm_start(counts, weights))
+    if coefficients is None:
+        return None
+    eta = counts.basis.combine(new.x, coefficients, new.offset)
+    return as_prediction(family.link.mean(eta), train.classes, train.event)
+
+
+@np.errstate(all="ignore")
+def cross_glm(data: ModelData, folds: Folds, family: Family) -> tuple[Floats, Bools]:
+    """The held-out predictions, and the folds that they hold for."""
+    counts, weights = _counts(data, family)
+    basis = counts.basis
+    eta, vouched = np.zeros((1, len(folds.held_out))), np.zeros(len(folds), dtype=bool)
+    start = _pooled_start(counts, weights, folds)
+    if start is not None:
+        reach = np.ones(basis.size)
+        reach[int(basis.intercept) :] = np.maximum(
+            data.x.max(axis=0) - basis.centre, basis.centre - data.x.min(axis=0)
+        )
+        for batch, products in _first_step(counts, weights, start).fold_products(folds):
+            factors = Factors.of(products[:, :-1, :-1], basis.shifts())
+            change = factors.solve(products[:, :-1, -1])
+            coefficients, sizes = start + change, np.abs(change) @ reach
+            sound = np.flatnonzero(factors.strain[:, -1] < 1)
+            length = max(_GROUP_CELLS // len(data), 1)
+            for group in np.split(sound, range(length, len(sound), length)):
+                members = group + batch.start
+                coefficients[group], vouched[members] = _finish(
+                    counts,
+                    weights,
+                    _copies(folds, members.tolist()),
+                    start,
+                    coefficients[group],
+                    factors.inverse[group],
+                    sizes[group],
+                    reach,
+                )
+            predict_held_out(basis, data.x, folds, batch, coefficients[:, :, None], eta)
+    if data.offset is not None:
+        eta += data.offset[folds.held_out]
+    return as_prediction(family.link.mean(eta[0]), data.classes, data.event), vouched
+
+
+def _counts(data: ModelData, family: Family) -> tuple[Counts, Floats]:
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    if data.trials is not None:
+        weights = weights * data.trials
+    basis = typical_basis(data.x, data.intercept, weights)
+    return Counts(basis, data.x, response_of(data), data.offset, family.kind == "binomial"), weights
+
+
+def _rough_fit(counts: Counts, weights: Floats) -> Floats | None:
+    """A fit to a sample of the rows, if there are many and the sample has a maximum."""
+    stride = len(weights) // max(_WARM_ROWS, 200 * counts.basis.size)
+    if stride < 3:
+        return None
+    sample, weights = counts.take(slice(None, None, stride)), weights[::stride]
+    return sample.maximise(weights, sample.null_start(weights), tolerance=1e-2)
+
+
+def _warm_start(counts: Counts, weights: Floats) -> Floats:
+    rough = _rough_fit(counts, weights)
+    return counts.null_start(weights) if rough is None else rough
+
+
+def _pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None:
+    """A rough fit to the rows as the folds use them. If it has no maximum, nor have they."""
+    if folds.kept is not None:
+        uses = np.zeros(len(weights))
+        for rows in folds.kept:
+            uses += np.bincount(rows, minlength=len(weights))
+        weights = weights * uses
+    rough = _rough_fit(counts, weights)
+    if rough is not None:
+        return rough
+    return counts.maximise(weights, counts.null_start(weights), tolerance=1e-3)
+
+
+def _first_step(counts: Counts, weights: Floats, start: Floats) -> Regression:
+    """The regression that gives any fold's curvature at the start, and its Newton step."""
+    eta = counts.x @ start[int(counts.basis.intercept) :]
+    eta += counts.basis.uncentring()[0] @ start if counts.basis.intercept else 0
+    if counts.offset is not None:
+        eta += counts.offset
+    mean = counts.to_mean(np.where(weights > 0, eta, 0.0))
+    variance = np.maximum(counts.variance(mean), 1e-100)
+    return Regression(counts.basis, counts.x, weights * variance, (counts.y - mean) / variance)
+
+
+def _copies(folds: Folds, members: list[int]) -> Floats:
+    """How often each fold fits each row, in the smallest type that holds the counts."""
+    copies = np.ones((len(members), folds.n_rows), dtype=np.uint8)
+    for line, fold in enumerate(members):
+        if folds.kept is None:
+            copies[line, folds.assessment(fold)] = 0
+            continue
+        times = np.bincount(folds.kept[fold], minlength=folds.n_rows)
+        wide_enough = np.promote_types(copies.dtype, np.min_scalar_type(times.max()))
+        copies = copies.astype(wide_enough, copy=False)
+        copies[line] = times
+    return copies  # type: ignore[return-value]
+
+
+def _finish(
+    counts: Counts,
+    weights: Floats,
+    copies: Floats,
+    start: Floats,
+    coefficients: Floats,
+    inverses: Floats,
+    sizes: Floats,
+    reach: Floats,
+) -> tuple[Floats, Bools]:
+    """Step on exact scores and each fold's first curvature. Slow folds get full Newton steps."""
+    done = np.zeros(len(copies), dtype=bool)
+    active = np.arange(len(copies))
+    for _ in range(_MOST_PASSES):
+        if not len(active):
+            break
+        used = copies if len(active) == len(copies) else copies[active]
+        scores, inverse = _scores(counts, weights, used, coefficients[active]), inverses[active]
+        change = ((inverse @ scores[:, :, None]).transpose(0, 2, 1) @ inverse)[:, 0]
+        coefficients[active] += change
+        size = np.abs(change) @ reach
+        rate = size / np.maximum(sizes[active], _TOLERANCE)
+        sizes[active] = size
+        done[active] = (rate < 0.7) & (size * np.maximum(rate, 0.02) < _TOLERANCE * (1 - rate))
+        active = active[(rate < 0.7) & ~done[active]]
+    for fold in np.flatnonzero(~done):
+        found = counts.maximise(weights * copies[fold], start)
+        if found is not None:
+            coefficients[fold], done[fold] = found, True
+    return coefficients, done
+
+
+def _scores(counts: Counts, weights: Floats, copies: Floats, coefficients: Floats) -> Floats:
+    scores = np.zeros(coefficients.shape)
+    for rows in spans(len(weights), max(counts.basis.size, min(len(copies), 256))):
+        block = counts.basis.block(counts.x, rows)
+        eta = coefficients @ block
+        if counts.offset is not None:
+            eta += counts.offset[rows]
+        residuals = np.subtract(counts.y[rows], counts.to_mean(eta), out=eta)
+        residuals *= copies[:, rows]
+        if not (weights[rows] == 1).all():
+            residuals *= weights[rows]
+        scores += residuals @ block.T
+    return scores

@@ -1,0 +1,130 @@
+"""Least squares for every fold and column subset, from shared cross-products."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.contract import CrossPredictions
+from tidycv.engines.data import ModelData
+from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.products import Regression, predict_held_out, typical, typical_basis
+from tidycv.folds import Folds
+
+
+@frozen(eq=False)
+class _Chain:
+    """Settings that each use the first `sizes` of the same coefficients, and share one factor."""
+
+    positions: Ints
+    settings: list[int]
+    sizes: list[int]
+
+    def factor(self, basis: Basis, products: Floats) -> tuple[Factors, Floats]:
+        """The factors, and the response's coordinate along each orthonormal column."""
+        own = products.take(self.positions, axis=1)
+        centre = basis.shifts()
+        factors = Factors.of(
+            own.take(self.positions, axis=2), None if centre is None else centre[self.positions]
+        )
+        return factors, factors.inverse @ own[:, :, -1:]
+
+    @property
+    def uses(self) -> Floats:
+        """1 where a column (down) is in a setting (across)."""
+        return (np.arange(len(self.positions))[:, None] < self.sizes).astype(float)
+
+
+@np.errstate(all="ignore")
+def predict_lm(train: ModelData, new: ModelData) -> Floats | None:
+    """One fit's predictions, or None if they cannot be vouched for."""
+    if not len(train):
+        return None
+    regression, level = _regression(train)
+    products = regression.products()[None]
+    factors = Factors.of(products[:, :-1, :-1], regression.basis.shifts())
+    if not (factors.strain[0, -1] < 1 and products[0, -1, -1] < 1e280):
+        return None
+    coefficients = factors.solve(products[:, :-1, -1])[0]
+    return regression.basis.combine(new.x, coefficients, new.offset) + level
+
+
+@np.errstate(all="ignore")
+def cross_lm(data: ModelData, folds: Folds, subsets: Sequence[Ints | None]) -> CrossPredictions:
+    regression, level = _regression(data)
+    basis, chains = regression.basis, _chains(regression.basis, subsets)
+    if folds.kept is None and len(folds) > 20 and (folds.assessment_sizes == 1).all():
+        values, vouched = _leave_one_out(regression, chains, len(subsets))
+        values, vouched = values.take(folds.held_out, axis=1), vouched.take(folds.held_out, axis=1)
+    else:
+        values = np.empty((len(subsets), len(folds.held_out)))
+        vouched = np.empty((len(subsets), len(folds)), dtype=bool)
+        for batch, products in regression.fold_products(folds):
+            coefficients = np.zeros((len(products), basis.size, len(subsets)))
+            for chain in chains:
+                factors, effects = chain.factor(basis, products)
+                solved = factors.inverse.transpose(0, 2, 1) @ (effects * chain.uses)
+                coefficients[:, chain.positions[:, None], chain.settings] = solved
+                vouched[chain.settings, batch] = factors.strain[:, chain.sizes].T < 1
+            vouched[:, batch] &= np.isfinite(coefficients).all(axis=1).T
+            vouched[:, batch] &= products[:, -1, -1] < 1e280
+            predict_held_out(basis, data.x, folds, batch, coefficients, values)
+    values += level if data.offset is None else level + data.offset[folds.held_out]
+    return CrossPredictions(values, vouched)
+
+
+def _regression(data: ModelData) -> tuple[Regression, float]:
+    """The regression of the outcome less its offset and a typical level, and that level."""
+    response = data.y if data.offset is None else data.y - data.offset
+    level = float(typical(response, data.weights)) if data.intercept else 0.0
+    basis = typical_basis(data.x, data.intercept, data.weights)
+    return Regression(basis, data.x, data.weights, response - level), level
+
+
+def _chains(basis: Basis, subsets: Sequence[Ints | None]) -> list[_Chain]:
+    first = int(basis.intercept)
+    wanted = [
+        [*range(first), *((basis.columns if columns is None else columns) + first).tolist()]
+        for columns in subsets
+    ]
+    chains: list[_Chain] = []
+    for setting in sorted(range(len(wanted)), key=lambda setting: -len(wanted[setting])):
+        own = wanted[setting]
+        chain = next((c for c in chains if wanted[c.settings[0]][: len(own)] == own), None)
+        if chain is None:
+            chains.append(chain := _Chain(np.array(own, dtype=np.intp), [], []))
+        chain.settings.append(setting)
+        chain.sizes.append(len(own))
+    return chains
+
+
+def _leave_one_out(
+    regression: Regression, chains: Sequence[_Chain], count: int
+) -> tuple[Floats, Bools]:
+    """For every row, from its leverage in the fit to all the rows."""
+    basis, x, response = regression.basis, regression.x, regression.response
+    products = regression.products()[None]
+    values, vouched = np.empty((count, len(x))), np.empty((count, len(x)), dtype=bool)
+    usual = typical(np.abs(response), regression.weights)
+    for chain in chains:
+        factors, effects = chain.factor(basis, products)
+        rotation = np.zeros((len(chain.positions), basis.size))
+        rotation[:, chain.positions] = factors.inverse[0]
+        uses, strain = chain.uses.T, factors.strain[0, chain.sizes, None]
+        for rows, block in basis.blocks(x):
+            rotated = rotation @ block
+            fitted = (uses * effects[0].T) @ rotated
+            hat = uses @ np.square(rotated, out=rotated)
+            if regression.weights is not None:
+                hat *= regression.weights[rows]
+            own, room = hat * response[rows], 1 - hat
+            values[chain.settings, rows] = left_out = (fitted - own) / room
+            # Dropping a row strains the factor by 1 / room, and an extreme outcome cancels digits.
+            vouched[chain.settings, rows] = (strain < room) & (
+                np.abs(own) <= 1e5 * room * (np.abs(left_out) + usual)
+            )
+    return values, vouched
