@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 import tidycv as tc
+from tests.plots.drawing import drawn_text
 from tests.robustness.samples import DATA, folds_of, least_squares, means
 
 LM = tc.linear_reg()
@@ -175,4 +176,4 @@ def test_a_column_named_like_a_pattern_can_be_plotted():
     data = DATA.rename({"x": "^a$", "g": ""})
     fit = LM.fit("y ~ `^a$` + ``", data)
     assert [fit.plot_fit(name).labels.x for name in ("^a$", "")] == [r"^a\$", ""]
-    assert any("^a" in panel for panel in fit.plot_diagnostics("^a$").data["panel"])
+    assert "^a$" in " ".join(drawn_text(fit.plot_diagnostics("^a$")))
