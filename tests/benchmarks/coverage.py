@@ -59,6 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1_000)
+    parser.add_argument("--models", nargs="+", choices=SPECS, default=SPECS)
     options = parser.parse_args()
     error = 100 * np.sqrt(0.05 * 0.95 / options.replicates)
     print(
@@ -68,8 +69,9 @@ def main():
     print("| Model | Rows | Design | Clusters | Coverage (naive) | False positives | Power |")
     print("|---|--:|---|---|---|--:|--:|")
     for number, setting in enumerate(SETTINGS):
-        found = study(setting, options.replicates, options.seed + number)
-        print(table_row(setting, found), flush=True)
+        if setting.model in options.models:
+            found = study(setting, options.replicates, options.seed + number)
+            print(table_row(setting, found), flush=True)
 
 
 if __name__ == "__main__":

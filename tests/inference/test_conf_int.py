@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -133,6 +135,28 @@ def test_a_test_sets_limits_come_from_its_seeded_draws():
     tail = stats.norm.cdf(np.sqrt(30 / 29) * stats.t.ppf(0.025, 29))
     expected = np.quantile(stats.pearsonr(x[drawn], y[drawn], axis=1)[0] ** 2, [tail, 1 - tail])
     assert limits(table, 1) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("groups", [40, 2_000])
+def test_a_large_test_set_counts_its_groups(groups):
+    data = simulated(groups).with_row_index("person")
+    split = tc.initial_split(pl.concat([data] * (12_000 // groups)), 0.5, group="person", seed=1)
+    results = lm().last_fit(split, metrics="mae")
+    losses, table = np.abs(errors(results))[: groups // 2], results.conf_int()
+    expected = np.diff(stats.t.interval(0.95, len(losses) - 1, scale=stats.sem(losses)))
+    # With a group in each block, the jackknife of a mean is exact.
+    assert np.diff(limits(table)) == pytest.approx(expected, rel=1e-8 if groups == 40 else 0.3)
+
+
+def test_printing_does_not_load_scipy_stats():
+    script = (
+        "import sys, tidycv as tc; data = tc.datasets.swiss(); "
+        "workflow = tc.workflow('Fertility ~ Education', tc.null_model()); "
+        "repr(workflow.fit_resamples(tc.vfold_cv(data, seed=1), metrics='rmse')); "
+        "repr(workflow.last_fit(tc.initial_split(data, seed=1), metrics='rmse')); "
+        "print('scipy.stats' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
 def test_copies_inside_groups_add_no_certainty():

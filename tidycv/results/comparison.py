@@ -77,7 +77,11 @@ def compare(
     level = check_level("level", level)
     if isinstance(results, Run):
         return _compare_candidates(results, metric, level)
-    check_type("results", results, Mapping, "a dict of results by name, or tuning results")
+    if not isinstance(results, Mapping):
+        raise UsageError(
+            "`results` must be a dict of results by name, or tuning results, "
+            f"not a {type(results).__name__}."
+        )
     runs = {
         str(name): check_type(f"results[{name!r}]", run, Run, "a run's results")
         for name, run in results.items()
@@ -199,7 +203,8 @@ def _distinct_rows(job: Job, ledger: Ledger, scored: Bools) -> Ints:
     """For each pair, the rows behind its difference. `scored` marks its folds that have scores."""
     predicted = job.task.outcome.is_predicted(saved_predictions(ledger))
     rows, folds, honest = job.folds.held_out, job.folds.fold_of_held_out, honest_folds(job)
-    absent = (ledger.scored == 0)[:, folds] if not job.pooled else ~predicted.any(axis=1)[:, None]
+    absent = ledger.scored == 0
+    absent = np.logical_and.reduce(absent, 1, keepdims=True) if job.pooled else absent[:, folds]
     shared = (predicted | absent).all(axis=0) & job.task.usable[rows] & honest[folds]
     rows, columns = rows[shared], (np.cumsum(honest) - 1)[folds[shared]] * (not job.pooled)
     patterns, which = np.unique(scored, axis=0, return_inverse=True)

@@ -53,15 +53,14 @@ def stack(job: Job, runs: Sequence[Run], picks: Sequence[int]) -> tuple[Job, Led
             "See each run's collect_notes(), and impute or drop the columns with missing values."
         )
     predictions[:, ~shared] = np.nan
-    parts = {
-        name: np.stack([getattr(run.ledger, name)[pick] for run, pick in pairs])
+    status, fitted, scored, thresholds = (
+        np.stack([getattr(run.ledger, name)[pick] for run, pick in pairs])
         for name in ("status", "fitted", "scored", "thresholds")
-    }
-    scores = np.empty((len(pairs), *runs[0].ledger.scores.shape[1:]))
-    candidates = tuple(run.job.candidates[pick] for run, pick in pairs)
-    return evolve(job, grid=None, candidates=candidates), Ledger(
-        **parts, scores=scores, predictions=predictions
     )
+    scores = np.empty((len(pairs), *runs[0].ledger.scores.shape[1:]))
+    ledger = Ledger(status, fitted, scored, thresholds, scores, predictions)
+    candidates = tuple(run.job.candidates[pick] for run, pick in pairs)
+    return evolve(job, grid=None, candidates=candidates), ledger
 
 
 def _alignment(wanted: Folds, given: Folds) -> Ints | slice:

@@ -194,7 +194,7 @@ def _of_mean_loss(
 def _ledell_spread(job: Job, ledger: Ledger, chosen: Ints) -> Spread:
     predictions = saved_predictions(ledger)
     scored = np.zeros(predictions.shape[:2], dtype=bool)
-    for fold in np.flatnonzero(honest_folds(job)):
+    for fold in np.flatnonzero(honest_folds(job)).tolist():
         span = job.folds.span(fold)
         live, keep, _ = common_rows(job.task, predictions[:, span], job.folds.held_out[span])
         scored[live, span] = keep

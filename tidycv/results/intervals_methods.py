@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from attrs import evolve, frozen
+from numpy.typing import NDArray
 
 from tidycv.arrays import Floats, Ints
 from tidycv.evaluation.job import Job
@@ -33,7 +34,7 @@ Kind: TypeAlias = Literal["folds", "losses", "draws", "none"]
 _BOOTSTRAP_TIMES = 1_000
 # A larger test set is cut into blocks: its score is close to normal, and a bootstrap is slow.
 _BOOTSTRAP_ROWS = 5_000
-_BLOCKS = 50
+_BLOCKS, _UNITS_IN_A_BLOCK = 50, 10
 # With fewer units, too many draws have no spread to divide by.
 _FEWEST_STUDENTIZED = 5
 
@@ -135,12 +136,12 @@ def _fold_rule(job: Job) -> tuple[str, Callable[[Floats], Spread]]:
     # A bootstrap's copies are no new information: it trains on the rows that it does not hold out.
     ratio = tested[honest].sum() / np.minimum(trained, total - tested)[honest].sum()
     units = total if job.task.units is None else np.count_nonzero(np.bincount(job.task.units))
-    return "corrected t", partial(corrected_spread, ratio=ratio, units=units)
+    return "corrected t", partial(corrected_spread, ratio=ratio, units=float(units))
 
 
 def _serial_rule(job: Job, length: int) -> tuple[str, Callable[[Floats], Spread]]:
     """Cosines slow enough to pass over both overlapping windows and dependent rows."""
-    rows = np.count_nonzero(np.bincount(job.folds.held_out))
+    rows = int(np.count_nonzero(np.bincount(job.folds.held_out)))
     separate_windows = length * rows / len(job.folds.held_out)
     terms = int(min(separate_windows / 2, _slow_terms(rows)))
     if terms < 2:
@@ -183,33 +184,46 @@ def _from_bootstrap(job: Job, sample: Sample) -> list[Evidence]:
 
 
 def _from_blocks(job: Job, sample: Sample) -> list[Evidence]:
-    """Score random blocks of a large test set apart or, if they are uneven, leave each out."""
+    """A large test set's spread, from random blocks of its units."""
     generator, units = np.random.default_rng(draw_seed(job)), int(sample.units.max()) + 1
     count = min(_BLOCKS, units)
     blocks = (generator.permutation(units) % count).astype(np.int8)[sample.units]
-    members = np.split(np.argsort(blocks, kind="stable"), np.cumsum(np.bincount(blocks))[:-1])
-    plain = job.task.weights is None and _unit(job) == "row"
+    method, weighted = f"t on blocks of test {_unit(job)}s", job.task.weights is not None
     found = []
     for metric in job.metrics:
-        estimates, factor = sample.estimates(metric), 1 / count
-        scores = [sample.score(metric, estimates, rows, None) for rows in members if plain]
-        if sample.copies is not None:
-            # A random half of the copies strays from the whole as the whole does from the truth.
-            halves = (generator.binomial(sample.weights.astype(np.int64), 0.5) for _ in members)
-            scores, factor = (
-                [sample.score(metric, estimates, slice(None), w * 1.0) for w in halves],
-                1,
-            )
-        elif not plain or np.isnan(scores)[:, sample.live].any():
-            others = (blocks != block for block in range(count))
-            scores = [
-                sample.score(metric, estimates, rows, sample.weights[rows]) for rows in others
-            ]
-            factor = (count - 1) ** 2 / count
-        spread = partial(_scaled_spread, factor=factor, freedom=count - 1)
-        method = f"t on blocks of test {_unit(job)}s"
-        found.append(Evidence("folds", method, np.column_stack(scores), spread))
+        if sample.copies is None:
+            scores, spread = _block_scores(sample, metric, blocks, weighted)
+        else:
+            scores = _half_scores(sample, metric, generator)
+            spread = partial(_scaled_spread, factor=1, freedom=_BLOCKS - 1)
+        found.append(Evidence("folds", method, scores, spread))
     return found
+
+
+def _block_scores(
+    sample: Sample, metric: Metric, blocks: NDArray[np.int8], weighted: bool
+) -> tuple[Floats, Callable[[Floats], Spread]]:
+    """Each block's own score or, where a block is too thin for one, the score without it."""
+    order, sizes = np.argsort(blocks, kind="stable"), np.bincount(blocks)
+    count, ends, estimates = len(sizes), np.cumsum(sizes), sample.estimates(metric)
+
+    def score(rows: Ints) -> Floats:
+        return sample.score(metric, estimates, rows, sample.weights[rows] if weighted else None)
+
+    if sample.size >= count * _UNITS_IN_A_BLOCK:
+        scores = np.column_stack([score(rows) for rows in np.split(order, ends[:-1])])
+        if not np.isnan(scores[sample.live]).any():
+            weights = np.bincount(blocks, sample.weights).astype(np.float64)
+            return scores, partial(mean_spread, weights=weights, units=np.arange(count))
+    scores = np.column_stack([score(np.flatnonzero(blocks != block)) for block in range(count)])
+    return scores, partial(_scaled_spread, factor=(count - 1) ** 2 / count, freedom=count - 1)
+
+
+def _half_scores(sample: Sample, metric: Metric, generator: np.random.Generator) -> Floats:
+    """Random halves of the copies stray from the whole as the whole does from the truth."""
+    estimates, copies = sample.estimates(metric), sample.weights.astype(np.int64)
+    halves = (generator.binomial(copies, 0.5).astype(np.float64) for _ in range(_BLOCKS))
+    return np.column_stack([sample.score(metric, estimates, None, w) for w in halves])
 
 
 def _scaled_spread(values: Floats, factor: float, freedom: float) -> Spread:

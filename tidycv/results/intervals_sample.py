@@ -71,11 +71,13 @@ class Sample:
         return losses.astype(np.float64, copy=False)
 
     def score(
-        self, metric: Metric, estimates: NDArray[Any], entries: Any, weights: Floats | None
+        self, metric: Metric, estimates: NDArray[Any], entries: Ints | None, weights: Floats | None
     ) -> Floats:
-        """Each candidate's score on some entries, which have these weights."""
-        truth = self.truth[entries]
-        return metric.score(truth, estimates[:, entries], weights=weights, **self._classes())
+        """Each candidate's score on some entries, or on all, which have these weights."""
+        if entries is None:
+            return metric.score(self.truth, estimates, weights=weights, **self._classes())
+        chosen = estimates.take(entries, axis=1)
+        return metric.score(self.truth[entries], chosen, weights=weights, **self._classes())
 
     def scores(self, metric: Metric, weights: Floats) -> Floats:
         """Each candidate's score under each column of `weights`."""
@@ -86,7 +88,7 @@ class Sample:
             return weighted_aucs(*self.event_scores(), weights)
         estimates = self.estimates(metric)
         columns = np.ascontiguousarray(weights.T)
-        return np.column_stack([self.score(metric, estimates, slice(None), w) for w in columns])
+        return np.column_stack([self.score(metric, estimates, None, w) for w in columns])
 
     def event_scores(self) -> tuple[Bools, Floats]:
         """Which entries are events, and each candidate's probabilities of that."""

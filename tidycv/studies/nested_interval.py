@@ -54,7 +54,7 @@ def nested_spreads(
             run = evolve(job, folds=folds, seed=derive_seed(seed, repetition))
             ledger = Ledger.open(run)
             advance(run, branches, ledger, range(len(folds)), np.arange(len(job.candidates)))
-            failed += np.count_nonzero(ledger.status == FAILED)
+            failed += int((ledger.status == FAILED).sum())
             for index, metric in wanted.items():
                 losses = np.empty((len(job.candidates), v, len(rows)))
                 losses[:, partners, entries] = _losses(run, ledger, metric)
@@ -137,7 +137,8 @@ def _paired_folds(n_rows: int, rows: Ints, labels: Ints, v: int) -> tuple[Folds,
 def _losses(job: Job, ledger: Ledger, metric: Metric) -> Floats:
     outcome, predictions = job.task.outcome, ledger.predictions
     assert predictions is not None
-    truth, estimate = job.task.y[job.folds.held_out], predictions
+    truth = job.task.y[job.folds.held_out]
+    estimate: Floats | Ints = predictions
     if metric.kind == "class":
         estimate = outcome.decide(predictions, ledger.thresholds[:, :1])
     losses = metric.row_losses(
