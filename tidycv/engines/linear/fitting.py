@@ -23,6 +23,8 @@ from tidycv.errors import FitError, counted, listing
 from tidycv.notes import note, report
 
 _MOST_REFINEMENTS = 100
+# In standard errors. If R's rule stops further than this from the maximum, its weights are wrong.
+_NEAR_ENOUGH = 0.1
 
 
 def fit_lm(data: ModelData) -> Estimates:
@@ -61,7 +63,10 @@ def fit_glm(data: ModelData, family: Family, iterations: int | None) -> Estimate
         last, fraction, reported, converged = path.step, path.fraction, path.step, path.converged
         if family.is_canonical_count and separation is None and (converged or not iterations):
             last, converged = _refine(problem, path.point, onward)
-            fraction, reported = float(converged), path.step if path.converged else last
+            fraction = float(converged)
+            shortfall = np.linalg.norm(last.triangle @ (last.origin - path.point.coefficients))
+            if not path.converged or shortfall > _NEAR_ENOUGH:
+                reported = last
         coefficients = last.origin + fraction * _solved(problem, last)
     estimates = Estimates(
         data=data,
@@ -86,7 +91,7 @@ def _refine(problem: Problem, point: Point, step: Step) -> tuple[Step, bool]:
         if (moves < 1e-5 * np.maximum(1, np.abs(point.eta) - 30)).all():
             return step, True
         point, _ = problem.advance(step, point.deviance)
-        step = problem.step_from(point)
+        step = problem.step_from(point, skip_perfect=True)
     return step, False
 
 

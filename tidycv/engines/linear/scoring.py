@@ -9,6 +9,7 @@ from tidycv.arrays import Floats
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.least_squares import GLM_TOLERANCE, drop_aliased, quick_triangle
+from tidycv.engines.linear.links import EPSILON
 from tidycv.engines.linear.outcome import Outcome
 from tidycv.errors import FitError
 
@@ -62,8 +63,13 @@ class Problem:
     def at(self, coefficients: Floats) -> Point:
         return self._point(coefficients, self.basis.combine(self.x, coefficients, self.offset))
 
-    def step_from(self, point: Point) -> Step:
+    def step_from(self, point: Point, skip_perfect: bool = False) -> Step:
+        """A row fitted perfectly keeps a token weight, as in R, which an extreme x magnifies."""
         weights, response = self._working(point)
+        if skip_perfect:
+            y = self.outcome.y
+            at_bound = (y == 0) | ((y == 1) & self.family.link.open_above)
+            weights[at_bound & (np.abs(y - point.mean) <= EPSILON)] = 0
         reduced = quick_triangle(self.basis, self.x, weights, response)
         return _step(point.coefficients, weights, response, reduced)
 
