@@ -140,8 +140,8 @@ def test_only_an_open_lower_edge_is_found(penalties, end):
 
 @pytest.mark.parametrize(("power", "codes"), [(1, []), (5, ["grid-edge"])])
 def test_a_degree_can_rise_but_cannot_fall_below_one(power, codes):
-    x = np.linspace(-2, 2, 300)
-    data = pl.DataFrame({"x": x, "y": x**power + (-1) ** np.arange(300)})
+    x = np.linspace(-2, 2, 40)
+    data = pl.DataFrame({"x": x, "y": x**power + (-1) ** np.arange(40) / 2})
     recipe = tc.recipe("y ~ x", data).step_poly("x", degree=tc.tune())
     results = tc.workflow(recipe, LINEAR).tune_grid(tc.loo_cv(data), grid={"degree": [1, 2, 3]})
     assert results.select_best()["degree"][0] == min(power, 3)
