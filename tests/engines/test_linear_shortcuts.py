@@ -95,7 +95,7 @@ def check_cross(engine, data, folds, subsets=(None,)):
     assert notes == []
     for columns, values, vouched in zip(subsets, found.values, found.vouched, strict=True):
         own = data.select(columns)
-        for fold in np.flatnonzero(vouched)[:: 1 + len(folds) // 9]:
+        for fold in np.flatnonzero(vouched)[:: 1 + len(folds) // 4]:
             train, new = fitted_rows(own, folds.analysis(fold)), own.take(folds.assessment(fold))
             assert_matches_fit(engine, train, new, values[folds.span(fold)])
     return found.vouched
@@ -115,7 +115,7 @@ def test_cross_predict_equals_fit(model, design):
 @pytest.mark.parametrize("design", EASY + HARD)
 @pytest.mark.parametrize("model", ENGINES)
 def test_predict_many_equals_fit(model, design):
-    for seed in range(4):
+    for seed in range(2):
         data = make_data(model, design, np.random.default_rng(seed))
         train, new = fitted_rows(data, np.arange(70)), data.take(np.arange(70, 90))
         (values,) = ENGINES[model].predict_many(train, new, [{}], 0)

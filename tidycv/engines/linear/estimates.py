@@ -98,7 +98,7 @@ class Estimates:
 
     def inverse_triangle(self) -> Floats:
         """Times its own transpose, this is the covariance for a dispersion of 1."""
-        return np.linalg.inv(self.triangle)
+        return np.asarray(np.linalg.inv(self.triangle), dtype=np.float64)
 
     def spread(self, x: Floats, root: Floats) -> Floats:
         """The variance of each row's linear predictor, given a root of the covariance."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from attrs import frozen
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Bools, Floats
 from tidycv.engines.linear.links import LINKS, Link
 
 _BINOMIAL_LINKS = ("logit", "probit", "cloglog", "cauchit", "log", "identity")
@@ -63,7 +63,7 @@ class Family:
             return (weights * y + 0.5) / (weights + 1)
         return y + 0.1 if self.kind == "poisson" else y
 
-    def admits(self, eta: Floats, mean: Floats) -> np.bool_:
+    def admits(self, eta: Floats, mean: Floats) -> np.bool_ | Bools:
         """Whether every mean (along the last axis) is one that the family can have."""
         valid = np.isfinite(mean)
         if self.kind != "gaussian":

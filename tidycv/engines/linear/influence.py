@@ -71,7 +71,7 @@ def inflation_table(fit: Estimates) -> pl.DataFrame:
         )
     first = int(fit.basis.intercept)
     triangle = fit.triangle[first:, first:]
-    inverse = np.linalg.inv(triangle)
+    inverse = fit.inverse_triangle()[first:, first:]
     members: dict[str, list[int]] = {}
     for column, term in enumerate(fit.data.terms):
         members.setdefault(term, []).append(column)

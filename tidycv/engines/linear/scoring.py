@@ -123,8 +123,8 @@ class Problem:
         mean = self.family.link.mean(eta)
         deviance = np.inf
         if self.family.admits(eta, mean):
-            deviance = self.outcome.weights @ self.family.unit_deviance(self.outcome.y, mean)
-        return Point(coefficients, eta, mean, float(deviance))
+            deviance = float(self.outcome.weights @ self.family.unit_deviance(self.outcome.y, mean))
+        return Point(coefficients, eta, mean, deviance)
 
     def _working(self, point: Point) -> tuple[Floats, Floats]:
         slope = self.family.link.slope(point.eta)
@@ -143,4 +143,5 @@ def _step(origin: Floats, weights: Floats, response: Floats, reduced: Floats) ->
             "The fit broke down, since some rows outweigh the rest by too much. "
             "Rescale the predictors, or look for extreme values."
         )
-    return Step(origin, weights, response, triangle, np.linalg.solve(triangle, reduced[:, -1]))
+    change = np.asarray(np.linalg.solve(triangle, reduced[:, -1]), dtype=np.float64)
+    return Step(origin, weights, response, triangle, change)
