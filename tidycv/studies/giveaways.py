@@ -10,9 +10,8 @@ import polars as pl
 from tidycv.arrays import Floats, Ints
 from tidycv.errors import listing
 from tidycv.fitting.task import Task
-from tidycv.frames import is_missing, kind_of, to_factor, unnamed
+from tidycv.frames import gather, is_missing, kind_of, to_factor, unnamed
 from tidycv.notes import Note
-from tidycv.studies.pieces import gathered
 
 # The share of the outcome's variation that one column must account for. It is set above what
 # strong honest predictors reach, such as the flipper length that tells penguin species apart.
@@ -34,7 +33,7 @@ def find_giveaways(task: Task, inputs: Sequence[str], rows: Ints) -> Iterator[No
     y = y if classes else _ranks(y)
     reasons: dict[str, list[str]] = {}
     for name in inputs:
-        if reason := _reason(gathered(task.frame.get_column(name), rows), y, classes):
+        if reason := _reason(gather(task.frame.get_column(name), rows), y, classes):
             reasons.setdefault(reason, []).append(name)
     for reason, names in reasons.items():
         subject = f"Each of {listing(names, 20)}" if len(names) > 1 else repr(names[0])

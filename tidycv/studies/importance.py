@@ -17,10 +17,10 @@ from tidycv.fitting.encoding import Encoding
 from tidycv.fitting.plan import Plan
 from tidycv.fitting.predicting import threshold_of
 from tidycv.fitting.training import fit_engine, learn_encoding
-from tidycv.frames import float_series, take_rows
+from tidycv.frames import float_series, gather, take_rows
 from tidycv.notes import collecting
 from tidycv.seeds import derive_seed
-from tidycv.studies.pieces import declared_inputs, gathered, mean_of_known, used_inputs
+from tidycv.studies.pieces import declared_inputs, mean_of_known, used_inputs
 
 _SHUFFLE_KEY = 0x1A9027
 # Shuffled copies of a fold are stacked, and predicted together, up to about this many values.
@@ -55,7 +55,7 @@ class _Refit:
         for column in self.inputs:
             changed = [at for at, (name, _) in enumerate(pairs) if name == column.name]
             plain[changed] = np.array([pairs[at][1] for at in changed]).reshape(-1, len(rows))
-            columns.append(gathered(column, plain.ravel()))
+            columns.append(gather(column, plain.ravel()))
             plain[changed] = rows
         values = self.predict(pl.DataFrame(columns))
         return values.reshape(len(pairs), len(rows), *values.shape[1:])

@@ -24,9 +24,10 @@ from tidycv.evaluation.summary import summarise
 from tidycv.fitting.predicting import threshold_of
 from tidycv.fitting.task import Task
 from tidycv.folds import Folds
+from tidycv.frames import gather
 from tidycv.notes import Note, collecting, report
 from tidycv.resampling import Resamples, inner_resamples
-from tidycv.studies.pieces import gathered, serial
+from tidycv.studies.pieces import serial
 from tidycv.studies.ranking import best_candidate
 from tidycv.studies.training_scores import on_analysis_rows
 from tidycv.studies.tuning import resolve_grid
@@ -148,7 +149,7 @@ def _narrowed(task: Task, rows: Ints, resamples: Resamples) -> Task:
     return evolve(
         task,
         frame=resamples.data,
-        truth=gathered(task.truth, rows),
+        truth=gather(task.truth, rows),
         y=task.y[rows],
         trials=None if task.trials is None else task.trials[rows],
         weights=None if task.weights is None else task.weights[rows],

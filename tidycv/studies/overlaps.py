@@ -12,9 +12,8 @@ from tidycv.arrays import Bools, Ints
 from tidycv.errors import counted
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.summary import honest_folds
-from tidycv.frames import is_missing, kind_of, unnamed
+from tidycv.frames import gather, is_missing, kind_of, unnamed
 from tidycv.notes import Note
-from tidycv.studies.pieces import gathered
 
 _ID_ROLE = re.compile(r"(?<![a-z])(ids?|identifiers?)(?![a-z])", re.IGNORECASE)
 _MOST_FOLDS = 20
@@ -81,7 +80,7 @@ def _copied_rows(job: Job, columns: Sequence[pl.Series]) -> int:
     copied = int(_on_both_sides(job, rows, codes).sum())
     distinct = rows[np.sort(first)]
     sample = np.random.default_rng(0).permutation(distinct)[:_SAMPLED_ROWS]
-    chance = _pair_count(len(distinct)) * _match_probability([gathered(c, sample) for c in columns])
+    chance = _pair_count(len(distinct)) * _match_probability([gather(c, sample) for c in columns])
     return copied if copied >= fewest + _TIMES_CHANCE * chance else 0
 
 

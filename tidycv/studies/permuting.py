@@ -16,11 +16,11 @@ from tidycv.evaluation.run import run_job
 from tidycv.evaluation.summary import summarise
 from tidycv.fitting.task import Task, bind
 from tidycv.folds import Folds
-from tidycv.frames import float_series
+from tidycv.frames import float_series, gather
 from tidycv.notes import collecting, note
 from tidycv.resampling.strata import members
 from tidycv.seeds import derive_seed
-from tidycv.studies.pieces import declared_inputs, gathered, mean_of_known, metric_column, serial
+from tidycv.studies.pieces import declared_inputs, mean_of_known, metric_column, serial
 
 _SHUFFLE_KEY = 0x5AFF1E
 # Scores that differ only by rounding are tied, and a tie counts against the model.
@@ -130,8 +130,8 @@ def _shuffled(task: Task, source: Ints) -> Task:
     recipe = task.plan.recipe
     if recipe is None:
         trials = None if task.trials is None else task.trials[source]
-        return evolve(task, truth=gathered(task.truth, source), y=task.y[source], trials=trials)
-    columns = [gathered(c, source) if c.name == recipe.outcome else c for c in task.frame]
+        return evolve(task, truth=gather(task.truth, source), y=task.y[source], trials=trials)
+    columns = [gather(c, source) if c.name == recipe.outcome else c for c in task.frame]
     return bind(task.plan, pl.DataFrame(columns), task.units)
 
 

@@ -19,7 +19,6 @@ from tidycv.fitting.encoding import Encoding
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task
 from tidycv.folds import Folds
-from tidycv.frames import take_rows
 from tidycv.recipes import Recipe
 from tidycv.recipes.actions import trace
 
@@ -83,11 +82,6 @@ def used_inputs(task: Task, encoding: Encoding) -> tuple[str, ...]:
         return declared_inputs(task, task.plan.preprocessor)
     _, needed = trace(prepped.actions, prepped.predictors, prepped.outcome)
     return tuple(name for name in recipe.roles if name in needed)
-
-
-def gathered(column: pl.Series, rows: Ints) -> pl.Series:
-    """A user's column at these positions. `Series.gather` fails on a name such as `^a$`."""
-    return take_rows(column.to_frame(), rows).to_series()
 
 
 def metric_column(job: Job, repeats: int = 1) -> pl.Series:
