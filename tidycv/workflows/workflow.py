@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
+from attrs import evolve
+
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.job import bind_to_resamples, make_job
 from tidycv.evaluation.run import run_as, run_job
@@ -79,9 +82,19 @@ class Workflow(Validating, Racing):
         return run_as(TuneResults, job)
 
     def last_fit(
-        self, split: Split | ValidationSplit, *, metrics: MetricsLike | None = None
+        self,
+        split: Split | ValidationSplit,
+        *,
+        metrics: MetricsLike | None = None,
+        add_validation_set: bool = False,
     ) -> LastFit:
-        """Fit to the training set of `split`, and score its test set."""
+        """Fit to the training set of `split`, and score its test set.
+
+        With `add_validation_set`, a three-way split's validation rows are fitted too.
+        """
+        if add_validation_set and isinstance(split, ValidationSplit):
+            rows = np.concatenate([split.training_rows, split.validation_rows])
+            split = evolve(split, training_rows=rows, validation_rows=rows[:0])
         plan, resamples = self._plan("last_fit"), single_resample(split)
         plan.require_final("last_fit")
         task = bind_to_resamples(plan, resamples)
