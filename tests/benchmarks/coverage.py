@@ -29,8 +29,12 @@ brackets. The truth is the procedure's expected score on new data at the folds' 
 `last_fit` it is the fitted model's own score. Clusters have 5 rows and are kept together. The
 sliding design has autocorrelated rows. False positives and power are those of `compare` at 5% on
 the first metric: against an equally good model, and against one with a further true predictor.
-Bold marks a miss: coverage outside 92 to 98, or false positives above 7.
+Bold marks a miss: coverage outside 92 to 98, or false positives above 7. The last column has, in
+brackets, the Monte Carlo standard error of a rate near 95% or 5%, in points.
 """
+HEADER = """\
+| Model | Rows | Design | Clusters | Coverage (naive) | False positives | Power | Replicates |
+|---|--:|---|---|---|--:|--:|--:|"""
 
 
 def percent(share, low=0, high=100):
@@ -38,7 +42,7 @@ def percent(share, low=0, high=100):
     return text if low <= float(text) <= high else f"**{text}**"
 
 
-def table_row(setting, found):
+def table_row(setting, found, replicates):
     cells = zip(found.metrics, found.coverage["default"], found.coverage["naive"], strict=True)
     coverage = [
         f"{metric} {percent(default, 92, 98)}" + ("" if np.isnan(naive) else f" ({percent(naive)})")
@@ -52,7 +56,8 @@ def table_row(setting, found):
         "yes" if setting.clustered else "no",
     ]
     rates = [percent(found.false_positives, high=7), percent(found.power)]
-    return f"| {' | '.join([*labels, ', '.join(coverage), *rates])} |"
+    runs = f"{replicates:,} ({percent(np.sqrt(0.05 * 0.95 / replicates))})"
+    return f"| {' | '.join([*labels, ', '.join(coverage), *rates, runs])} |"
 
 
 def main():
@@ -61,17 +66,11 @@ def main():
     parser.add_argument("--seed", type=int, default=1_000)
     parser.add_argument("--models", nargs="+", choices=SPECS, default=SPECS)
     options = parser.parse_args()
-    error = 100 * np.sqrt(0.05 * 0.95 / options.replicates)
-    print(
-        f"{options.replicates:,} replicates for each row, seed {options.seed}. The Monte Carlo "
-        f"standard error of a rate near 95% or 5% is {error:.1f} points.\n\n{LEGEND}"
-    )
-    print("| Model | Rows | Design | Clusters | Coverage (naive) | False positives | Power |")
-    print("|---|--:|---|---|---|--:|--:|")
+    print(f"{LEGEND}The seed is {options.seed}.\n\n{HEADER}")
     for number, setting in enumerate(SETTINGS):
         if setting.model in options.models:
             found = study(setting, options.replicates, options.seed + number)
-            print(table_row(setting, found), flush=True)
+            print(table_row(setting, found, options.replicates), flush=True)
 
 
 if __name__ == "__main__":
