@@ -161,3 +161,17 @@ def test_blank_rows_are_dropped_and_counted_by_a_fit(steps):
     assert fit.tidy()["estimate"].to_numpy() == approx(workflow.fit(DATA).tidy()["estimate"])
     assert "60 used of 64; 4 dropped" in repr(fit)
     assert fit.diagnostics()[".row"].to_list() == [*range(1, 21), *range(23, 63)]
+
+
+@pytest.mark.parametrize(("column", "value", "cause"), MISREADS[::3])
+def test_a_recipe_alone_refuses_misread_columns(column, value, cause):
+    steps, data = recipe().step_normalize(tc.all_numeric_predictors()), with_text(column, value)
+    assert_refused(lambda: steps.prep(data), column, value, cause)
+    assert_refused(lambda: steps.step_other("g").prep().bake(data), column, value, cause)
+
+
+def test_a_column_that_a_later_step_removes_is_exempt_unless_it_lives_on():
+    steps = recipe(data=with_text("g", "NA")).step_unknown(tc.all_nominal_predictors())
+    assert steps.step_rm("g").prep().bake(None).columns == ["x", "y"]
+    coded = steps.step_dummy("g", keep_original_cols=True).step_rm("g")
+    assert_refused(coded.prep, "g", "NA", "marker")

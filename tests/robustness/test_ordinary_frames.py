@@ -177,3 +177,15 @@ def test_a_column_named_like_a_pattern_can_be_plotted():
     fit = LM.fit("y ~ `^a$` + ``", data)
     assert [fit.plot_fit(name).labels.x for name in ("^a$", "")] == [r"^a\$", ""]
     assert "^a$" in " ".join(drawn_text(fit.plot_diagnostics("^a$")))
+
+
+def test_steps_take_columns_named_like_patterns():
+    def baked(label, day, weights):
+        columns = {label: DATA["g"], day: DATA["k"].cast(pl.Date), weights: DATA["w"]}
+        data = pl.DataFrame({"c": DATA["c"], **columns})
+        steps = tc.recipe("c ~ .", data).step_downsample("c").step_nzv(label)
+        steps = steps.step_date(day, features=["doy"], keep_original_cols=False)
+        workflow = tc.workflow(steps, tc.logistic_reg()).add_case_weights(weights, "precision")
+        return workflow.fit(data).predict(data, "prob")
+
+    assert baked("^a$", "^b$", "^c$").equals(baked("g", "day", "w"))

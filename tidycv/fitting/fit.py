@@ -24,7 +24,6 @@ from tidycv.fitting.training import Training, fit_engine, learn_encoding
 from tidycv.frames import FrameLike, KnownColumns, as_frame, require_columns, to_factor
 from tidycv.notes import Note, collecting, notes_table, report
 from tidycv.recipes import PreppedRecipe
-from tidycv.recipes.actions import trace
 from tidycv.seeds import Seed, as_integer_seed
 
 
@@ -153,12 +152,10 @@ class Fit(FitPlots, Printable):
     @cached_property
     def _known(self) -> KnownColumns:
         """The training columns that new data is held to."""
-        if self.encoding.recipe is None:
-            assert self.task.terms is not None
-            names = self.task.terms.label_columns
-        else:
-            names = _plain_inputs(self.encoding.recipe)
-        return KnownColumns.of(self.task.frame, names)
+        if self.encoding.recipe is not None:
+            return self.encoding.recipe.known
+        assert self.task.terms is not None
+        return KnownColumns.of(self.task.frame, self.task.terms.label_columns)
 
     def _clusters(self, column: str) -> Ints:
         check_type("cluster", column, str, "the name of one column")
@@ -210,15 +207,6 @@ def assemble_fit(
         notes = [*notes, Note("missing-rows", message)]
     rows = training.rows[training.complete]
     return Fit(plan, task, training.encoding, model, rows, tuple(dict.fromkeys(notes)), line)
-
-
-def _plain_inputs(recipe: PreppedRecipe) -> tuple[str, ...]:
-    """The columns behind the predictors, less those that a user's own code reads first."""
-    live, needed = trace(recipe.actions, recipe.predictors, recipe.outcome)
-    for action in live:
-        if action.step.name in ("mutate", "custom"):
-            needed.difference_update(action.transform.inputs)
-    return tuple(sorted(needed))
 
 
 def _row_column(rows: Ints) -> pl.Series:

@@ -15,6 +15,7 @@ from tidycv.frames.misreads import check_new_labels, check_number_text, labels_i
 from tidycv.frames.names import frame_of
 
 _WHOLE = re.compile(r"-?[0-9]+")
+_TEXT = (pl.String, pl.Enum, pl.Categorical)
 _DTYPES = {"categorical": pl.String, "boolean": pl.Boolean}
 _WORDS = {"categorical": "labels", "boolean": "True and False", "numeric": "numbers"}
 
@@ -23,22 +24,26 @@ _WORDS = {"categorical": "labels", "boolean": "True and False", "numeric": "numb
 class KnownColumns:
     """Training columns. A misread label in new data must not pass for a level that is just new."""
 
-    columns: Mapping[str, pl.Series]
+    dtypes: Mapping[str, pl.DataType]
+    text: Mapping[str, pl.Series]
 
     @classmethod
     def of(cls, frame: pl.DataFrame, names: Iterable[str]) -> Self:
         """These columns of the training data."""
-        return cls({name: frame.get_column(name) for name in names})
+        columns = {name: frame.get_column(name) for name in names}
+        dtypes = {name: series.dtype for name, series in columns.items()}
+        return cls(
+            dtypes, {name: columns[name] for name in dtypes if isinstance(dtypes[name], _TEXT)}
+        )
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        kinds = {name: kind_of(series.dtype) for name, series in self.columns.items()}
+        kinds = {name: kind_of(dtype) for name, dtype in self.dtypes.items()}
         return {name: kind for name, kind in kinds.items() if kind in _WORDS}
 
     @cached_property
     def _labels(self) -> dict[str, list[str]]:
-        text = (name for name, kind in self._kinds.items() if kind == "categorical")
-        return {name: labels_in(self.columns[name]) for name in text}
+        return {name: labels_in(series) for name, series in self.text.items()}
 
     def admit(self, frame: pl.DataFrame) -> pl.DataFrame:
         """New rows with these columns in their training types, or an error that says why not."""

@@ -80,6 +80,12 @@ def trace(
     return tuple(reversed(live)), needed
 
 
+def plain_inputs(live: Iterable[Action], needed: set[str]) -> list[str]:
+    """The input columns behind the predictors, less those that a user's own code converts."""
+    own = (action for action in live if action.step.name in ("mutate", "custom"))
+    return sorted(needed.difference(*(action.transform.inputs for action in own)))
+
+
 def _check_changes(
     step: Step, table: Table, transform: Transform, made: Iterable[str], dropped: Iterable[str]
 ) -> None:

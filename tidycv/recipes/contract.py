@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from attrs import frozen
 
+from tidycv.arguments import check_flag
 from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError, UsageError, listing, suggestion
 from tidycv.frames import Kind, check_labels
@@ -36,6 +37,8 @@ class Context:
     number: int = 0
     check: bool = False
     units: Ints | None = None
+    # Columns that a step will remove, whose labels need no check.
+    doomed: frozenset[str] = frozenset()
 
     def generator(self) -> np.random.Generator:
         """A stream that depends only on the seed and the step's place in the recipe."""
@@ -139,7 +142,9 @@ class Step:
 
     def choose(self, table: Table, context: Context) -> list[str]:
         """The selected columns, once it is certain that the step can take them."""
-        return checked(self.selector, table, self.accepts, labels=context.check)
+        return checked(
+            self.selector, table, self.accepts, labels=context.check, exempt=context.doomed
+        )
 
     def __repr__(self) -> str:
         given = (f"{name}={value!r}" for name, value in self.arguments().items())
@@ -177,7 +182,7 @@ def argument(check: Callable[..., Any], *limits: Any, optional: bool = False, **
 
 def flag() -> Any:
     """A step's field that is True or False."""
-    return argument(_check_flag)
+    return argument(check_flag)
 
 
 def text() -> Any:
@@ -186,7 +191,12 @@ def text() -> Any:
 
 
 def checked(
-    selector: Selector, table: Table, accepts: tuple[Kind, ...] | None, *, labels: bool = False
+    selector: Selector,
+    table: Table,
+    accepts: tuple[Kind, ...] | None,
+    *,
+    labels: bool = False,
+    exempt: frozenset[str] = frozenset(),
 ) -> list[str]:
     """Resolve a selector. Named columns must exist, and all must be of a kind in `accepts`."""
     require_present(table, list(selector.named(excluded=False)))
@@ -198,7 +208,7 @@ def checked(
     for name in names:
         if table.kind(name) not in accepts:
             raise _wrong_type(table, name, accepts, named=isinstance(selector, Names))
-        if labels and isinstance(column := table.columns[name], pl.Series):
+        if labels and name not in exempt and isinstance(column := table.columns[name], pl.Series):
             check_labels(column)
     return names
 
@@ -272,12 +282,6 @@ def _wrong_type(table: Table, name: str, accepts: tuple[Kind, ...], *, named: bo
         f"Column {name!r} has type {table.dtype(name).base_type()}, but this step needs "
         f"{wanted}. {fix}, or {other}."
     )
-
-
-def _check_flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise UsageError(f"`{name}` must be True or False, not {value!r}.")
-    return bool(value)
 
 
 def _check_text(name: str, value: object) -> str:

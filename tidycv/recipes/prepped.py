@@ -12,7 +12,7 @@ from tidycv.arguments import check_count
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.display import Part, Printable
 from tidycv.errors import UsageError, counted, listing
-from tidycv.frames import MISSING, FrameLike, as_frame, require_columns
+from tidycv.frames import MISSING, FrameLike, KnownColumns, as_frame, require_columns
 from tidycv.recipes.actions import Action, replay
 from tidycv.recipes.contract import Step
 from tidycv.recipes.describe import role_lines, steps_table
@@ -28,6 +28,7 @@ class PreppedRecipe(Printable):
     predictors: tuple[str, ...]
     steps: tuple[Step, ...]
     actions: tuple[Action, ...]
+    known: KnownColumns
     # The input's columns and height, then what the predictors need of the actions and columns.
     _inputs: tuple[str, ...]
     _height: int
@@ -49,7 +50,9 @@ class PreppedRecipe(Printable):
         frame = as_frame(new_data, "new_data", allow_empty=True)
         present = set(frame.columns)
         require_columns(frame.columns, self._required, "The recipe")
-        table = Table.of(frame, (name for name in self._inputs if name in present))
+        table = Table.of(
+            self.known.admit(frame), (name for name in self._inputs if name in present)
+        )
         replay(self.actions, table)
         return table.frame(name for name in self._table.columns if name in table.columns)
 

@@ -12,10 +12,10 @@ from tidycv.arrays import Ints
 from tidycv.display import Part, Printable
 from tidycv.errors import TidycvError, UsageError, listing
 from tidycv.formula import parse_formula
-from tidycv.frames import FrameLike, as_frame, require_columns
+from tidycv.frames import FrameLike, KnownColumns, as_frame, check_labels, gather, require_columns
 from tidycv.notes import collecting
 from tidycv.parameters import Tunable
-from tidycv.recipes.actions import in_step, learn_step, trace
+from tidycv.recipes.actions import in_step, learn_step, plain_inputs, trace
 from tidycv.recipes.contract import Context, Step, checked
 from tidycv.recipes.describe import role_lines, steps_table
 from tidycv.recipes.prepped import PreppedRecipe
@@ -92,7 +92,12 @@ class Recipe(AllSteps, Printable):
             For the steps that draw at random.
         """
         frame = self.data if data is None else as_frame(data)
-        return self.learn(frame, seed=as_integer_seed(seed), check=True)
+        prepped = self.learn(frame, seed=as_integer_seed(seed), check=True)
+        used = {*prepped.predictors, self.outcome}
+        for series in prepped.training.iter_columns():
+            if series.name in used:
+                check_labels(series)
+        return prepped
 
     def learn(
         self,
@@ -115,23 +120,31 @@ class Recipe(AllSteps, Printable):
             )
         roles = {**self.roles, **dict.fromkeys(carry, CARRIED)}
         table = self._table(frame, roles)
+        doomed = frozenset(self._removed_by_name() if check else ())
         actions = [
             action
             for number, step in enumerate(self.steps, 1)
-            for action in learn_step(step, table, Context(seed, number, check, units))
+            for action in learn_step(step, table, Context(seed, number, check, units, doomed))
         ]
         for name in carry:
             column = frame.get_column(name)
-            table.columns[name] = column if table.origin is None else column.gather(table.origin)
+            table.columns[name] = column if table.origin is None else gather(column, table.origin)
             table.roles[name] = CARRIED
         table.forget(table.columns)
         outcome, predictors = self.outcome, tuple(table.with_role(PREDICTOR))
         live, needed = trace(actions, predictors, outcome)
+        known = KnownColumns.of(frame, plain_inputs(live, needed))
+        # A column can be removed and still live on in others, such as its indicators.
+        for name in doomed.intersection(known.text):
+            readers = (action.step for action in live if name in action.transform.inputs)
+            if any("categorical" in (step.accepts or ()) for step in readers):
+                check_labels(known.text[name])
         return PreppedRecipe(
             outcome=outcome,
             predictors=predictors,
             steps=self.steps,
             actions=tuple(actions),
+            known=known,
             inputs=tuple(roles),
             height=frame.height,
             live=live,
@@ -220,6 +233,10 @@ class Recipe(AllSteps, Printable):
             for index, step in enumerate(self.steps)
             if isinstance(step, Sample)
         )
+
+    def _removed_by_name(self) -> list[str]:
+        removals = (step for step in self.steps if step.name == "rm")
+        return [name for step in removals for name in step.selector.named(excluded=False)]
 
     def _with_step(self, step: Step) -> Self:
         return evolve(self, steps=(*self.steps, step), nested={})

@@ -15,6 +15,7 @@ from tidycv.frames import (
     Kind,
     codes_for,
     float_series,
+    gather,
     is_missing,
     kind_of,
     to_factor,
@@ -185,4 +186,4 @@ def as_series(name: str, column: Column) -> pl.Series:
 def _take(column: Column, rows: Ints) -> Column:
     if isinstance(column, Factor):
         return Factor(column.codes[rows], column.levels)
-    return column.gather(rows) if isinstance(column, pl.Series) else column[rows]
+    return gather(column, rows) if isinstance(column, pl.Series) else column[rows]

@@ -10,7 +10,7 @@ from attrs import frozen
 from tidycv.arguments import check_choice
 from tidycv.arrays import Floats
 from tidycv.errors import DataError, UsageError
-from tidycv.frames import MISSING, Factor
+from tidycv.frames import MISSING, Factor, unnamed
 from tidycv.recipes.contract import Facts, Step, TakesSteps, Transform, Variation, argument, flag
 from tidycv.recipes.selection import Selection
 from tidycv.recipes.table import Column, Columns, Table
@@ -32,7 +32,7 @@ class DateParts(Transform):
     label: bool
 
     def apply(self, table: Table) -> Columns:
-        dates = table.series(self.name)
+        dates = unnamed(table.series(self.name))
         if dates.null_count() == len(dates):
             dates = pl.Series([None] * len(dates), dtype=pl.Date)
         if not isinstance(dates.dtype, pl.Date | pl.Datetime):

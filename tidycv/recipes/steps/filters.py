@@ -9,6 +9,7 @@ from attrs import frozen
 
 from tidycv.arguments import check_choice, check_count, check_number
 from tidycv.arrays import Floats, Ints
+from tidycv.frames import unnamed
 from tidycv.parameters import Tune
 from tidycv.recipes.associations import correlations, dependent_columns, explained_shares
 from tidycv.recipes.contract import (
@@ -187,7 +188,7 @@ def _varies(table: Table, name: str) -> bool:
 def _value_counts(table: Table, name: str) -> Ints:
     if table.kind(name) == "numeric":
         return np.unique(table.floats(name)[~table.missing(name)], return_counts=True)[1]
-    return table.series(name).drop_nulls().alias("").value_counts()["count"].to_numpy()
+    return unnamed(table.series(name)).drop_nulls().value_counts()["count"].to_numpy()
 
 
 class FilterSteps(TakesSteps):
