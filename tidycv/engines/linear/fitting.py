@@ -35,7 +35,9 @@ def fit_lm(data: ModelData) -> Estimates:
     response = outcome.y if data.offset is None else outcome.y - data.offset
     level = np.average(response, weights=weights) if data.intercept else 0.0
     rows = condense(basis, data.x, weights, response - level)
-    kept, triangle = drop_aliased(basis, triangle_of(rows[:, :-1]), LM_TOLERANCE)
+    columns = rows[:, :-1]
+    factor = np.linalg.qr(columns, mode="r") if len(rows) < basis.size else triangle_of(columns)
+    kept, triangle = drop_aliased(basis, factor, LM_TOLERANCE)
     coefficients = solve(rows[:, [*kept, -1]], triangle)
     coefficients[: int(data.intercept)] += level
     estimates = Estimates(

@@ -44,6 +44,9 @@ def triangle_of(rows: Floats) -> Floats:
 def quick_triangle(basis: Basis, x: Floats, weights: Floats, response: Floats) -> Floats:
     """`[R, Q'response]`, from cross-products where that is accurate and by QR elsewhere."""
     size = basis.size
+    if len(x) < size:
+        # With more columns than rows, a square factor could dwarf the data.
+        return np.linalg.qr(condense(basis, x, weights, response), mode="r")
     products = np.zeros((size + 1, size + 1))
     for rows, block in basis.blocks(x, spare=1):
         block[-1] = response[rows]
@@ -66,7 +69,7 @@ def drop_aliased(basis: Basis, triangle: Floats, tolerance: float) -> tuple[Ints
     if basis.intercept:
         raw[0, 1:] += raw[0, 0] * basis.centre
     least = tolerance * np.linalg.norm(raw, axis=0)
-    if (np.abs(triangle.diagonal()[: basis.size]) > least).all():
+    if len(triangle) >= basis.size and (np.abs(triangle.diagonal()[: basis.size]) > least).all():
         return np.arange(basis.size), triangle[: basis.size]
     work = triangle.copy()
     kept: list[int] = []
