@@ -17,7 +17,7 @@ tall = pl.DataFrame({"y": rows % 7.5, "x": rows % 11.5, "a": rows % 9_000, "b": 
 tall = tall.with_columns(w=10**9, text=pl.format("level {}", "b"), rare=pl.col("a") == 0)
 taller = pl.concat([tall] * 2)
 small = tall[:30]
-wide = pl.DataFrame(np.ones((5, 200))).with_columns(y=1.0)
+wide = pl.DataFrame(np.random.default_rng(0).normal(size=(6, 200))).with_columns(y=rows[:6])
 lm, lasso = tc.linear_reg(), tc.workflow("y ~ x", tc.linear_reg(penalty=tc.tune()))
 net = lasso.update_model(tc.linear_reg(penalty=tc.tune(), mixture=tc.tune()))
 folds = tc.vfold_cv(small, 3, seed=1)
@@ -54,7 +54,7 @@ PAST = {
 BELOW = [
     "tc.recipe('y ~ ' + ('x' + ' ' * 18 + '+') * 9_900 + 'x', small)",
     "tc.null_model().fit('y ~ ' + 'abs(' * 48 + 'x' + ')' * 48, small)",
-    "tc.null_model().fit('y ~ .^2', wide[:, 1:])",
+    "tc.workflow('y ~ .^2', lm).fit_resamples(tc.vfold_cv(wide[:, 1:], 2, seed=1))",
     "tc.grid_regular(tc.penalty(), tc.mixture(), levels=316)",
 ]
 

@@ -39,12 +39,12 @@ class LmEngine(Engine):
     def predict_many(
         self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
     ) -> Sequence[Floats | None]:
-        return [predict_lm(train, new)] * len(candidates)
+        return [None if _is_wide(train) else predict_lm(train, new)] * len(candidates)
 
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions | None:
-        if not _has_coefficients(data, settings):
+        if _is_wide(data) or not _has_coefficients(data, settings):
             return None
         return cross_lm(data, folds, [setting.columns for setting in settings])
 
@@ -80,7 +80,7 @@ class GlmEngine(Engine):
         answers: list[Floats | None] = []
         for args in candidates:
             family = self._shortcut_family(train, args)
-            if family is None:
+            if family is None or _is_wide(train):
                 answers.append(None)
             elif family.is_least_squares:
                 answers.append(predict_lm(train, new))
@@ -93,7 +93,7 @@ class GlmEngine(Engine):
     ) -> CrossPredictions | None:
         families = {self._shortcut_family(data, setting.args) for setting in settings}
         family = families.pop()
-        if families or family is None or not _has_coefficients(data, settings):
+        if families or family is None or _is_wide(data) or not _has_coefficients(data, settings):
             return None
         if family.is_least_squares:
             return cross_lm(data, folds, [setting.columns for setting in settings])
@@ -110,6 +110,11 @@ class GlmEngine(Engine):
         name = check_choice("family", args.get("family", self.family), FAMILY_LINKS)
         links = FAMILY_LINKS[name]
         return Family(name, check_choice("link", args.get("link", links[0]), links))
+
+
+def _is_wide(data: ModelData) -> bool:
+    """With more columns than rows some are aliased, and cross-products could dwarf the data."""
+    return len(data.names) > len(data)
 
 
 def _has_coefficients(data: ModelData, settings: Sequence[Setting]) -> bool:
