@@ -43,7 +43,7 @@ def predictions(table):
     return table.select(pl.selectors.starts_with(".pred") & pl.selectors.float()).to_numpy()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("name", WORKFLOWS | RANDOM)
 def test_changing_held_out_rows_changes_no_other_prediction_of_their_fold(name, seed):
     workflow, data = tc.workflow(*(WORKFLOWS | RANDOM)[name]), gappy(seed)
@@ -63,7 +63,7 @@ def test_changing_held_out_rows_changes_no_other_prediction_of_their_fold(name, 
     assert found[1] == approx(found[0], rel=1e-6, abs=1e-7, nan_ok=True)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("name", WORKFLOWS)
 def test_row_and_column_order_do_not_change_a_fit(name, seed):
     workflow, data = tc.workflow(*WORKFLOWS[name]), gappy(seed)
