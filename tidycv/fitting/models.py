@@ -234,7 +234,7 @@ def nearest_neighbor(
     --------
     >>> import tidycv as tc
     >>> tc.nearest_neighbor(neighbors=7)
-    Nearest neighbours (sklearn, neighbors=7)
+    Nearest neighbours (kknn, neighbors=7)
     """
     args: dict[str, Any] = {"weight_func": weight_func, "dist_power": dist_power}
     return _specify("nearest_neighbor", mode, engine, neighbors=neighbors, **args)
