@@ -50,6 +50,12 @@ def assessment(split: Split) -> pl.DataFrame:
 
 def fit(model: ModelSpec | Workflow, *args: Any, **options: Any) -> Fit:
     """`fit(spec, formula, data)` or `fit(workflow, data)`."""
+    if (
+        isinstance(model, ModelSpec)
+        and not (args and isinstance(args[0], str))
+        and "formula" not in options
+    ):
+        raise UsageError("fit() of a model needs a formula, as in fit(spec, 'y ~ x', data).")
     return _method(model, "fit")(*args, **options)
 
 

@@ -87,7 +87,7 @@ def nested_columns(job: Job, encoding: Encoding, candidate: int, *, gaps: bool) 
 
 def _nested_branches(job: Job) -> list[Branch] | None:
     recipe = job.task.plan.recipe
-    nested = recipe.nested_ids() if recipe is not None and job.grid is not None else ()
+    nested = recipe.nested_ids() if recipe is not None and job.tuned else ()
     if recipe is None or not nested:
         return None
     others = [tunable.id for tunable in recipe.tunables() if tunable.id not in nested]

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 from attrs import evolve, frozen
 
+from tidycv.arrays import Ints
 from tidycv.fitting.plan import Plan, Preprocessor
-from tidycv.parameters.tables import value_key
+from tidycv.parameters.tables import parameter_column, value_key
 
 
 @frozen(eq=False)
@@ -28,8 +29,8 @@ def only_candidate(plan: Plan) -> tuple[Candidate, ...]:
     return (Candidate("Preprocessor1_Model1", {}, plan, 0, 0),)
 
 
-def grid_candidates(plan: Plan, grid: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Candidate, ...]]:
-    """The grid and its candidates, both in the order of `.config`."""
+def grid_candidates(plan: Plan, grid: pl.DataFrame) -> tuple[Candidate, ...]:
+    """The grid's candidates, in the order of `.config`."""
     step_ids = [t.id for t in plan.recipe.tunables()] if plan.recipe else []
     fit_ids = [t.id for t in plan.tunables() if t.owner != "set_threshold"]
     rows = grid.to_dicts()
@@ -49,7 +50,15 @@ def grid_candidates(plan: Plan, grid: pl.DataFrame) -> tuple[pl.DataFrame, tuple
             finished = evolve(plan, preprocessor=steps, spec=plan.spec.finalize(params))
             fit = fits.setdefault(key_of(params, fit_ids), len(fits))
             candidates.append(Candidate(config, params, finished, number, fit))
-    return grid[[index for members in groups.values() for index in members]], tuple(candidates)
+    return tuple(candidates)
+
+
+def parameter_columns(candidates: Sequence[Candidate], chosen: Ints) -> list[pl.Series]:
+    """The parameters of the `chosen` candidates. Made on demand: Object columns do not pickle."""
+    return [
+        parameter_column(name, [candidate.params[name] for candidate in candidates], chosen)
+        for name in candidates[0].params
+    ]
 
 
 def key_of(params: Mapping[str, Any], ids: Iterable[str]) -> Hashable:

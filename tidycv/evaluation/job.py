@@ -23,7 +23,7 @@ from tidycv.seeds import Seed, as_integer_seed, derive_seed
 
 @frozen(eq=False)
 class Job:
-    """`grid` has a row for each candidate, or is None where nothing is tuned.
+    """`tuned` says that the candidates come from a grid.
 
     `folds` are those of `resamples`, unless a study scores other rows. With `pooled`, metrics
     come from all held-out rows together, because each fold has only one.
@@ -32,7 +32,7 @@ class Job:
     task: Task
     resamples: Resamples
     folds: Folds
-    grid: pl.DataFrame | None
+    tuned: bool
     candidates: tuple[Candidate, ...]
     metrics: tuple[Metric, ...]
     seed: int
@@ -58,7 +58,7 @@ def make_job(
     task: Task,
     resamples: Resamples,
     *,
-    grid: pl.DataFrame | None = None,
+    grid: pl.DataFrame | tuple[Candidate, ...] | None = None,
     metrics: MetricsLike | None = None,
     seed: Seed = None,
     control: Control | None = None,
@@ -66,17 +66,19 @@ def make_job(
     """Check every candidate and metric against the task."""
     control = Control() if control is None else control
     check_type("control", control, Control, "made by control_resamples()")
-    if grid is None:
-        candidates = only_candidate(task.plan)
+    if isinstance(grid, pl.DataFrame):
+        candidates = grid_candidates(task.plan, grid)
     else:
-        grid, candidates = grid_candidates(task.plan, grid)
+        candidates = grid or only_candidate(task.plan)
     for candidate in candidates:
         candidate.plan.spec.engine.check(candidate.plan.spec.args, task.outcome.mode)
     folds = resamples.folds
     pooled = resamples.design == "loo" or 1 < len(folds) == len(folds.held_out)
     chosen = choose_metrics(metrics, task, candidates, pooled)
     integer = run_seed(resamples, seed)
-    return Job(task, resamples, folds, grid, candidates, chosen, integer, control, pooled)
+    return Job(
+        task, resamples, folds, grid is not None, candidates, chosen, integer, control, pooled
+    )
 
 
 def has_probabilities(candidates: Sequence[Candidate]) -> bool:

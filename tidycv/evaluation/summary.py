@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from attrs import evolve, frozen
 
+from tidycv.arguments import check_type
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.errors import UsageError, listing, suggestion
 from tidycv.evaluation.job import Job, choose_metrics
@@ -61,6 +62,8 @@ def summarise(job: Job, ledger: Ledger) -> Summary:
 
 def metric_position(job: Job, metric: str | Metric | None) -> int:
     """Where a metric stands among the run's. None means the first."""
+    if not isinstance(metric, Metric | None):
+        check_type("metric", metric, str, "one metric, or its name")
     names = [each.name for each in job.metrics]
     name = metric.name if isinstance(metric, Metric) else names[0] if metric is None else metric
     if name not in names:

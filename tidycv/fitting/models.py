@@ -13,12 +13,18 @@ Count: TypeAlias = int | Tune | None
 
 
 def linear_reg(
-    *, penalty: Number = None, mixture: Number = None, engine: str | None = None
+    mode: Mode | None = None,
+    *,
+    penalty: Number = None,
+    mixture: Number = None,
+    engine: str | None = None,
 ) -> ModelSpec:
     """Linear regression: least squares, or the lasso, ridge or elastic net.
 
     Parameters
     ----------
+    mode
+        The model has only one, so this can be left out.
     penalty
         The amount of shrinkage, on glmnet's scale. Predictors are standardised inside.
     mixture
@@ -33,16 +39,22 @@ def linear_reg(
     >>> fit.tidy()["estimate"].round(4).to_list()
     [79.6101, -0.8624]
     """
-    return _specify("linear_reg", None, engine, penalty=penalty, mixture=mixture)
+    return _specify("linear_reg", mode, engine, penalty=penalty, mixture=mixture)
 
 
 def logistic_reg(
-    *, penalty: Number = None, mixture: Number = None, engine: str | None = None
+    mode: Mode | None = None,
+    *,
+    penalty: Number = None,
+    mixture: Number = None,
+    engine: str | None = None,
 ) -> ModelSpec:
     """Logistic regression, for two classes or for `cbind(successes, failures)`.
 
     Parameters
     ----------
+    mode
+        The model has only one, so this can be left out.
     penalty, mixture
         As in `linear_reg`.
     engine
@@ -56,16 +68,22 @@ def logistic_reg(
     Mode: classification
     Event: female
     """
-    return _specify("logistic_reg", None, engine, penalty=penalty, mixture=mixture)
+    return _specify("logistic_reg", mode, engine, penalty=penalty, mixture=mixture)
 
 
 def poisson_reg(
-    *, penalty: Number = None, mixture: Number = None, engine: str | None = None
+    mode: Mode | None = None,
+    *,
+    penalty: Number = None,
+    mixture: Number = None,
+    engine: str | None = None,
 ) -> ModelSpec:
     """Poisson regression, for counts. Give an exposure as `offset(log(time))` in the formula.
 
     Parameters
     ----------
+    mode
+        The model has only one, so this can be left out.
     penalty, mixture
         As in `linear_reg`.
     engine
@@ -77,16 +95,22 @@ def poisson_reg(
     >>> tc.poisson_reg().fit("nbaffairs ~ rate", tc.datasets.affairs()).tidy()["term"].to_list()
     ['(Intercept)', 'rate']
     """
-    return _specify("poisson_reg", None, engine, penalty=penalty, mixture=mixture)
+    return _specify("poisson_reg", mode, engine, penalty=penalty, mixture=mixture)
 
 
 def multinom_reg(
-    *, penalty: Number = None, mixture: Number = None, engine: str | None = None
+    mode: Mode | None = None,
+    *,
+    penalty: Number = None,
+    mixture: Number = None,
+    engine: str | None = None,
 ) -> ModelSpec:
     """Multinomial regression, for three or more classes.
 
     Parameters
     ----------
+    mode
+        The model has only one, so this can be left out.
     penalty, mixture
         As in `linear_reg`.
     engine
@@ -98,7 +122,7 @@ def multinom_reg(
     >>> tc.multinom_reg(penalty=0.01)
     Multinomial regression (glmnet, penalty=0.01)
     """
-    return _specify("multinom_reg", None, engine, penalty=penalty, mixture=mixture)
+    return _specify("multinom_reg", mode, engine, penalty=penalty, mixture=mixture)
 
 
 def decision_tree(

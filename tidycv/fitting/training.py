@@ -67,7 +67,7 @@ def learn_encoding(
     prepped = None
     if isinstance(preprocessor, Recipe):
         carry = [] if task.plan.weights is None else [task.plan.weights.column]
-        units = None if task.units is None else task.units[positions]
+        units = _units(task, positions)
         prepped = preprocessor.learn(frame, seed=seed, check=check, carry=carry, units=units)
         if prepped.training_rows is not None:
             positions = rows = _trace_rows(prepped.training_rows, positions, weights)
@@ -129,6 +129,13 @@ def _needs_repeated_rows(task: Task, preprocessor: Preprocessor) -> bool:
 def _learns(task: Task, preprocessor: Preprocessor) -> bool:
     """Whether all rows, once encoded, are not just cut up for the folds."""
     return isinstance(preprocessor, Recipe) and preprocessor.sharing(task.frame) == "learned"
+
+
+def _units(task: Task, positions: Ints) -> Ints | None:
+    """What a step's own inner folds must keep together: groups, or else copies of a row."""
+    if task.units is not None:
+        return task.units[positions]
+    return positions if np.bincount(positions).max(initial=0) > 1 else None
 
 
 def _repeat_rows(rows: Ints, counts: Floats, width: int) -> Ints:

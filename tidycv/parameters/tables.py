@@ -48,7 +48,7 @@ def crossed(columns: Mapping[str, Sequence[Any]]) -> pl.DataFrame:
     check_size(total)
     series, stride = [], 1
     for name, values in distinct.items():
-        series.append(_column(name, values, np.arange(total) // stride % len(values)))
+        series.append(parameter_column(name, values, np.arange(total) // stride % len(values)))
         stride *= len(values)
     return pl.DataFrame(series)
 
@@ -57,7 +57,7 @@ def distinct_rows(columns: Mapping[str, Sequence[Any]]) -> pl.DataFrame:
     """Columns of equal length as a frame that keeps the first of each repeated row."""
     keys = zip(*(map(value_key, values) for values in columns.values()), strict=True)
     rows = _first_positions(keys)
-    return pl.DataFrame([_column(name, values, rows) for name, values in columns.items()])
+    return pl.DataFrame([parameter_column(name, values, rows) for name, values in columns.items()])
 
 
 def _distinct_values(values: Sequence[Any]) -> list[Any]:
@@ -84,7 +84,8 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float | np.number)
 
 
-def _column(name: str, values: Sequence[Any], rows: Ints) -> pl.Series:
+def parameter_column(name: str, values: Sequence[Any], rows: Ints) -> pl.Series:
+    """Some of a parameter's values, in a native type if they all share one."""
     kinds = set(map(type, values)) - {type(None)}
     fits = all(abs(value) < 2**63 for value in values if isinstance(value, int))
     dtype = _NATIVE.get(kinds.pop(), pl.Object) if len(kinds) == 1 and fits else pl.Object

@@ -65,8 +65,8 @@ def make_strata(series: pl.Series, breaks: int) -> Strata | None:
         )
         return None
     factor = _quantile_bins(series, bins) if binned else to_factor(series)
-    if kind == "numeric" and not binned:
-        # rsample takes numeric classes in the order of their text: 10 before 2.
+    if (kind == "numeric" and not binned) or isinstance(series.dtype, pl.Enum):
+        # rsample takes classes in the order of their text, whatever their levels: 10 before 2.
         factor = to_factor(factor.to_series(series.name).cast(pl.String))
     if clash := spelling_clash(series):
         note("similar-strata", f"{clash} As it is, each spelling is a stratum of its own.")

@@ -11,6 +11,7 @@ from attrs import frozen
 
 from tidycv.arrays import Ints
 from tidycv.errors import UsageError, listing
+from tidycv.evaluation.candidates import parameter_columns
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import Ledger
 from tidycv.fitting.plan import Plan
@@ -55,8 +56,7 @@ class Run:
         return found[0]
 
     def _parameter_columns(self, candidates: Ints) -> list[pl.Series]:
-        grid = self.job.grid
-        return [] if grid is None else grid[candidates].get_columns()
+        return parameter_columns(self.job.candidates, candidates) if self.job.tuned else []
 
     def _config_column(self, candidates: Ints) -> pl.Series:
         return text_column(".config", [each.config for each in self.job.candidates], candidates)

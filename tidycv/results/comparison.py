@@ -92,7 +92,7 @@ def compare(
     picks = [_best(run, metrics[0]) for run in runs.values()]
     job, ledger = rescore(*stack(job, list(runs.values()), picks), metrics)
     table = _differences(job, ledger, list(runs), *np.triu_indices(len(runs), 1), level)
-    if tuned := [name for name, run in runs.items() if run.job.grid is not None]:
+    if tuned := [name for name, run in runs.items() if run.job.tuned]:
         note(
             "selection-bias",
             f"The best candidate stands for {listing(tuned)}. It was chosen on these same folds, "

@@ -60,7 +60,7 @@ def stack(job: Job, runs: Sequence[Run], picks: Sequence[int]) -> tuple[Job, Led
     scores = np.empty((len(pairs), *runs[0].ledger.scores.shape[1:]))
     ledger = Ledger(status, fitted, scored, thresholds, scores, predictions)
     candidates = tuple(run.job.candidates[pick] for run, pick in pairs)
-    return evolve(job, grid=None, candidates=candidates), ledger
+    return evolve(job, tuned=False, candidates=candidates), ledger
 
 
 def _alignment(wanted: Folds, given: Folds) -> Ints | slice:

@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from tidycv.arrays import Ints
 from tidycv.display import Part
 from tidycv.errors import UsageError
+from tidycv.evaluation.candidates import parameter_columns
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import Ledger
 from tidycv.evaluation.run import run_job
@@ -41,11 +42,11 @@ class NestedResults(Results):
         differ from fold to fold mean that the data hardly tells those candidates apart.
         """
         winners = self.nesting.winners
-        chosen = pl.concat([winner.row for winner in winners.values()], how="vertical_relaxed")
+        chosen = [winner.candidate for winner in winners.values()]
         return table_of(
             [
                 *self._id_columns(np.array(list(winners))),
-                *chosen.get_columns(),
+                *parameter_columns(chosen, np.arange(len(chosen))),
                 pl.Series(".metric", [self.job.metrics[0].name] * len(winners)),
                 float_series("inner", np.array([winner.score for winner in winners.values()])),
             ]

@@ -118,7 +118,7 @@ class Tables(Run):
         ]
         folds = pl.Series([item.fold for item, _ in entries], dtype=pl.Int64)
         columns = [column.gather(folds) for column in self.job.resamples.ids().iter_columns()]
-        if self.job.grid is not None:
+        if self.job.tuned:
             configs = [None if c is None else self.job.candidates[c].config for _, c in entries]
             columns.append(pl.Series(".config", configs, dtype=pl.String))
         for name in ("code", "message"):

@@ -28,7 +28,7 @@ _FLAT = 1e-4
 
 def find_grid_edges(job: Job, ledger: Ledger, best: int, predictors: int) -> Iterator[Note]:
     """A finding for each parameter, of three values or more, whose best is an open end."""
-    if job.grid is None:
+    if not job.tuned:
         return
     loss = job.metrics[0].loss_of(summarise(job, ledger).mean[:, 0])
     for tunable in job.task.plan.tunables():

@@ -17,7 +17,7 @@ from tidycv.fitting.encoding import Encoding
 from tidycv.fitting.plan import Plan
 from tidycv.fitting.predicting import threshold_of
 from tidycv.fitting.training import fit_engine, learn_encoding
-from tidycv.frames import float_series, gather, take_rows
+from tidycv.frames import float_series, frame_of, gather, take_rows
 from tidycv.notes import collecting
 from tidycv.seeds import derive_seed
 from tidycv.studies.pieces import declared_inputs, mean_of_known, used_inputs
@@ -57,7 +57,7 @@ class _Refit:
             plain[changed] = np.array([pairs[at][1] for at in changed]).reshape(-1, len(rows))
             columns.append(gather(column, plain.ravel()))
             plain[changed] = rows
-        values = self.predict(pl.DataFrame(columns))
+        values = self.predict(frame_of(columns))
         return values.reshape(len(pairs), len(rows), *values.shape[1:])
 
 

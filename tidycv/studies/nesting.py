@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from numbers import Integral
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
-import polars as pl
 from attrs import evolve, frozen
 
 from tidycv.arguments import check_count
@@ -16,9 +16,10 @@ from tidycv.evaluation.branches import plain_branches, plan_branches
 from tidycv.evaluation.candidates import Candidate, only_candidate
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.fold import evaluate_fold, recording
+from tidycv.evaluation.interruption import keeping
 from tidycv.evaluation.job import Job, make_job
 from tidycv.evaluation.ledger import FoldResult, Ledger
-from tidycv.evaluation.run import close, run_job
+from tidycv.evaluation.run import close, close_early, run_job
 from tidycv.evaluation.scoring import score_folds
 from tidycv.evaluation.summary import summarise
 from tidycv.fitting.predicting import threshold_of
@@ -32,15 +33,15 @@ from tidycv.studies.ranking import best_candidate
 from tidycv.studies.training_scores import on_analysis_rows
 from tidycv.studies.tuning import resolve_grid
 
+Results = TypeVar("Results")
 Inner: TypeAlias = int | Callable[..., Resamples]
 
 
 @frozen(eq=False)
 class Winner:
-    """The candidate that an outer fold chose, its row of the grid, and its mean inner score."""
+    """The candidate that an outer fold chose, and its mean inner score."""
 
     candidate: Candidate
-    row: pl.DataFrame
     score: float
 
 
@@ -61,29 +62,37 @@ class _Search:
     size: int | None
 
 
-def run_nested(tuning: Job, inner: Inner, grid: object) -> tuple[Job, Ledger, Nesting]:
+def run_nested(
+    kind: Callable[[Job, Ledger, Nesting], Results], tuning: Job, inner: Inner, grid: object
+) -> Results:
     """Evaluate the search that `tuning` describes on each of its folds, as one candidate."""
     tuning = evolve(tuning, resamples=evolve(tuning.resamples, run_seed=tuning.seed))
     # Bad data and a bad `inner` are errors of the call, not failures of a fold.
-    plan_branches(evolve(tuning, grid=None, candidates=tuning.candidates[:1]))
+    plan_branches(evolve(tuning, tuned=False, candidates=tuning.candidates[:1]))
     final = _on_all_rows(tuning, inner)
 
     # The one candidate tells readers what kind of predictions these are. It is never fitted.
     (procedure,) = only_candidate(tuning.candidates[0].plan)
     undecided = dict.fromkeys(tuning.candidates[0].params)
-    job = evolve(tuning, grid=None, candidates=(evolve(procedure, params=undecided),))
+    job = evolve(tuning, tuned=False, candidates=(evolve(procedure, params=undecided),))
     search = _Search(tuning, inner, int(grid) if isinstance(grid, Integral) else None)
-    ledger, winners = _open(job), {}
-    threads = job.task.plan.spec.engine.releases_gil
-    folds = range(len(job.folds))
-    for result, winner in dispatch(
+    ledger = _open(job)
+    winners: dict[int, Winner] = {}
+
+    def results() -> Results:
+        return kind(job, ledger, Nesting(dict(sorted(winners.items())), final))
+
+    threads, folds = job.task.plan.spec.engine.releases_gil, range(len(job.folds))
+    found = dispatch(
         _tune_fold, search, folds, job.control, releases_gil=threads, label="Outer folds"
-    ):
-        ledger.record(job, result)
-        if winner is not None:
-            winners[result.fold] = winner
-    _finish(job, ledger, winners)
-    return job, ledger, Nesting(dict(sorted(winners.items())), final)
+    )
+    with keeping(lambda: results() if close_early(job, ledger) else None), closing(found):
+        for result, winner in found:
+            if winner is not None:
+                winners[result.fold] = winner
+            _record(job, ledger, result, winner)
+    _finish(job, ledger)
+    return results()
 
 
 def score_winners_on_analysis_rows(job: Job, nesting: Nesting) -> tuple[Job, Ledger]:
@@ -92,8 +101,8 @@ def score_winners_on_analysis_rows(job: Job, nesting: Nesting) -> tuple[Job, Led
     ledger = _open(job)
     with collecting():
         for fold, winner in nesting.winners.items():
-            ledger.record(job, _evaluate_winner(job, winner, fold))
-        _finish(job, ledger, nesting.winners)
+            _record(job, ledger, _evaluate_winner(job, winner, fold), winner)
+        _finish(job, ledger)
     return job, ledger
 
 
@@ -111,7 +120,7 @@ def _on_all_rows(tuning: Job, inner: Inner) -> Job:
     return make_job(
         task,
         resamples,
-        grid=tuning.grid,
+        grid=tuning.candidates,
         metrics=tuning.metrics,
         seed=tuning.seed,
         control=evolve(control, save_pred=False, extract=None),
@@ -135,13 +144,12 @@ def _choose(search: _Search, fold: int) -> Winner:
     outer = search.tuning
     resamples = inner_resamples(outer.resamples, fold, search.inner)
     task = _narrowed(outer.task, outer.folds.analysis(fold), resamples)
-    grid = outer.grid if search.size is None else resolve_grid(task, search.size, outer.seed)
+    grid = outer.candidates if search.size is None else resolve_grid(task, search.size, outer.seed)
     control = serial(outer.control)
     job = make_job(task, resamples, grid=grid, metrics=outer.metrics[:1], control=control)
     ledger = run_job(job)
     best = best_candidate(job, ledger, 0)
-    assert job.grid is not None
-    return Winner(job.candidates[best], job.grid[best], float(summarise(job, ledger).mean[best, 0]))
+    return Winner(job.candidates[best], float(summarise(job, ledger).mean[best, 0]))
 
 
 def _narrowed(task: Task, rows: Ints, resamples: Resamples) -> Task:
@@ -159,18 +167,22 @@ def _narrowed(task: Task, rows: Ints, resamples: Resamples) -> Task:
 
 
 def _evaluate_winner(job: Job, winner: Winner, fold: int) -> FoldResult:
-    job = evolve(job, grid=None, candidates=(winner.candidate,))
+    job = evolve(job, tuned=False, candidates=(winner.candidate,))
     return evaluate_fold(job, plain_branches(job, [0]), fold, [0])
 
 
 def _open(job: Job) -> Ledger:
-    return Ledger.open(evolve(job, control=evolve(job.control, save_pred=True)))
+    ledger = Ledger.open(evolve(job, control=evolve(job.control, save_pred=True)))
+    return evolve(ledger, thresholds=ledger.thresholds.copy())
 
 
-def _finish(job: Job, ledger: Ledger, winners: Mapping[int, Winner]) -> None:
-    ledger.thresholds = ledger.thresholds.copy()
-    for fold, winner in winners.items():
-        ledger.thresholds[0, fold] = threshold_of(winner.candidate.plan.spec)
+def _record(job: Job, ledger: Ledger, result: FoldResult, winner: Winner | None) -> None:
+    if winner is not None:
+        ledger.thresholds[0, result.fold] = threshold_of(winner.candidate.plan.spec)
+    ledger.record(job, result)
+
+
+def _finish(job: Job, ledger: Ledger) -> None:
     if not job.pooled:
         score_folds(job, ledger, range(len(job.folds)))
     close(job, ledger)

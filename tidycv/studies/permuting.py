@@ -16,7 +16,7 @@ from tidycv.evaluation.run import run_job
 from tidycv.evaluation.summary import summarise
 from tidycv.fitting.task import Task, bind
 from tidycv.folds import Folds
-from tidycv.frames import float_series, gather
+from tidycv.frames import float_series, frame_of, gather
 from tidycv.notes import collecting, note
 from tidycv.resampling.strata import members
 from tidycv.seeds import derive_seed
@@ -132,7 +132,7 @@ def _shuffled(task: Task, source: Ints) -> Task:
         trials = None if task.trials is None else task.trials[source]
         return evolve(task, truth=gather(task.truth, source), y=task.y[source], trials=trials)
     columns = [gather(c, source) if c.name == recipe.outcome else c for c in task.frame]
-    return bind(task.plan, pl.DataFrame(columns), task.units)
+    return bind(task.plan, frame_of(columns), task.units)
 
 
 def _following(folds: Folds, source: Ints) -> Folds:

@@ -89,9 +89,8 @@ def run_race(race: Race, ledger: Ledger, drops: list[Drop]) -> None:
 
 def only_candidates(job: Job, ledger: Ledger, kept: Ints) -> tuple[Job, Ledger]:
     """A finished run as if its grid had held only these candidates."""
-    assert job.grid is not None
     place = {old: new for new, old in enumerate(kept.tolist())}
-    job = evolve(job, grid=job.grid[kept], candidates=tuple(job.candidates[old] for old in place))
+    job = evolve(job, candidates=tuple(job.candidates[old] for old in place))
     return job, evolve(
         ledger,
         status=ledger.status[kept],

@@ -65,7 +65,7 @@ def plan_runs(
     for name, job in jobs.items():
         runs[name] = job = evolve(job, metrics=common)
         with labelled(name):
-            if verb == "tune_race" and job.grid is not None:
+            if verb == "tune_race" and job.tuned:
                 rules = {key: settings[name][key] for key in _RACE_OPTIONS if key in settings[name]}
                 runs[name] = plan_race(job, **rules)
             if id(plans[name].preprocessor) not in checked:
@@ -141,4 +141,4 @@ def run_all(
 def _run(run: Job | Race) -> Results:
     if isinstance(run, Race):
         return race_results(run)
-    return (ResampleResults if run.grid is None else TuneResults)(run, run_job(run))
+    return (TuneResults if run.tuned else ResampleResults)(run, run_job(run))

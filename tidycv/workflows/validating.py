@@ -71,7 +71,7 @@ class Validating(WorkflowParts):
         """
         plan = self._plan("tune_nested")
         tuning = tuning_job(plan, outer, grid=grid, metrics=metrics, seed=seed, control=control)
-        return NestedResults(*run_nested(tuning, inner, grid))
+        return run_nested(NestedResults, tuning, inner, grid)
 
     def bootstrap_validate(
         self,
