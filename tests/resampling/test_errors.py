@@ -31,7 +31,7 @@ DATA = pl.DataFrame(
         (rs.vfold_cv, {"strata": "nested"}, DataError, "classes or numbers"),
         (rs.vfold_cv, {"group": "nested"}, DataError, "labels, numbers or dates"),
         (rs.vfold_cv, {"group": "gappy"}, DataError, "'gappy' is missing in 2 rows"),
-        (rs.vfold_cv, {"group": "messy"}, DataError, "only in case or spaces: 'A ', 'a'"),
+        (rs.vfold_cv, {"group": "messy"}, DataError, "only in case or spaces.*'A ', 'a'"),
         (rs.vfold_cv, {"group": "same"}, DataError, "has one value"),
         (rs.vfold_cv, {"v": 2, "seed": "1"}, UsageError, "`seed` must be"),
         (rs.group_vfold_cv, {"group": None}, UsageError, "name of one column"),
