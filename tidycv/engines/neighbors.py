@@ -16,6 +16,7 @@ from tidycv.engines.contract import Args, Engine, Model
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import Rule, check_args, group_candidates, require_predictors
 from tidycv.errors import counted
+from tidycv.nearest import Points
 from tidycv.notes import note
 
 _MODEL = "nearest_neighbor()"
@@ -44,13 +45,13 @@ _RULES: dict[str, Rule] = {
 
 @frozen(eq=False, repr=False, kw_only=True)
 class NeighborsModel(Model):
-    """The distinct training points, in a k-d tree.
+    """The distinct training points.
 
     `counts` has the rows at each point. `totals` has their weighted outcome (or a column for each
     class), then their weight.
     """
 
-    index: Any
+    points: Points
     centre: Floats
     scale: Floats
     counts: Ints
@@ -58,7 +59,6 @@ class NeighborsModel(Model):
     classifies: bool
     neighbors: int
     weight_func: str
-    power: float
 
     def __repr__(self) -> str:
         return f"NeighborsModel({self.describe()[0]})"
@@ -85,12 +85,12 @@ class NeighborsModel(Model):
     @property
     def native(self) -> Any:
         """scipy's k-d tree of the distinct, standardised training points."""
-        return self.index
+        return self.points.tree
 
     def describe(self) -> Sequence[Part]:
         """The settings."""
-        neighbours = counted(self.neighbors, "neighbour")
-        return (f"{neighbours}, weight_func {self.weight_func!r}, dist_power {self.power:g}",)
+        neighbours, power = counted(self.neighbors, "neighbour"), self.points.power
+        return (f"{neighbours}, weight_func {self.weight_func!r}, dist_power {power:g}",)
 
     def _nearest(self, x: Floats, places: int, width: int) -> tuple[Floats, Floats]:
         """The distance and the vote in each of the first places, searching `width` points.
@@ -98,12 +98,7 @@ class NeighborsModel(Model):
         Rows at the same distance share their places: each gets the mean of their votes.
         """
         width = min(width, len(self.counts))
-        distance, point = (
-            a.reshape(len(x), width) for a in self.index.query(x, width, p=self.power)
-        )
-        # Sums over ties must not depend on the order in which the search met them.
-        order = np.lexsort((point, distance))
-        distance, point = (np.take_along_axis(a, order, axis=1) for a in (distance, point))
+        distance, point = self.points.nearest(x, width)
         starts = np.ones(distance.shape, dtype=bool)
         starts[:, 1:] = distance[:, 1:] > distance[:, :-1] * (1 + _TIE)
         tie = np.cumsum(starts) - 1
@@ -177,10 +172,8 @@ def _setting(args: Args) -> tuple[int, str]:
 
 
 def _indexed(data: ModelData, args: Args) -> NeighborsModel:
-    from scipy.spatial import KDTree
-
     weights = np.ones(len(data)) if data.weights is None else data.weights
-    order = np.lexsort(data.x.T)
+    order = _sorted_rows(data.x)
     x, y, weights = data.x[order], data.y[order], weights[order]
     starts = np.flatnonzero(np.append(True, (x[1:] != x[:-1]).any(axis=1)))
     repeats = np.rint(weights) if data.weight_kind == "frequency" else np.ones(len(x))
@@ -195,7 +188,7 @@ def _indexed(data: ModelData, args: Args) -> NeighborsModel:
     scale = np.where((np.ptp(points, axis=0) > 0) & (variance > 0), np.sqrt(variance), np.inf)
     neighbors, weight_func = _setting(args)
     return NeighborsModel(
-        index=KDTree((points - centre) / scale),
+        points=Points((points - centre) / scale, _power(args)),
         centre=centre,
         scale=scale,
         counts=counts,
@@ -203,8 +196,13 @@ def _indexed(data: ModelData, args: Args) -> NeighborsModel:
         classifies=bool(data.classes),
         neighbors=neighbors,
         weight_func=weight_func,
-        power=_power(args),
     )
+
+
+def _sorted_rows(x: Floats) -> Ints:
+    """The order of the rows, by the last column first. Often that column alone decides it."""
+    order = np.argsort(x[:, -1])
+    return order if np.diff(x[order, -1]).all() else np.lexsort(x.T)
 
 
 def _weights(distances: Floats, k: int, weight_func: str, n_columns: int) -> Floats:

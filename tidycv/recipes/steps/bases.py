@@ -1,5 +1,4 @@
 """Steps that expand a numeric column into polynomials or splines."""
-# ruff: noqa: RUF009
 
 from typing import Any, Self
 

@@ -1,5 +1,4 @@
 """Steps that turn numbers into intervals."""
-# ruff: noqa: RUF009
 
 from collections.abc import Iterable, Iterator
 from numbers import Real

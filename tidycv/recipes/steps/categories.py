@@ -1,5 +1,4 @@
 """Steps that declare, pool, add and reorder the levels of a category."""
-# ruff: noqa: RUF009
 
 from collections.abc import Iterable, Iterator
 from typing import Any, Self

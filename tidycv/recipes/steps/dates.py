@@ -1,5 +1,4 @@
 """Predictors from dates."""
-# ruff: noqa: RUF009
 
 from typing import Any, Self
 

@@ -1,5 +1,4 @@
 """Indicator columns for categories."""
-# ruff: noqa: RUF009
 
 import re
 from typing import Any, Self

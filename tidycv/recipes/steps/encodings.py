@@ -1,5 +1,4 @@
 """Steps that replace a category with numbers."""
-# ruff: noqa: RUF009
 
 from collections.abc import Iterator
 from typing import Any, Self

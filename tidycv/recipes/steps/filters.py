@@ -1,5 +1,4 @@
 """Steps that remove columns."""
-# ruff: noqa: RUF009
 
 from collections.abc import Iterator
 from typing import Any, Self

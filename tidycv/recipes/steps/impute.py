@@ -1,5 +1,4 @@
 """Steps that fill or flag missing values, one column at a time."""
-# ruff: noqa: RUF009
 
 from typing import Any, Self
 

@@ -1,17 +1,18 @@
 """Steps that fill missing values from a row's other columns."""
-# ruff: noqa: RUF009
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from attrs import evolve, field, frozen
 
 from tidycv.arguments import check_count
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats
 from tidycv.errors import DataError, counted, listing
 from tidycv.frames import MISSING, Factor
 from tidycv.limits import DESIGN_BYTES, check_limit
+from tidycv.nearest import gower_nearest
 from tidycv.notes import note
 from tidycv.parameters import Tune
 from tidycv.recipes.contract import (
@@ -30,7 +31,6 @@ from tidycv.recipes.selectors import all_predictors
 from tidycv.recipes.table import PREDICTOR, Columns, Table
 
 _USABLE = (*NUMBERS, "categorical")
-_DISTANCES_AT_ONCE = 2**16
 
 
 @frozen(eq=False)
@@ -78,23 +78,14 @@ class Neighbours(Imputed):
     count: int
 
     def estimate(self, name: str, helpers: dict[str, Floats], count: int) -> Floats:
-        known = ~np.isnan(self.reference[name])
-        donors = self.reference[name][known]
-        pairs = []
-        for other, values in helpers.items():
-            theirs = self.reference[other]
-            span = np.fmax.reduce(theirs) - np.fmin.reduce(theirs)
-            if other in self.levels:
-                pairs.append((values, theirs[known]))
-            elif span > 0:
-                pairs.append((values / span, theirs[known] / span))
-        estimates = np.empty(count)
-        size = max(_DISTANCES_AT_ONCE // len(donors), 1)
-        for start in range(0, count, size):
-            block = slice(start, min(start + size, count))
-            distances = _gower(pairs, block, len(donors))
-            estimates[block] = [self._vote(name, donors[self._nearest(row)]) for row in distances]
-        return estimates
+        known = np.flatnonzero(~np.isnan(self.reference[name]))
+        spans = {other: span for other in helpers if (span := self._spans[other]) > 0}
+        if not spans:
+            return np.full(count, np.nan)
+        ours = np.array([helpers[other] / span for other, span in spans.items()])
+        theirs = np.array([self.reference[other][known] / span for other, span in spans.items()])
+        distances, donors = gower_nearest(ours, theirs, min(self.count, len(known)))
+        return self._vote(name, self.reference[name][known[donors]], np.isfinite(distances))
 
     def facts(self) -> Facts:
         return [
@@ -104,31 +95,24 @@ class Neighbours(Imputed):
             if other != name
         ]
 
-    def _nearest(self, distances: Floats) -> Ints:
-        last = min(self.count, len(distances)) - 1
-        near = np.flatnonzero(distances <= min(np.partition(distances, last)[last], 1.0))
-        return near[np.argsort(distances[near], kind="stable")[: self.count]]
+    @cached_property
+    def _spans(self) -> dict[str, float]:
+        return {
+            name: 1.0 if name in self.levels else np.fmax.reduce(values) - np.fmin.reduce(values)
+            for name, values in self.reference.items()
+        }
 
-    def _vote(self, name: str, values: Floats) -> float:
-        if not len(values):
-            return np.nan
+    def _vote(self, name: str, values: Floats, voting: Bools) -> Floats:
+        """Each row's mean or commonest level, over the neighbours that share a column with it."""
         if name in self.levels:
-            return float(np.bincount(values.astype(np.int64)).argmax())
-        return float(values.mean())
-
-
-def _gower(pairs: list[tuple[Floats, Floats]], block: slice, donors: int) -> Floats:
-    """The mean difference, each at most 1, over the columns that both rows have."""
-    total = np.zeros((block.stop - block.start, donors))
-    shared, gap = np.full_like(total, len(pairs)), np.empty_like(total)
-    for ours, theirs in pairs:
-        np.subtract(ours[block, None], theirs, out=gap)
-        np.minimum(np.abs(gap, out=gap), 1.0, out=gap)
-        if (absent := np.isnan(gap)).any():
-            shared -= absent
-            np.fmax(gap, 0.0, out=gap)
-        total += gap
-    return np.divide(total, shared, out=np.full_like(total, np.inf), where=shared > 0)
+            votes = (
+                np.bincount(row[has].astype(np.int64), minlength=1)
+                for row, has in zip(values, voting, strict=True)
+            )
+            result = np.array([counts.argmax() for counts in votes])
+        else:
+            result = (values * voting).sum(axis=1) / np.maximum(voting.sum(axis=1), 1)
+        return np.where(voting.any(axis=1), result, np.nan)
 
 
 @frozen(eq=False)

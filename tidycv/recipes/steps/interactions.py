@@ -1,5 +1,4 @@
 """Products of columns."""
-# ruff: noqa: RUF009
 
 import itertools
 import math

@@ -1,5 +1,4 @@
 """Principal components."""
-# ruff: noqa: RUF009
 
 from collections.abc import Iterator
 from typing import Any, Self

@@ -1,5 +1,4 @@
 """Logs, roots and power transforms."""
-# ruff: noqa: RUF009
 
 import math
 from typing import Any, ClassVar, Self

@@ -1,5 +1,4 @@
 """Steps that drop training rows, or make new ones."""
-# ruff: noqa: RUF009
 
 from collections.abc import Iterator
 from typing import Any, Self
@@ -11,6 +10,7 @@ from attrs import frozen
 from tidycv.arguments import check_count, check_number
 from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError, UsageError
+from tidycv.nearest import Points
 from tidycv.parameters import Tune
 from tidycv.recipes.contract import (
     NUMBERS,
@@ -115,20 +115,23 @@ class Smote(Step):
                     "step_upsample()."
                 )
             # Every row is used about equally often.
-            chosen = np.resize(generator.permutation(len(rows)), count)
-            nearest = _nearest(matrix[rows], min(self.neighbors, len(rows) - 1))
-            starts.append(rows[chosen])
-            partners.append(rows[nearest[chosen, generator.integers(nearest.shape[1], size=count)]])
+            used = generator.permutation(len(rows))[:count]
+            nearest = _nearest_others(matrix[rows], used, min(self.neighbors, len(rows) - 1))
+            turns = np.arange(count) % len(used)
+            starts.append(rows[used[turns]])
+            partners.append(rows[nearest[turns, generator.integers(nearest.shape[1], size=count)]])
         ends = np.concatenate(partners)
         shares = generator.random(len(ends))
         yield Synthesized((), np.concatenate(starts), tuple(names), table.height, ends, shares)
 
 
-def _nearest(points: Floats, count: int) -> Ints:
-    from sklearn.neighbors import NearestNeighbors
-
-    search = NearestNeighbors(n_neighbors=count).fit(points - points.mean(axis=0))
-    return search.kneighbors(return_distance=False)
+def _nearest_others(points: Floats, rows: Ints, count: int) -> Ints:
+    """For each of these rows, the `count` nearest besides itself."""
+    found = Points(points).nearest(points[rows], count + 1)[1]
+    others = found != rows[:, None]
+    # Copies of a row can crowd the row itself out.
+    others[others.all(axis=1), 0] = False
+    return found[others].reshape(len(rows), count)
 
 
 class RowSteps(TakesSteps):

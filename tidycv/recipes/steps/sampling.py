@@ -1,5 +1,4 @@
 """Steps that balance the classes of the training rows by dropping or repeating rows."""
-# ruff: noqa: RUF009
 
 from collections.abc import Iterator
 from typing import Any, Self

@@ -1,5 +1,4 @@
 """Steps that shift and rescale numeric columns."""
-# ruff: noqa: RUF009
 
 from typing import Any, ClassVar, Self
 

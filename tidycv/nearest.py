@@ -1,0 +1,159 @@
+"""The search for each row's nearest rows, for the neighbours engine and for recipe steps.
+
+Rough distances in single precision rule out nearly every pair. The few that are left are measured
+exactly, so the answer is that of measuring them all.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from tidycv.arrays import Floats, Ints
+
+Rough: TypeAlias = NDArray[np.float32]
+# A row for each query: its distances in rising order, and the positions of those points.
+Found: TypeAlias = tuple[Floats, Ints]
+
+_PAIRS_AT_ONCE = 2**19
+_GAPS_AT_ONCE = 2**16
+_ROUNDING = float(np.finfo(np.float32).eps)
+# This far out, every point passes the rough test, and squares do not yet overflow.
+_FAR = 1e12
+
+
+@frozen(eq=False)
+class Points:
+    """Complete rows of numbers, to search by Minkowski distance of some `power`."""
+
+    values: Floats
+    power: float = 2
+
+    def nearest(self, queries: Floats, count: int) -> Found:
+        """The `count` nearest points to each query. Ties at the last place fall either way."""
+        if self._tree_pays:
+            shape = (len(queries), count)
+            distances, found = (
+                a.reshape(shape) for a in self.tree.query(queries, count, p=self.power)
+            )
+            order = np.lexsort((found, distances))
+            return distances, np.take_along_axis(found, order, axis=1)
+        blocks = _blocks(len(queries), max(_PAIRS_AT_ONCE // len(self.values), 32))
+        squares, positions = _joined([self._scan(queries[block], count) for block in blocks])
+        return np.sqrt(squares), positions
+
+    @cached_property
+    def tree(self) -> Any:
+        """scipy's k-d tree of the points."""
+        from scipy.spatial import KDTree
+
+        return KDTree(self.values)
+
+    @cached_property
+    def _tree_pays(self) -> bool:
+        # Each column doubles what a tree must visit, except that indicators add little.
+        sample = self.values[:: len(self.values) // 100 + 1]
+        inner = ((sample > sample.min(axis=0)) & (sample < sample.max(axis=0))).any(axis=0)
+        dimensions = np.where(inner, 1, 0.25).sum()
+        return self.power != 2 or bool(np.log2(len(self.values) / 200) > dimensions)
+
+    @cached_property
+    def _rough(self) -> tuple[Floats, float, Rough]:
+        """A centre, a scale, and the points as columns of -2p, 1 and |p|^2 on that scale."""
+        centre = self.values.mean(axis=0)
+        centred = self.values - centre
+        scale = float(np.abs(centred).max()) or 1.0
+        columns = np.ones((len(centre) + 2, len(centred)), dtype=np.float32)
+        columns[:-2] = centred.T * (-2 / scale)
+        columns[-1] = np.einsum("ij,ij->j", columns[:-2], columns[:-2]) / 4
+        return centre, scale, columns
+
+    def _scan(self, queries: Floats, count: int) -> Found:
+        centre, scale, columns = self._rough
+        rows = np.ones((len(queries), len(columns)), dtype=np.float32)
+        rows[:, :-2] = np.clip((queries - centre) / scale, -_FAR, _FAR)
+        rows[:, -2] = sizes = np.einsum("ij,ij->i", rows[:, :-2], rows[:, :-2])
+        pairs = _shortlist(rows @ columns, count, len(columns), sizes + 1e-25)
+        return _first(*pairs, self._squares(queries, *pairs), count)
+
+    def _squares(self, queries: Floats, rows: Ints, positions: Ints) -> Floats:
+        squares = np.empty(len(rows))
+        for block in _blocks(len(rows), _GAPS_AT_ONCE // queries.shape[1] + 1):
+            gaps = self.values.take(positions[block], axis=0)
+            gaps -= queries.take(rows[block], axis=0)
+            squares[block] = np.einsum("ij,ij->i", gaps, gaps)
+        return squares
+
+
+def gower_nearest(queries: Floats, points: Floats, count: int) -> Found:
+    """The `count` nearest points by Gower's distance. Ties go to the earlier point.
+
+    Both arrays have a row for each variable, with NaN for missing: a category's codes, or numbers
+    divided by their range among the points. The distance is the mean difference, each at most 1,
+    over the variables that both have, and is infinite if there are none.
+    """
+    lowest = np.fmin.reduce(points, axis=1, keepdims=True, initial=np.inf)
+    ours, theirs = (
+        np.clip(values - lowest, -_FAR, _FAR).astype(np.float32) for values in (queries, points)
+    )
+    both = np.hstack([ours, theirs])
+    wide = (np.fmax.reduce(both, axis=1) - np.fmin.reduce(both, axis=1) > 1).tolist()
+    measure = partial(_gower, wide=wide, gappy=np.isnan(both).any(axis=1).tolist())
+    found = []
+    for block in _blocks(queries.shape[1], _GAPS_AT_ONCE // points.shape[1] + 1):
+        rough = measure(ours[:, block, None], theirs[:, None])
+        rows, positions = _shortlist(rough, count, len(points), 1.0)
+        exact = measure(queries[:, block][:, rows], points[:, positions])
+        found.append(_first(rows, positions, exact, count))
+    return _joined(found)
+
+
+def _gower(ours: Any, theirs: Any, wide: list[bool], gappy: list[bool]) -> Any:
+    """Only `wide` variables can differ by more than 1, and only `gappy` ones be missing."""
+    total = np.zeros(np.broadcast_shapes(ours.shape, theirs.shape)[1:], dtype=ours.dtype)
+    shared, gap = np.full_like(total, len(ours)), np.empty_like(total)
+    for index, (our, their) in enumerate(zip(ours, theirs, strict=True)):
+        np.abs(np.subtract(our, their, out=gap), out=gap)
+        if wide[index]:
+            np.minimum(gap, 1, out=gap)
+        if gappy[index]:
+            shared -= np.isnan(gap)
+            np.fmax(gap, 0, out=gap)
+        total += gap
+    with np.errstate(invalid="ignore"):
+        return np.fmin(total / shared, np.inf)
+
+
+def _shortlist(rough: Rough, count: int, terms: int, sizes: Rough | float) -> tuple[Ints, Ints]:
+    """The row and position of each pair that may be among the `count` nearest of its row.
+
+    A rough distance sums so many `terms`, and its error is relative to itself plus `sizes`.
+    """
+    rows, width = rough.shape
+    # The best of each group are distinct points, so the last of the first `count` is a bound.
+    size = max(width // max(8 * count, 256), 1)
+    best = rough[:, : width - width % size].reshape(rows, size, width // size).min(axis=1)
+    bound = np.partition(best, count - 1)[:, count - 1]
+    bound = bound + 16 * (terms + 2) * _ROUNDING * (np.abs(bound) + sizes)
+    return np.divmod(np.flatnonzero(rough <= bound[:, None]), width)
+
+
+def _first(rows: Ints, positions: Ints, distances: Floats, count: int) -> Found:
+    """The `count` nearest of each row's pairs, which come in order of row and position."""
+    lengths = np.bincount(rows)
+    padded = np.full((len(lengths), lengths.max()), np.inf)
+    padded[np.arange(padded.shape[1]) < lengths[:, None]] = distances
+    chosen = np.argsort(padded, kind="stable")[:, :count] + (lengths.cumsum() - lengths)[:, None]
+    return distances[chosen], positions[chosen]
+
+
+def _blocks(length: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, length, size))
+
+
+def _joined(found: list[Found]) -> Found:
+    distances, positions = zip(*found, strict=True)
+    return np.concatenate(distances), np.concatenate(positions)
