@@ -147,3 +147,11 @@ def test_it_needs_several_runs():
     for given in (results, {"a": results}, [results, results], {"a": results, "b": 1}):
         with pytest.raises(tc.UsageError, match="results|two models"):
             tc.compare(given)
+
+
+def test_leave_one_out_of_a_tree_says_that_it_is_too_sure():
+    folds = tc.loo_cv(DATA)
+    tree = tc.workflow("y ~ x", tc.decision_tree()).fit_resamples(folds)
+    assert "too narrow" in tree.conf_int()[".method"][0]
+    with pytest.warns(tc.TidycvWarning, match="narrow-interval"):
+        tc.compare({"tree": tree, "lm": lm().fit_resamples(folds)})

@@ -71,7 +71,8 @@ class Intervals(Run):
           5,000 rows, "t on blocks of test rows" measures the same spread from 50 random blocks.
           A time split draws periods of consecutive rows, in place of rows.
         - "serial t", for time designs: the equal-weighted cosine estimator over the slices, which
-          allows for dependence and overlap. It assumes that performance does not drift.
+          allows for dependence and overlap. It assumes that performance does not drift. Slices
+          of only a few rows bias the mean `rmse` and `rsq`, and the interval with them.
         - "none", with the reason and null limits, where no method is valid.
 
         Groups are the unit wherever the resamples have them. Frequency weights count as repeated

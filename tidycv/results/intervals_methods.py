@@ -90,6 +90,12 @@ def is_ordered(job: Job) -> bool:
     return job.resamples.design == "time" or job.resamples.ordered
 
 
+def overstates_certainty(job: Job) -> bool:
+    """Whether this is leave-one-out of a tree, whose rows' losses all hang on the same splits."""
+    models = {candidate.plan.spec.model for candidate in job.candidates}
+    return job.pooled and not is_ordered(job) and "decision_tree" in models
+
+
 def draw_seed(job: Job) -> int:
     """The seed of draws that are made after the run. No fold has the same."""
     return derive_seed(job.seed, 0, 0)
@@ -157,7 +163,8 @@ def _from_losses(job: Job, sample: Sample, metric: Metric) -> Evidence:
         method, rule = _serial_rule(job, len(weights))
         return Evidence("losses", method, losses, partial(_weighted, rule, weights), weights)
     spread = partial(mean_spread, weights=weights, units=sample.clusters)
-    return Evidence("losses", f"t on {_unit(job)} losses", losses, spread, weights)
+    caveat = " (too narrow for a tree)" if overstates_certainty(job) else ""
+    return Evidence("losses", f"t on {_unit(job)} losses{caveat}", losses, spread, weights)
 
 
 def _weighted(rule: Callable[[Floats], Spread], weights: Floats, values: Floats) -> Spread:
