@@ -123,3 +123,11 @@ def test_a_run_that_finished_nothing_does_not_offer_older_results():
     assert "Nothing had finished" in str(stopped.value)
     with pytest.raises(tc.UsageError, match="no interrupted results"):
         tc.interrupted_results()
+
+
+@pytest.mark.parametrize(("verb", "fits"), [("tune_nested", 2), ("tune_race", 6)])
+def test_other_searches_keep_their_finished_folds(verb, fits):
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        getattr(TREE, verb)(FOLDS, grid=GRID, control=stopping_after(fits))
+    assert set(stopped.value.results.collect_metrics()["n"]) == {2}
+    assert "interrupted" in repr(stopped.value.results)
