@@ -64,15 +64,15 @@ class Intervals(Run):
           model fitted to as much data as a fold has. With a single repeat it errs on the wide side.
         - "t on row losses", for leave-one-out, if the metric is a mean of losses or the root of
           one. It ignores the overlap of the training sets, so it is narrow for unstable models
-          such as trees.
+          such as trees, which need `method="nested"` or v-fold resamples.
         - "bootstrap of test rows", for `last_fit` and validation sets: 1,000 seeded draws, with
           percentiles widened for small samples. A regression's skewed losses, as for `rmse`, get
           the studentized "bootstrap t". It is for the score of the one fitted model. Past
           5,000 rows, "t on blocks of test rows" measures the same spread from 50 random blocks.
           A time split draws periods of consecutive rows, in place of rows.
         - "serial t", for time designs: the equal-weighted cosine estimator over the slices, which
-          allows for dependence and overlap. It assumes that performance does not drift. Slices
-          of only a few rows bias the mean `rmse` and `rsq`, and the interval with them.
+          allows for dependence and overlap. It assumes that performance does not drift. It is
+          too narrow for a short series: on 100 rows it covered about 80% of the time.
         - "none", with the reason and null limits, where no method is valid.
 
         Groups are the unit wherever the resamples have them. Frequency weights count as repeated
