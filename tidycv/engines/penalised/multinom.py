@@ -28,7 +28,7 @@ from tidycv.notes import note
 _BLAMED_SHARE = 0.25
 # A fold that keeps less of the spread in some direction may have an aliased column.
 _LEAST_SHARE = 1e-2
-_NEGLIGIBLE = 1e-6
+_NEGLIGIBLE = 3e-7
 
 
 @frozen
@@ -108,10 +108,18 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
         if np.linalg.eigvalsh(left_out @ left_out.T).max(initial=0) > 1 - _LEAST_SHARE:
             continue
         descent = whole.branch(Multinomial(codes, shares / shares.sum(), True))
-        # A fold's own fit puts the floor on other axes, so the floor must not matter.
-        if descent.solve(0, 0) and descent.floor_effect() < _NEGLIGIBLE:
-            model = MultinomModel(fitted, response, basis, unwinding, descent.coef)
-            yield fold, model.predict(data.take(folds.assessment(fold)))
+        if not descent.solve(0, 0) or descent.separates():
+            continue
+        new = data.take(folds.assessment(fold))
+        found = MultinomModel(fitted, response, basis, unwinding, descent.coef).predict(new)
+        if descent.is_extreme():
+            # A fold's own fit puts the ridge floor on other axes, so the floor must not matter.
+            free = MultinomModel(
+                fitted, response, basis, unwinding, descent.coef + descent.runaway()
+            )
+            if np.abs(free.predict(new) - found).max() > _NEGLIGIBLE:
+                continue
+        yield fold, found
 
 
 def _start(data: ModelData) -> tuple[Basis, Floats, Descent]:

@@ -84,13 +84,11 @@ class Descent:
     def separates(self) -> bool:
         """After an unpenalised fit: whether only the ridge floor keeps the estimates finite."""
         # Without the floor, the next step would move the separated rows on by about 1.
-        return self.floor_effect() > 0.3
+        return self.is_extreme() and self.likelihood.distance(self.runaway() @ self.design) > 0.3
 
-    def floor_effect(self) -> float:
-        """After an unpenalised fit: how far the ridge floor holds any linear predictor back."""
-        if self.likelihood.distance(self.eta) < _EXTREME:
-            return 0.0
-        return self.likelihood.distance(self.runaway() @ self.design)
+    def is_extreme(self) -> bool:
+        """Whether some row is predicted so surely that the ridge floor could matter."""
+        return self.likelihood.distance(self.eta) >= _EXTREME
 
     def runaway(self) -> Floats:
         """After an unpenalised fit: the step that the ridge floor holds back."""
@@ -115,7 +113,7 @@ class Descent:
         """Whether more secant steps are a better buy than a new Hessian of this size."""
         cheap = 0 < steps < min(size // _SIZE_PER_STEP, _MOST_SECANTS)
         # Near separation the curvature vanishes too fast for them to follow.
-        return cheap and self.likelihood.distance(self.eta) < _EXTREME
+        return cheap and not self.is_extreme()
 
     def _converge(self, l1: float, l2: float) -> bool:
         penalised = self._penalised_now
