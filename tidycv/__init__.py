@@ -12,7 +12,8 @@ from tidycv.errors import (
     TidycvWarning,
     UsageError,
 )
-from tidycv.evaluation.control import control_resamples
+from tidycv.evaluation.control import control_grid, control_resamples
+from tidycv.evaluation.interruption import WorkerError, interrupted_results
 from tidycv.fitting.fit import Fit
 from tidycv.fitting.models import (
     boost_tree,
@@ -144,7 +145,11 @@ from tidycv.resampling import (
     validation_set,
     vfold_cv,
 )
+from tidycv.results.comparison import compare, plot_comparison
 from tidycv.results.kinds import LastFit, ResampleResults, Results, TuneResults
+from tidycv.results.learning import plot_learning_curve
+from tidycv.results.nested import NestedResults
+from tidycv.results.percentile import int_pctl
 from tidycv.results.plotting import (
     plot_calibration,
     plot_pr,
@@ -152,6 +157,7 @@ from tidycv.results.plotting import (
     plot_roc,
     plot_thresholds,
 )
+from tidycv.results.raced import RaceResults
 from tidycv.seeds import r_seed
 from tidycv.verbs import (
     analysis,
@@ -159,23 +165,42 @@ from tidycv.verbs import (
     augment,
     autoplot,
     bake,
+    collect_extracts,
     collect_metrics,
     collect_notes,
     collect_predictions,
+    extract_fit_engine,
+    extract_recipe,
+    extract_workflow,
+    finalize_model,
+    finalize_recipe,
     finalize_workflow,
     fit,
+    fit_best,
     fit_resamples,
     glance,
     last_fit,
     predict,
     prep,
     select_best,
+    select_by_one_std_err,
+    select_by_pct_loss,
     show_best,
     testing,
     tidy,
     training,
     tune_grid,
+    tune_race,
+    validation,
 )
+from tidycv.workflows.sets import (
+    WorkflowSet,
+    as_workflow_set,
+    rank_results,
+    workflow_map,
+    workflow_set,
+)
+from tidycv.workflows.sets_results import WorkflowSetResults
 from tidycv.workflows.workflow import Workflow, workflow
 
 __all__ = [
@@ -194,8 +219,10 @@ __all__ = [
     "Model",
     "ModelData",
     "ModelSpec",
+    "NestedResults",
     "Parameter",
     "PreppedRecipe",
+    "RaceResults",
     "Recipe",
     "ResampleResults",
     "Resamples",
@@ -207,7 +234,10 @@ __all__ = [
     "TuneResults",
     "UsageError",
     "ValidationSplit",
+    "WorkerError",
     "Workflow",
+    "WorkflowSet",
+    "WorkflowSetResults",
     "accuracy",
     "all_date_predictors",
     "all_nominal",
@@ -217,6 +247,7 @@ __all__ = [
     "all_outcomes",
     "all_predictors",
     "analysis",
+    "as_workflow_set",
     "assessment",
     "augment",
     "autoplot",
@@ -230,11 +261,14 @@ __all__ = [
     "calibration_intercept",
     "calibration_slope",
     "ccc",
+    "collect_extracts",
     "collect_metrics",
     "collect_notes",
     "collect_predictions",
+    "compare",
     "conf_mat",
     "contains",
+    "control_grid",
     "control_resamples",
     "cost_complexity",
     "datasets",
@@ -244,9 +278,15 @@ __all__ = [
     "dist_power",
     "ends_with",
     "everything",
+    "extract_fit_engine",
+    "extract_recipe",
+    "extract_workflow",
     "f_meas",
+    "finalize_model",
+    "finalize_recipe",
     "finalize_workflow",
     "fit",
+    "fit_best",
     "fit_resamples",
     "glance",
     "grid_random",
@@ -264,6 +304,8 @@ __all__ = [
     "initial_time_split",
     "initial_validation_split",
     "initial_validation_time_split",
+    "int_pctl",
+    "interrupted_results",
     "j_index",
     "kap",
     "last_fit",
@@ -296,6 +338,8 @@ __all__ = [
     "parameter",
     "penalty",
     "plot_calibration",
+    "plot_comparison",
+    "plot_learning_curve",
     "plot_pr",
     "plot_predictions",
     "plot_roc",
@@ -310,6 +354,7 @@ __all__ = [
     "prep",
     "r_seed",
     "rand_forest",
+    "rank_results",
     "recall",
     "recipe",
     "rmse",
@@ -320,6 +365,8 @@ __all__ = [
     "rsq",
     "rsq_trad",
     "select_best",
+    "select_by_one_std_err",
+    "select_by_pct_loss",
     "sens",
     "sensitivity",
     "show_best",
@@ -340,23 +387,13 @@ __all__ = [
     "trees",
     "tune",
     "tune_grid",
+    "tune_race",
     "under_ratio",
+    "validation",
     "validation_set",
     "vfold_cv",
     "weight_func",
     "workflow",
+    "workflow_map",
+    "workflow_set",
 ]
-
-
-def __getattr__(name):  # type: ignore  # noqa
-    import importlib
-    import pkgutil
-
-    if name.startswith("_"):
-        raise AttributeError(name)
-    for package in ("results", "workflows", "studies", "evaluation", "datasets"):
-        for info in pkgutil.iter_modules([f"{__path__[0]}/{package}"]):
-            module = importlib.import_module(f"tidycv.{package}.{info.name}")
-            if name in vars(module):
-                return vars(module)[name]
-    raise AttributeError(name)

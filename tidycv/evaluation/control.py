@@ -81,3 +81,7 @@ def control_resamples(
         check_type("progress", progress, bool, "True, False or None")
     workers = n_jobs if n_jobs in (None, -1) else check_count("n_jobs", n_jobs)
     return Control(shortcuts, workers, progress, save_pred, extract)
+
+
+# tidymodels has a second name for the same settings.
+control_grid = control_resamples

@@ -268,7 +268,7 @@ def recipe(formula: str, data: FrameLike) -> Recipe:
     --------
     >>> import tidycv as tc
     >>> rec = (
-    ...     tc.recipe("body_mass_g ~ flipper_length_mm + species", data=tc.penguins())
+    ...     tc.recipe("body_mass_g ~ flipper_length_mm + species", data=tc.datasets.penguins())
     ...     .step_normalize(tc.all_numeric_predictors())
     ...     .step_dummy(tc.all_nominal_predictors())
     ... )

@@ -18,7 +18,7 @@ def everything() -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.everything() - tc.all_predictors())
     ['species']
     """
@@ -31,7 +31,7 @@ def all_predictors() -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.all_predictors() & "sex")
     ['sex']
     """
@@ -44,7 +44,7 @@ def all_outcomes() -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.all_outcomes())
     ['species']
     """
@@ -57,7 +57,7 @@ def all_numeric() -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.all_numeric() & tc.contains("mass"))
     ['body_mass_g']
     """
@@ -70,7 +70,7 @@ def all_nominal() -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.all_nominal())
     ['island', 'sex', 'species']
     """
@@ -83,7 +83,7 @@ def all_numeric_predictors() -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.all_numeric_predictors() & "sex")
     []
     """
@@ -96,7 +96,7 @@ def all_nominal_predictors() -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.all_nominal_predictors())
     ['island', 'sex']
     """
@@ -109,7 +109,7 @@ def all_date_predictors() -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.all_date_predictors())
     []
     """
@@ -122,7 +122,7 @@ def has_role(match: str = "predictor") -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.has_role("outcome"))
     ['species']
     """
@@ -137,7 +137,7 @@ def has_type(match: str = "numeric") -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.has_type("nominal"))
     ['island', 'sex', 'species']
     """
@@ -150,7 +150,7 @@ def starts_with(match: str, *, ignore_case: bool = True) -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.starts_with("bill"))
     ['bill_length_mm', 'bill_depth_mm']
     """
@@ -163,7 +163,7 @@ def ends_with(match: str, *, ignore_case: bool = True) -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.ends_with("_g"))
     ['body_mass_g']
     """
@@ -176,7 +176,7 @@ def contains(match: str, *, ignore_case: bool = True) -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.contains("depth"))
     ['bill_depth_mm']
     """
@@ -189,7 +189,7 @@ def matches(match: str, *, ignore_case: bool = True) -> Selector:
     Examples
     --------
     >>> import tidycv as tc
-    >>> rec = tc.recipe("species ~ .", tc.penguins())
+    >>> rec = tc.recipe("species ~ .", tc.datasets.penguins())
     >>> rec.columns(tc.matches("^b.*h_mm$"))
     ['bill_length_mm', 'bill_depth_mm']
     """
