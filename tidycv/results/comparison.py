@@ -43,6 +43,7 @@ def compare(
 
     The p-values have Holm's adjustment for the number of pairs, within each metric. The
     intervals do not, so with three models or more an interval can exclude 0 while p is large.
+    For single trees on repeated folds the test is too eager: up to 10% false positives at 5%.
 
     Parameters
     ----------
