@@ -56,7 +56,7 @@ def check_formula(text):
             assert np.isfinite(design.x[design.complete]).all()
             np.testing.assert_array_equal(encoder.encode(FRAME).x, design.x)
             assert len(encoder.encode(FRAME.clear()).x) == 0
-            assert all(len(codes) == FRAME.height for codes in encoder.cells(FRAME))
+            assert all(len(codes) == FRAME.height for codes in encoder.cells(design))
             assert len(terms.truth(FRAME)) == FRAME.height
             terms.trials(FRAME)
     except TidycvError:

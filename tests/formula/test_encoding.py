@@ -121,7 +121,8 @@ def test_an_empty_cell_is_novel_only_in_an_interaction():
 def test_cells_cover_variables_and_their_interactions():
     encoder, _ = learn("y ~ g * h * x")
     new = pl.DataFrame({"g": ["a", "c", "c", None], "h": list("vuvu"), "x": [1] * 4})
-    g, h, both = encoder.cells(new)
+    with collecting():
+        g, h, both = encoder.cells(encoder.encode(new))
     assert (g.tolist(), h.tolist()) == ([0, 2, 2, -1], [1, 0, 1, 0])
     assert np.maximum(both, -1).tolist() == [1, 4, -1, -1]
 

@@ -149,9 +149,14 @@ def test_it_needs_several_runs():
             tc.compare(given)
 
 
-def test_leave_one_out_of_a_tree_says_that_it_is_too_sure():
+def test_leave_one_out_of_a_tree_has_no_default_interval():
     folds = tc.loo_cv(DATA)
     tree = tc.workflow("y ~ x", tc.decision_tree()).fit_resamples(folds)
-    assert "too narrow" in tree.conf_int()[".method"][0]
-    with pytest.warns(tc.TidycvWarning, match="narrow-interval"):
-        tc.compare({"tree": tree, "lm": lm().fit_resamples(folds)})
+    assert tree.conf_int().select(".lower", ".method").row(0) == (
+        None,
+        "none: a tree needs v-fold resamples",
+    )
+    assert tree.conf_int(method="nested", times=1)[".lower"][0] is not None
+    with pytest.warns(tc.TidycvWarning, match="no-interval"):
+        table = tc.compare({"tree": tree, "lm": lm().fit_resamples(folds)})
+    assert table["p.value"].is_null().all()

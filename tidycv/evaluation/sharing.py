@@ -131,7 +131,7 @@ def share(task: Task, training: Training, *, exact: bool, sampler: Recipe | None
     predictable = _predictable_rows(task, training)
     if predictable is None:
         return None
-    sources = list(encoding.encoder.cells(training.frame))
+    sources = encoding.encoder.cells(training.design)
     if encoding.recipe is not None:
         sources += encoding.recipe.category_sources
     if task.outcome.classes:

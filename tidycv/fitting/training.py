@@ -13,7 +13,7 @@ from tidycv.errors import DataError, UsageError, counted, listing
 from tidycv.fitting.encoding import Encoding, LostLevels, keep_rows
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task, check_label_columns
-from tidycv.formula import Terms
+from tidycv.formula import Design, Terms
 from tidycv.frames import is_missing, take_rows
 from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.recipes import PreppedRecipe, Recipe
@@ -24,16 +24,19 @@ from tidycv.seeds import derive_seed
 class Training:
     """Every processed training row, of which those marked `complete` are fitted.
 
-    `frame` is what the encoder read. `rows` has each row's position in the task's frame, or -1
-    for a row that a step made up. `blanks` counts the empty rows that were left out beforehand.
+    `rows` has each row's position in the task's frame, or -1 for a row that a step made up.
+    `blanks` counts the empty rows that were left out beforehand.
     """
 
     encoding: Encoding
-    frame: pl.DataFrame
     encoded: ModelData
-    complete: Bools
+    design: Design
     rows: Ints
     blanks: int = 0
+
+    @property
+    def complete(self) -> Bools:
+        return self.design.complete
 
     def fitted_data(self) -> ModelData:
         """The complete rows. Refuses them where no model could be fitted."""
@@ -104,7 +107,7 @@ def learn_encoding(
         weights=weights,
         weight_kind=task.plan.weights.kind if task.plan.weights and weights is not None else None,
     )
-    return Training(encoding, frame, encoded, design.complete, positions, blanks)
+    return Training(encoding, encoded, design, positions, blanks)
 
 
 def fit_engine(task: Task, data: ModelData, args: Args, seed: int) -> Model:

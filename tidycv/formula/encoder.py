@@ -18,7 +18,6 @@ from tidycv.formula.syntax import Node, variable_name
 from tidycv.formula.transforms import Scaling, Transform
 from tidycv.formula.values import Rows, factor_of, is_logical, is_text, missing_rows, numbers
 from tidycv.frames import NOVEL, Kind, conform, require_usable
-from tidycv.notes import collecting
 
 if TYPE_CHECKING:
     from tidycv.formula.terms import Terms
@@ -31,6 +30,7 @@ class Design:
     x: Floats
     offset: Floats | None
     complete: Bools
+    codes: Mapping[int, Ints]
 
 
 @frozen(eq=False)
@@ -74,18 +74,13 @@ class Encoder:
             if empty.any():
                 crossing.note_empty(crossed, empty)
                 complete &= ~empty
-        return Design(fill_matrix(self._blocks, values, codes, frame.height), offset, complete)
+        return Design(
+            fill_matrix(self._blocks, values, codes, frame.height), offset, complete, codes
+        )
 
-    def cells(self, frame: pl.DataFrame) -> list[Ints]:
+    def cells(self, design: Design) -> list[Ints]:
         """Codes for each categorical variable and each interaction of them; negative if none."""
-        if not self._categories:
-            return []
-        evaluator, nodes = self._evaluator(frame), self._source.variables
-        with collecting():
-            codes = {
-                at: category.codes(evaluator.variable(nodes[at]))
-                for at, category in self._categories.items()
-            }
+        codes = design.codes
         crossed = [each.cells([codes[at] for at in each.variables]) for each in self._crossings]
         return [*codes.values(), *crossed]
 
@@ -156,7 +151,9 @@ def learn_encoder(
         terms.outcome.learn_scaling(frame) if terms.outcome else None,
         keep_missing,
     )
-    return encoder, Design(fill_matrix(blocks, values, codes, frame.height), offset, complete)
+    return encoder, Design(
+        fill_matrix(blocks, values, codes, frame.height), offset, complete, codes
+    )
 
 
 def _offset(evaluator: Evaluator, nodes: Sequence[Node]) -> Floats | None:

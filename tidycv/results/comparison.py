@@ -21,7 +21,7 @@ from tidycv.metrics import Metric, MetricsLike, as_metrics
 from tidycv.notes import note
 from tidycv.results.base import Run, count_column, text_column
 from tidycv.results.comparison_checks import common_job, stack
-from tidycv.results.intervals_methods import Evidence, gather_evidence, overstates_certainty
+from tidycv.results.intervals_methods import Evidence, gather_evidence
 from tidycv.studies.ranking import best_candidate, rank_candidates
 
 if TYPE_CHECKING:
@@ -152,12 +152,6 @@ def _differences(
     job: Job, ledger: Ledger, names: list[str], first: Ints, second: Ints, level: float
 ) -> pl.DataFrame:
     evidence = gather_evidence(job, ledger, np.arange(len(names)))
-    if overstates_certainty(job):
-        note(
-            "narrow-interval",
-            "Leave-one-out misses how much a tree changes from sample to sample, so these "
-            "intervals are too narrow and the p-values too small. Use vfold_cv().",
-        )
     scores, tables = fold_scores(job, ledger), []
     for index, metric in enumerate(job.metrics):
         gaps = _gaps(scores[:, :, index], first, second)

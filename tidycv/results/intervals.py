@@ -63,8 +63,8 @@ class Intervals(Run):
           bootstrap's n_train is its distinct rows. The interval is for the expected score of a
           model fitted to as much data as a fold has. With a single repeat it errs on the wide side.
         - "t on row losses", for leave-one-out, if the metric is a mean of losses or the root of
-          one. It ignores the overlap of the training sets, so it is narrow for unstable models
-          such as trees, which need `method="nested"` or v-fold resamples.
+          one. It ignores the overlap of the training sets, so it is narrow for unstable models. A
+          `decision_tree` gets none: use `method="nested"` or v-fold resamples.
         - "bootstrap of test rows", for `last_fit` and validation sets: 1,000 seeded draws, with
           percentiles widened for small samples. A regression's skewed losses, as for `rmse`, get
           the studentized "bootstrap t". It is for the score of the one fitted model. Past

@@ -63,6 +63,9 @@ def gather_evidence(
         method, spread = _fold_rule(job)
         scores = fold_scores(job, ledger)[candidates]
         return [Evidence("folds", method, each, spread) for each in scores.transpose(2, 0, 1)]
+    if _is_unstable(job):
+        # Its t on row losses covered about 80% of the time.
+        return [_nothing("a tree needs v-fold resamples", len(candidates))] * len(job.metrics)
     if ledger.predictions is None:
         return [_nothing("predictions were not saved", len(candidates))] * len(job.metrics)
     keep = shared_entries(job, ledger.predictions)
@@ -90,7 +93,7 @@ def is_ordered(job: Job) -> bool:
     return job.resamples.design == "time" or job.resamples.ordered
 
 
-def overstates_certainty(job: Job) -> bool:
+def _is_unstable(job: Job) -> bool:
     """Whether this is leave-one-out of a tree, whose rows' losses all hang on the same splits."""
     models = {candidate.plan.spec.model for candidate in job.candidates}
     return job.pooled and not is_ordered(job) and "decision_tree" in models
@@ -163,8 +166,7 @@ def _from_losses(job: Job, sample: Sample, metric: Metric) -> Evidence:
         method, rule = _serial_rule(job, len(weights))
         return Evidence("losses", method, losses, partial(_weighted, rule, weights), weights)
     spread = partial(mean_spread, weights=weights, units=sample.clusters)
-    caveat = " (too narrow for a tree)" if overstates_certainty(job) else ""
-    return Evidence("losses", f"t on {_unit(job)} losses{caveat}", losses, spread, weights)
+    return Evidence("losses", f"t on {_unit(job)} losses", losses, spread, weights)
 
 
 def _weighted(rule: Callable[[Floats], Spread], weights: Floats, values: Floats) -> Spread:
