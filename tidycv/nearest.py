@@ -103,28 +103,34 @@ def gower_nearest(queries: Floats, points: Floats, count: int) -> Found:
     wide = (np.fmax.reduce(both, axis=1) - np.fmin.reduce(both, axis=1) > 1).tolist()
     measure = partial(_gower, wide=wide, gappy=np.isnan(both).any(axis=1).tolist())
     found = []
-    for block in _blocks(queries.shape[1], _GAPS_AT_ONCE // points.shape[1] + 1):
-        rough = measure(ours[:, block, None], theirs[:, None])
-        rows, positions = _shortlist(rough, count, len(points), 1.0)
-        exact = measure(queries[:, block][:, rows], points[:, positions])
-        found.append(_first(rows, positions, exact, count))
+    with np.errstate():
+        # Until this block ends. With a larger buffer, numpy copies whatever it broadcasts.
+        np.setbufsize(256)
+        for block in _blocks(queries.shape[1], _GAPS_AT_ONCE // points.shape[1] + 1):
+            rough = measure(ours[:, block, None], theirs[:, None])
+            rows, positions = _shortlist(rough, count, len(points), 1.0)
+            exact = measure(queries[:, block][:, rows], points[:, positions])
+            found.append(_first(rows, positions, exact, count))
     return _joined(found)
 
 
 def _gower(ours: Any, theirs: Any, wide: list[bool], gappy: list[bool]) -> Any:
     """Only `wide` variables can differ by more than 1, and only `gappy` ones be missing."""
-    total = np.zeros(np.broadcast_shapes(ours.shape, theirs.shape)[1:], dtype=ours.dtype)
-    shared, gap = np.full_like(total, len(ours)), np.empty_like(total)
+    shape = np.broadcast_shapes(ours.shape, theirs.shape)[1:]
+    # numpy compares with an array three times faster than with a number.
+    total, zeros, ones, gap = np.zeros((4, *shape), dtype=ours.dtype)
+    ones += 1
+    absent = np.zeros(shape, dtype=np.min_scalar_type(len(ours)))
     for index, (our, their) in enumerate(zip(ours, theirs, strict=True)):
         np.abs(np.subtract(our, their, out=gap), out=gap)
         if wide[index]:
-            np.minimum(gap, 1, out=gap)
+            np.minimum(gap, ones, out=gap)
         if gappy[index]:
-            shared -= np.isnan(gap)
-            np.fmax(gap, 0, out=gap)
+            absent += np.isnan(gap).view(np.uint8)
+            np.fmax(gap, zeros, out=gap)
         total += gap
-    with np.errstate(invalid="ignore"):
-        return np.fmin(total / shared, np.inf)
+    total[absent == len(ours)] = np.inf
+    return np.divide(total, len(ours) - absent, out=total)
 
 
 def _shortlist(rough: Rough, count: int, terms: int, sizes: Rough | float) -> tuple[Ints, Ints]:

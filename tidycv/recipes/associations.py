@@ -59,7 +59,9 @@ def explained_shares(matrix: Floats, outcome: Floats | Factor) -> Floats:
     """The share of each column's variance that the outcome explains, over rows with both."""
     scored = outcome.codes >= 0 if isinstance(outcome, Factor) else ~np.isnan(outcome)
     matrix = matrix if scored.all() else matrix[scored]
-    present, centred = (~np.isnan(matrix)).astype(np.float64), _centred(matrix)
+    missing, centred = np.isnan(matrix), _centred(matrix)
+    # With no gaps, one column of ones stands for them all.
+    present = (~missing).astype(np.float64) if missing.any() else np.ones((len(matrix), 1))
     if isinstance(outcome, Factor):
         classes = (np.arange(len(outcome.levels))[:, None] == outcome.codes[scored]).astype(float)
         explained = _ratio((classes @ centred) ** 2, classes @ present).sum(axis=0)
@@ -72,8 +74,12 @@ def explained_shares(matrix: Floats, outcome: Floats | Factor) -> Floats:
 
 def _centred(matrix: Floats) -> Floats:
     """Columns less their means, with 0 for missing. A constant column is exactly 0."""
-    missing = np.isnan(matrix)
     centred = matrix - np.fmin.reduce(matrix, axis=0, initial=np.inf)
+    sums = centred.sum(axis=0)
+    if not np.isnan(sums).any():
+        centred -= sums / max(len(matrix), 1)
+        return centred
+    missing = np.isnan(matrix)
     centred[missing] = 0
     centred -= _ratio(centred.sum(axis=0), len(matrix) - missing.sum(axis=0))
     centred[missing] = 0

@@ -237,9 +237,10 @@ def observed(table: Table, name: str) -> Floats:
     """The values that a numeric column has, of which there must be some."""
     values = table.floats(name)
     missing = np.isnan(values)
-    if missing.all():
+    gaps = np.count_nonzero(missing)
+    if gaps == len(values):
         raise nothing_to_learn(name)
-    return values.compress(~missing) if missing.any() else values
+    return values.compress(~missing) if gaps else values
 
 
 def complete_rows(table: Table, names: list[str]) -> Floats:

@@ -1,6 +1,6 @@
 """The recipe: roles for the columns, and the steps that turn them into predictors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from tidycv.formula import parse_formula
 from tidycv.frames import FrameLike, KnownColumns, as_frame, check_labels, gather, require_columns
 from tidycv.notes import collecting
 from tidycv.parameters import Tunable
-from tidycv.recipes.actions import in_step, learn_step, plain_inputs, trace
+from tidycv.recipes.actions import Action, in_step, learn_step, plain_inputs, trace
 from tidycv.recipes.contract import Context, Step, checked
 from tidycv.recipes.describe import role_lines, steps_table
 from tidycv.recipes.prepped import PreppedRecipe
@@ -121,11 +121,7 @@ class Recipe(AllSteps, Printable):
         roles = {**self.roles, **dict.fromkeys(carry, CARRIED)}
         table = self._table(frame, roles)
         doomed = frozenset(self._removed_by_name() if check else ())
-        actions = [
-            action
-            for number, step in enumerate(self.steps, 1)
-            for action in learn_step(step, table, Context(seed, number, check, units, doomed))
-        ]
+        actions = list(self._actions(table, Context(seed, 0, check, units, doomed)))
         for name in carry:
             column = frame.get_column(name)
             table.columns[name] = column if table.origin is None else gather(column, table.origin)
@@ -215,18 +211,26 @@ class Recipe(AllSteps, Printable):
             return "fixed"
         if not all(step.shareable for step in self.steps) or self.tunables():
             return "learned"
+        table, actions = self._table(frame, self.roles), []
         # An error or a note belongs to the folds that have it.
         with collecting() as notes:
             try:
-                prepped = self.without_sampling().learn(frame, seed=0, check=False)
+                for action in self.without_sampling()._actions(table, Context()):
+                    if notes or action.transform.variation() == "learned":
+                        return "learned"
+                    actions.append(action)
             except TidycvError:
                 return "learned"
-        if notes or not self._samples_by_truth(prepped):
+        if notes or not self._samples_by_truth(actions):
             return "learned"
-        return sharing_of(prepped)
+        return sharing_of(actions, table.with_role(PREDICTOR), self.outcome)
 
-    def _samples_by_truth(self, prepped: PreppedRecipe) -> bool:
-        changes = [action.step for action in prepped.actions if self.outcome in action.made]
+    def _actions(self, table: Table, context: Context) -> Iterator[Action]:
+        for number, step in enumerate(self.steps, 1):
+            yield from learn_step(step, table, evolve(context, number=number))
+
+    def _samples_by_truth(self, actions: Sequence[Action]) -> bool:
+        changes = [action.step for action in actions if self.outcome in action.made]
         return all(
             step.selects_only(self.outcome)
             and not any(later in changes for later in self.steps[index:])

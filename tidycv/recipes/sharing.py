@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal, TypeAlias
 
+from tidycv.recipes.actions import Action
 from tidycv.recipes.contract import LABELS, Step
-from tidycv.recipes.prepped import PreppedRecipe
 from tidycv.recipes.selection import Names
 from tidycv.recipes.steps.sampling import Sample
 from tidycv.recipes.steps.scaling import Standardize
@@ -13,11 +13,13 @@ from tidycv.recipes.steps.scaling import Standardize
 Sharing: TypeAlias = Literal["fixed", "span", "learned"]
 
 
-def sharing_of(prepped: PreppedRecipe) -> Sharing:
+def sharing_of(
+    actions: Sequence[Action], predictors: Sequence[str], outcome: str | None
+) -> Sharing:
     """How the predictors would differ had the recipe been prepped on some of its rows."""
     shifted: set[str] = set()
     bases: set[str] = set()
-    for action in prepped.actions:
+    for action in actions:
         variation, inputs = action.transform.variation(), action.transform.inputs
         if variation == "learned" or not bases.isdisjoint(action.dropped):
             return "learned"
@@ -26,7 +28,7 @@ def sharing_of(prepped: PreppedRecipe) -> Sharing:
         if variation == "fixed":
             if any(name in shifted or name in bases for name in inputs + action.made):
                 return "learned"
-        elif prepped.outcome in action.made:
+        elif outcome in action.made:
             return "learned"
         elif variation == "affine":
             shifted.update(action.made)
@@ -34,7 +36,7 @@ def sharing_of(prepped: PreppedRecipe) -> Sharing:
             bases.update(action.made)
         else:
             return "learned"
-    return "fixed" if (shifted | bases).isdisjoint(prepped.predictors) else "span"
+    return "fixed" if (shifted | bases).isdisjoint(predictors) else "span"
 
 
 def nested_steps(steps: Sequence[Step], inputs: Collection[str]) -> dict[str, int]:

@@ -15,9 +15,9 @@ from tidycv.frames import (
     Kind,
     codes_for,
     float_series,
-    gather,
     is_missing,
     kind_of,
+    take_rows,
     to_factor,
     to_floats,
 )
@@ -88,7 +88,10 @@ class Table:
 
     def frame(self, names: Iterable[str]) -> pl.DataFrame:
         """Some columns as a frame."""
-        return pl.DataFrame({name: self.series(name) for name in names})
+        columns = {name: self.series(name) for name in names}
+        # A list is three times quicker, but polars would rename a column that has no name.
+        named = all(name and name == series.name for name, series in columns.items())
+        return pl.DataFrame(list(columns.values()) if named else columns)
 
     def floats(self, name: str) -> Floats:
         """A column as numbers, with NaN for missing. Do not write to it."""
@@ -162,7 +165,13 @@ class Table:
 
     def take(self, rows: Ints) -> None:
         """Keep the rows at these positions, in this order."""
-        self.columns = {name: _take(column, rows) for name, column in self.columns.items()}
+        plain = [name for name, column in self.columns.items() if isinstance(column, pl.Series)]
+        taken = take_rows(self.frame(plain), rows) if plain else pl.DataFrame()
+        for name, column in self.columns.items():
+            if isinstance(column, Factor):
+                self.columns[name] = Factor(column.codes[rows], column.levels)
+            else:
+                self.columns[name] = taken[name] if isinstance(column, pl.Series) else column[rows]
         self.codes = {key: codes[rows] for key, codes in self.codes.items()}
         self.origin = rows if self.origin is None else self.origin[rows]
         self.synthetic = None if self.synthetic is None else self.synthetic[rows]
@@ -181,9 +190,3 @@ def as_series(name: str, column: Column) -> pl.Series:
     if isinstance(column, pl.Series):
         return column
     return column.to_series(name) if isinstance(column, Factor) else float_series(name, column)
-
-
-def _take(column: Column, rows: Ints) -> Column:
-    if isinstance(column, Factor):
-        return Factor(column.codes[rows], column.levels)
-    return gather(column, rows) if isinstance(column, pl.Series) else column[rows]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import astuple, frozen
 
 from tidycv.arguments import check_count, check_number
 from tidycv.arrays import Floats, Ints
@@ -83,6 +83,31 @@ class TargetMeans(Transform):
         ]
 
 
+@frozen(eq=False)
+class _Cells:
+    """The outcome's count, mean and sum of squares in each pair of inner fold and level."""
+
+    folds: Ints
+    levels: Ints
+    counts: Ints
+    means: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, folds: Ints, codes: Ints, target: Floats, size: int) -> "_Cells":
+        """Rows with no level get the level `size`."""
+        known = ~np.isnan(target)
+        keys, cell = _ranks((folds * (size + 1) + np.where(codes < 0, size, codes))[known])
+        counts, target = np.bincount(cell), target[known]
+        means = np.bincount(cell, target) / counts
+        squares = np.bincount(cell, (target - means[cell]) ** 2)
+        return cls(keys // (size + 1), keys % (size + 1), counts, means, squares)
+
+    def without(self, fold: int) -> "_Cells":
+        kept = self.folds != fold
+        return _Cells(*(values[kept] for values in astuple(self, recurse=False)))
+
+
 @frozen(eq=False, repr=False)
 class TargetEncode(Step):
     name = "target_encode"
@@ -94,28 +119,32 @@ class TargetEncode(Step):
     def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
         classes, targets = _targets(table)
         folds = self._inner_folds(table, names, context)
-        held_out = [folds == fold for fold in range(folds.max() + 1)]
+        count = int(folds.max()) + 1
         for name in names:
             if table.roles[name] == OUTCOME:
                 raise UsageError(f"It cannot encode the outcome {name!r}. Select predictors only.")
             factor = table.factor(name)
             codes, size = factor.codes, len(factor.levels)
-            means = np.array([self._means(codes, target, size) for target in targets])
+            means = np.empty((len(targets), size + 1))
             fitted = np.empty((len(targets), table.height))
-            for row, target in zip(fitted, targets, strict=True):
-                for held in held_out:
-                    row[held] = self._means(codes[~held], target[~held], size)[codes[held]]
+            for index, target in enumerate(targets):
+                cells = _Cells.of(folds, codes, target, size)
+                means[index] = self._means(cells, size)
+                by_fold = np.array([self._means(cells.without(f), size) for f in range(count)])
+                fitted[index] = by_fold[folds, codes]
             columns = indicator_names(name, classes) if len(classes) > 1 else (name,)
             yield TargetMeans((name,), factor.levels, columns, means, fitted)
 
     def _inner_folds(self, table: Table, names: list[str], context: Context) -> Ints:
-        origin = np.arange(table.height) if table.origin is None else table.origin
-        if context.units is None:
+        origin = table.origin
+        if context.units is not None:
+            units = context.units if origin is None else context.units[origin]
+        elif origin is None:
+            units = _copies(table, names)
+        else:
             _, first, source = np.unique(origin, return_index=True, return_inverse=True)
             units = _copies(table, names)[first][source]
-        else:
-            units = context.units[origin]
-        distinct, unit = np.unique(units, return_inverse=True)
+        distinct, unit = _ranks(units)
         if len(distinct) < 2:
             raise DataError(
                 "It needs two or more training rows or groups, since each is encoded from the "
@@ -123,21 +152,27 @@ class TargetEncode(Step):
             )
         return context.generator().permutation(len(distinct))[unit] % self.folds
 
-    def _means(self, codes: Ints, target: Floats, size: int) -> Floats:
-        known = ~np.isnan(target)
-        if not known.any():
+    def _means(self, cells: _Cells, size: int) -> Floats:
+        rows = cells.counts.sum()
+        if not rows:
             return np.full(size + 1, np.nan)
-        overall, spread = target[known].mean(), target[known].var()
-        known &= codes >= 0
-        codes, target = codes[known], target[known] - overall
-        counts = np.bincount(codes, minlength=size)
-        shifts = np.bincount(codes, target, size) / np.maximum(counts, 1)
+        overall = cells.counts @ cells.means / rows
+        centred = cells.means - overall
+        counts = np.bincount(cells.levels, cells.counts, size + 1)
+        shifts = np.bincount(cells.levels, cells.counts * centred, size + 1) / np.maximum(counts, 1)
+        counts[size] = 0
         prior = self.smoothing
         if prior is None:
-            prior = _prior_rows(
-                counts, shifts, spread, float(((target - shifts[codes]) ** 2).sum())
-            )
-        return overall + np.append(shifts * counts / np.maximum(counts + prior, 1e-300), 0)
+            spread = (cells.squares.sum() + cells.counts @ centred**2) / rows
+            residuals = cells.squares + cells.counts * (centred - shifts[cells.levels]) ** 2
+            prior = _prior_rows(counts, shifts, spread, residuals[cells.levels < size].sum())
+        return overall + shifts * counts / np.maximum(counts + prior, 1e-300)
+
+
+def _ranks(keys: Ints) -> tuple[Ints, Ints]:
+    """The different keys and each one's place among them, found without sorting."""
+    used = np.bincount(keys) > 0
+    return np.flatnonzero(used), (used.cumsum() - 1)[keys]
 
 
 def _copies(table: Table, encoded: list[str]) -> Ints:
@@ -145,6 +180,8 @@ def _copies(table: Table, encoded: list[str]) -> Ints:
 
     def first_equal(names: list[str]) -> tuple[Ints, int]:
         hashes = table.frame(names).hash_rows().to_numpy()
+        if np.diff(np.sort(hashes)).all():
+            return np.arange(table.height), table.height
         _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
         return first[group], len(first)
 
@@ -158,7 +195,7 @@ def _copies(table: Table, encoded: list[str]) -> Ints:
     return np.arange(table.height)
 
 
-def _prior_rows(counts: Ints, shifts: Floats, spread: float, residual: float) -> float:
+def _prior_rows(counts: Floats, shifts: Floats, spread: float, residual: float) -> float:
     """Variance within levels over variance between them, by one-way analysis of variance."""
     rows, levels = counts.sum(), np.count_nonzero(counts)
     if levels < 2:

@@ -80,7 +80,10 @@ class ImputeMedian(ImputeNumber):
     name = "impute_median"
 
     def centre(self, values: Floats) -> float:
-        return float(np.median(values))
+        # np.median partitions at several places, which is ten times slower than at one.
+        half = len(values) // 2
+        parted = np.partition(values, half)
+        return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)
 
 
 @frozen(eq=False)

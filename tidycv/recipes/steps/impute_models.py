@@ -26,6 +26,7 @@ from tidycv.recipes.contract import (
     checked,
     nothing_to_learn,
 )
+from tidycv.recipes.regression import Design
 from tidycv.recipes.selection import Selection, Selector, as_selector
 from tidycv.recipes.selectors import all_predictors
 from tidycv.recipes.table import PREDICTOR, Columns, Table
@@ -117,56 +118,52 @@ class Neighbours(Imputed):
 
 @frozen(eq=False)
 class Regressions(Imputed):
-    # For each target: the means and coefficients of its design, and its own mean.
-    models: dict[str, tuple[Floats, Floats, float]] = field(factory=dict)
+    # For each target: its intercept and slopes.
+    models: dict[str, tuple[float, Floats]] = field(factory=dict)
 
-    def fit(self, name: str) -> tuple[Floats, Floats, float]:
+    def fit(self, name: str) -> tuple[float, Floats]:
         """Least squares of one target on its helpers, over the complete training rows."""
         helpers = {other: self.reference[other] for other in self.helpers if other != name}
-        design, target = self._design(helpers), self.reference[name]
-        complete = ~(np.isnan(design).any(axis=1) | np.isnan(target))
+        complete = self._usable(helpers) & ~np.isnan(self.reference[name])
         if not complete.any():
             raise DataError(
                 f"No training row has {name!r} and all of {listing(helpers)}. "
                 "Give `impute_with` columns that are missing less often."
             )
-        design, target = design[complete], target[complete]
-        means, mean = design.mean(axis=0), float(target.mean())
-        scales = np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), np.inf)
-        design, target = (design - means) / scales, target - mean
-        inverse = np.linalg.pinv(design.T @ design, rcond=1e-13, hermitian=True)
-        slopes = inverse @ (target @ design)
-        # Cross-products are quick but lose digits, which one step on the residuals wins back.
-        slopes += inverse @ ((target - design @ slopes) @ design)
-        return means, slopes / scales, mean
+        target = self.reference[name][complete]
+        return self._design(helpers, complete).regress(target)
 
     def estimate(self, name: str, helpers: dict[str, Floats], count: int) -> Floats:
-        means, slopes, mean = self.models[name]
-        return (self._design(helpers) - means) @ slopes + mean
+        intercept, slopes = self.models[name]
+        usable, estimates = self._usable(helpers), np.full(count, np.nan)
+        if usable.any():
+            estimates[usable] = self._design(helpers, usable).times(slopes) + intercept
+        return estimates
 
     def facts(self) -> Facts:
         rows = []
-        for name, (means, slopes, mean) in self.models.items():
+        for name, (intercept, slopes) in self.models.items():
             labels = [
                 other + level
                 for other in self.helpers
                 if other != name
                 for level in self.levels.get(other, ("", ""))[1:]
             ]
-            pairs = zip(["(Intercept)", *labels], [mean - means @ slopes, *slopes], strict=True)
+            pairs = zip(["(Intercept)", *labels], [intercept, *slopes], strict=True)
             rows += [{"terms": name, "term": term, "value": float(value)} for term, value in pairs]
         return rows
 
-    def _design(self, helpers: dict[str, Floats]) -> Floats:
-        blocks = []
-        for name, values in helpers.items():
-            block = values[:, None]
-            if name in self.levels:
-                size, fix = len(self.levels[name]), f"Leave {name!r} out of `impute_with`."
-                check_limit("The bytes of its design", 8 * size * len(values), DESIGN_BYTES, fix)
-                block = np.where(block >= 0, block == np.arange(1, size), np.nan)
-            blocks.append(block)
-        return np.hstack(blocks)
+    def _usable(self, helpers: dict[str, Floats]) -> Bools:
+        return np.logical_and.reduce(
+            [v >= 0 if name in self.levels else ~np.isnan(v) for name, v in helpers.items()]
+        )
+
+    def _design(self, helpers: dict[str, Floats], rows: Bools) -> Design:
+        sizes = {name: len(self.levels[name]) for name in helpers if name in self.levels}
+        for name, size in sizes.items():
+            fix = f"Leave {name!r} out of `impute_with`."
+            check_limit("The bytes of its design", 8 * size * len(rows), DESIGN_BYTES, fix)
+        return Design.of({name: values[rows] for name, values in helpers.items()}, sizes)
 
 
 def _as_numbers(

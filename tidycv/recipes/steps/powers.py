@@ -39,8 +39,8 @@ class Curve(Transform):
         values = table.floats(self.name)
         with np.errstate(all="ignore"):
             result = self.curve(values)
-        lost = ~(np.isfinite(result) | np.isnan(values))
-        if lost.any():
+        finite = np.isfinite(result)
+        if not finite.all() and (lost := ~(finite | np.isnan(values))).any():
             result[lost] = np.nan
             note(
                 "outside-range",
@@ -61,8 +61,8 @@ class Logged(Curve):
         if self.signed:
             logs = np.sign(values) * np.log(np.maximum(np.abs(values), 1))
         else:
-            logs = np.log(values + self.offset)
-        return logs / math.log(self.base)
+            logs = np.log(values + self.offset if self.offset else values)
+        return logs if self.base == math.e else logs / math.log(self.base)
 
     def variation(self) -> Variation:
         return "fixed"

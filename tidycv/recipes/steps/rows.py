@@ -78,15 +78,15 @@ class Synthesized(KeptRows):
     shares: Floats
 
     def train(self, table: Table) -> Columns:
-        made: Columns = {}
-        for name in table.with_role(PREDICTOR):
-            values = table.floats(name)
-            start = values[self.rows[self.before :]]
-            made[name] = np.append(values, start + self.shares * (values[self.partners] - start))
+        columns = {name: table.floats(name) for name in table.with_role(PREDICTOR)}
+        table.update(columns, ())
         table.take(self.rows)
+        for name, values in columns.items():
+            # `take` made these arrays, so nothing else holds them.
+            copies = table.floats(name)[self.before :]
+            copies += self.shares * (values[self.partners] - copies)
         added = np.arange(table.height) >= self.before
         table.synthetic = added if table.synthetic is None else table.synthetic | added
-        table.update(made, ())
         return {}
 
 
@@ -107,7 +107,7 @@ class Smote(Step):
         starts: list[Ints] = [np.arange(table.height)]
         partners: list[Ints] = [np.arange(0)]
         for members, count in shortfalls(classes.codes, self.over_ratio):
-            rows = members[~np.isnan(matrix[members]).any(axis=1)]
+            rows = members[~np.isnan(matrix).any(axis=1)[members]]
             if len(rows) < 2 or not matrix.shape[1]:
                 raise DataError(
                     f"Class {classes.levels[classes.codes[members[0]]]!r} of {names[0]!r} needs "
