@@ -16,13 +16,17 @@ from tidycv.engines.linear.separation import Separation
 
 @frozen(eq=False, kw_only=True)
 class Estimates:
-    """`coefficients` are on `basis`. `triangle` is the factor of its columns under `working`."""
+    """`coefficients` are on `basis`. `triangle` is the factor of its columns under `working`.
+
+    Those are the weights at `previous`, the coefficients that the last iteration set out from.
+    """
 
     data: ModelData
     family: Family
     outcome: Outcome
     basis: Basis
     coefficients: Floats
+    previous: Floats
     working: Floats
     triangle: Floats
     iterations: int = 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from attrs import frozen
 
@@ -19,6 +21,12 @@ FAMILY_LINKS = {
     "quasipoisson": _POISSON_LINKS,
     "Gamma": ("inverse", "identity", "log"),
     "inverse.gaussian": ("1/mu^2", "inverse", "identity", "log"),
+}
+_STATSMODELS_LINKS = {
+    "cauchit": "Cauchy",
+    "cloglog": "CLogLog",
+    "inverse": "InversePower",
+    "1/mu^2": "InverseSquared",
 }
 _VARIANCE_POWERS = {"gaussian": 0, "poisson": 1, "Gamma": 2, "inverse.gaussian": 3}
 
@@ -51,6 +59,14 @@ class Family:
     def is_canonical_count(self) -> bool:
         """Logit or log-linear, where scoring steps are Newton's and converge quadratically."""
         return (self.kind, self.link_name) in (("binomial", "logit"), ("poisson", "log"))
+
+    def in_statsmodels(self) -> tuple[Any, Any]:
+        """statsmodels' class for the family, and its link."""
+        from statsmodels.genmod import families
+
+        link = _STATSMODELS_LINKS.get(self.link_name, self.link_name.title())
+        family = self.kind.title().replace(".", "")
+        return getattr(families, family), getattr(families.links, link)()
 
     def variance(self, mean: Floats) -> Floats:
         if self.kind == "binomial":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from tidycv.arrays import Floats
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.estimates import Estimates
@@ -16,6 +15,7 @@ from tidycv.engines.linear.least_squares import (
     solve,
     triangle_of,
 )
+from tidycv.engines.linear.maximum import maximise
 from tidycv.engines.linear.outcome import Outcome, check_outcome, fractional_counts
 from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS, Point, Problem, Step
 from tidycv.engines.linear.separation import Separation, find_separation
@@ -46,6 +46,7 @@ def fit_lm(data: ModelData) -> Estimates:
         outcome=outcome,
         basis=basis.keep(kept),
         coefficients=coefficients,
+        previous=coefficients,
         working=outcome.weights,
         triangle=triangle,
     )
@@ -59,23 +60,21 @@ def fit_glm(data: ModelData, family: Family, iterations: int | None) -> Estimate
     with np.errstate(all="ignore"):
         basis = Basis.centred(data.x, data.intercept, outcome.weights)
         problem, first, deviance = Problem(basis, data.x, data.offset, outcome, family).begin()
-        path = problem.descend(first, deviance, iterations or DEFAULT_ITERATIONS)
-        onward = problem.step_from(path.point)
-        separation = find_separation(problem, first, path, onward)
-        last, fraction, reported, converged = path.step, path.fraction, path.step, path.converged
+        path = maximise(problem, first, deviance, iterations or DEFAULT_ITERATIONS)
+        separation = find_separation(problem, first, path)
+        point, reported, converged = path.point, path.step, path.converged
         if family.is_canonical_count and separation is None and (converged or not iterations):
-            last, converged = _refine(problem, path.point, onward)
-            fraction = float(converged)
-            shortfall = np.linalg.norm(last.triangle @ (last.origin - path.point.coefficients))
-            if not path.converged or shortfall > _NEAR_ENOUGH:
+            point, last, converged = _refine(problem, problem.at(path.furthest))
+            shortfall = last.triangle @ (point.coefficients - path.point.coefficients)
+            if not path.converged or np.linalg.norm(shortfall) > _NEAR_ENOUGH:
                 reported = last
-        coefficients = last.origin + fraction * _solved(problem, last)
     estimates = Estimates(
         data=data,
         family=family,
         outcome=outcome,
         basis=problem.basis,
-        coefficients=coefficients,
+        coefficients=point.coefficients,
+        previous=reported.origin if path.iterations > 1 else point.coefficients,
         working=reported.weights,
         triangle=reported.triangle,
         iterations=path.iterations,
@@ -86,19 +85,17 @@ def fit_glm(data: ModelData, family: Family, iterations: int | None) -> Estimate
     return estimates
 
 
-def _refine(problem: Problem, point: Point, step: Step) -> tuple[Step, bool]:
-    """Go on to the maximum itself: R's rule can stop short of it for a rare level."""
+def _refine(problem: Problem, point: Point) -> tuple[Point, Step, bool]:
+    """Check that this is the maximum, and go on if not: an extreme row can stall the deviance."""
     for _ in range(_MOST_REFINEMENTS):
-        moves = np.abs(problem.basis.combine(problem.x, step.change))
-        if (moves < 1e-5 * np.maximum(1, np.abs(point.eta) - 30)).all():
-            return step, True
-        point, _ = problem.advance(step, point.deviance)
         step = problem.step_from(point, skip_perfect=True)
-    return step, False
-
-
-def _solved(problem: Problem, step: Step) -> Floats:
-    return solve(condense(problem.basis, problem.x, step.weights, step.response), step.triangle)
+        moves = np.abs(problem.basis.combine(problem.x, step.change))
+        move = (moves / np.maximum(1, np.abs(point.eta) - 30)).max()
+        if move > 1e-8:
+            point = problem.advance(step, point.deviance)
+        if move < 1e-5:
+            return point, step, True
+    return point, step, False
 
 
 def _checked_outcome(data: ModelData, family: Family) -> Outcome:

@@ -7,6 +7,7 @@ from attrs import evolve
 
 from tidycv.engines.linear.covariance import covariance_of
 from tidycv.engines.linear.estimates import Estimates
+from tidycv.engines.linear.maximum import maximise
 from tidycv.engines.linear.outcome import fractional_counts
 from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS
 
@@ -79,8 +80,7 @@ def _null_deviance(fit: Estimates) -> float:
     if problem.offset is None:
         mean = np.clip(fit.outcome.mean, *_MEAN_BOUNDS.get(fit.family.kind, (-np.inf, np.inf)))
         return float(fit.outcome.weights @ fit.family.unit_deviance(fit.outcome.y, mean))
-    problem, step, deviance = problem.begin()
-    return problem.descend(step, deviance, 4 * DEFAULT_ITERATIONS).point.deviance
+    return maximise(*problem.begin(), 4 * DEFAULT_ITERATIONS).point.deviance
 
 
 def _log_likelihood(fit: Estimates, deviance: float) -> float:

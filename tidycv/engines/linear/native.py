@@ -3,79 +3,68 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from tidycv.arrays import Floats
+from tidycv.engines.estimator import _RECORDING
 from tidycv.engines.linear.covariance import covariance_of
 from tidycv.engines.linear.estimates import Estimates
-from tidycv.errors import UsageError
+from tidycv.engines.linear.scoring import TOLERANCE
+from tidycv.errors import FitError, UsageError
+from tidycv.notes import note
 
-_FAMILIES = {
-    "gaussian": "Gaussian",
-    "binomial": "Binomial",
-    "poisson": "Poisson",
-    "Gamma": "Gamma",
-    "inverse.gaussian": "InverseGaussian",
-}
-_LINKS = {
-    "identity": "Identity",
-    "log": "Log",
-    "logit": "Logit",
-    "probit": "Probit",
-    "cauchit": "Cauchy",
-    "cloglog": "CLogLog",
-    "sqrt": "Sqrt",
-    "inverse": "InversePower",
-    "1/mu^2": "InverseSquared",
-}
+_ADVICE = "Centre and rescale the predictors, or use the family's default link."
 
 
 def native_results(fit: Estimates, as_glm: bool) -> Any:
-    """It holds the fit's own estimates, and leaves out aliased columns."""
+    """statsmodels' own fit of the columns that are not aliased."""
     import pandas as pd
 
     if not fit.basis.size:
         raise UsageError("statsmodels has no object for a model with no coefficients. Add a term.")
     used = fit.outcome.weights > 0
-    columns = fit.data.x[:, fit.basis.columns][used]
-    exog = pd.DataFrame(
-        np.column_stack([np.ones(len(columns)), columns]) if fit.basis.intercept else columns,
-        columns=np.array(fit.all_names)[fit.positions].tolist(),
-    )
+    exog = pd.DataFrame(fit.data.x[np.ix_(used, fit.basis.columns)], copy=False)
+    if fit.basis.intercept:
+        exog.insert(0, "ones", 1.0)
+    exog.columns = np.array(fit.all_names)[fit.positions].tolist()
     endog = pd.Series(fit.outcome.y[used], name=fit.data.outcome)
-    root = fit.basis.uncentring() @ fit.inverse_triangle()
-    # Only statsmodels' GLM knows frequency weights.
-    build = _glm_results if as_glm or fit.data.weight_kind == "frequency" else _lm_results
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        results = build(fit, endog, exog, root @ root.T)
-    if fit.is_sampled:
-        root = fit.basis.uncentring() @ covariance_of(fit).root
-        results._results.cov_params_default = root @ root.T
-        results._results.cov_type = "sandwich"
-        results._results.cov_kwds = {"description": "Sandwich errors, for sampling weights."}
+    # Only statsmodels' GLM knows frequency weights, and can scale a sandwich.
+    refit = _glm if as_glm or fit.data.weight_kind in ("frequency", "sampling") else _lm
+    with _RECORDING, warnings.catch_warnings(action="ignore"):
+        try:
+            results = refit(fit, endog, exog)
+        except ValueError as cause:
+            raise FitError(f"statsmodels cannot fit the raw columns. {_ADVICE}") from cause
+    estimates, errors = fit.raw_coefficients, _errors(fit)
+    gaps = np.fmax(np.abs(results.params - estimates), 10 * np.abs(results.bse - errors))
+    if fit.separation is None and (gaps > 0.1 * errors + 1e-12 * np.abs(estimates).max()).any():
+        note(
+            "engine-differs",
+            f"statsmodels' numbers for the raw columns differ from those of tidy(). {_ADVICE}",
+        )
     return results
 
 
-def _lm_results(fit: Estimates, endog: Any, exog: Any, unscaled: Any) -> Any:
-    from statsmodels.regression import linear_model as sm
+def _errors(fit: Estimates) -> Floats:
+    return np.linalg.norm(fit.basis.uncentring() @ covariance_of(fit).root, axis=1)
+
+
+def _lm(fit: Estimates, endog: Any, exog: Any) -> Any:
+    from statsmodels.regression.linear_model import OLS, WLS
 
     if fit.data.offset is not None:
         endog = endog - fit.data.offset
     if fit.data.weights is None:
-        model, results = sm.OLS(endog, exog, hasconst=fit.basis.intercept), sm.OLSResults
-    else:
-        model = sm.WLS(endog, exog, fit.outcome.weights, hasconst=fit.basis.intercept)
-        results = sm.RegressionResults
-    model.rank, model.normalized_cov_params = fit.basis.size, unscaled
-    model.pinv_wexog = unscaled @ model.wexog.T
-    return sm.RegressionResultsWrapper(results(model, fit.raw_coefficients, unscaled))
+        return OLS(endog, exog, hasconst=fit.basis.intercept).fit()
+    return WLS(endog, exog, fit.outcome.weights, hasconst=fit.basis.intercept).fit()
 
 
-def _glm_results(fit: Estimates, endog: Any, exog: Any, unscaled: Any) -> Any:
-    from statsmodels.genmod import families
-    from statsmodels.genmod import generalized_linear_model as sm
+def _glm(fit: Estimates, endog: Any, exog: Any) -> Any:
+    """It repeats the last iteration, whose weights give R's standard errors."""
+    from statsmodels.genmod.generalized_linear_model import GLM
 
     data, outcome = fit.data, fit.outcome
     used = outcome.weights > 0
@@ -84,21 +73,24 @@ def _glm_results(fit: Estimates, endog: Any, exog: Any, unscaled: Any) -> Any:
         trials = data.trials[used]
         endog = (endog * trials).to_frame().assign(failures=(1 - endog) * trials)
         own_weights = own_weights / trials
-    link = getattr(families.links, _LINKS[fit.family.link_name])()
-    model = sm.GLM(
+    family, link = fit.family.in_statsmodels()
+    model = GLM(
         endog,
         exog,
-        family=getattr(families, _FAMILIES[fit.family.kind])(link, check_link=False),
+        family(link, check_link=False),
         offset=None if data.offset is None else data.offset[used],
         freq_weights=outcome.copies[used] if data.weight_kind == "frequency" else None,
         var_weights=None if (own_weights == 1).all() else own_weights,
     )
     model.df_model, model.df_resid = fit.basis.size - fit.basis.intercept, fit.df_residual
-    model.mu, model.weights, model.scale = fit.mean(data)[used], fit.working[used], fit.dispersion()
-    if fit.family.name != fit.family.kind:
-        model.scaletype = "X2"
-    use_t = not fit.family.fixed_dispersion
-    results = sm.GLMResults(model, fit.raw_coefficients, unscaled, model.scale, use_t=use_t)
-    results.method, results.converged = "IRLS", fit.converged
-    results.fit_history = {"iteration": fit.iterations}
-    return sm.GLMResultsWrapper(results)
+    # statsmodels divides by the scale, and takes 0 to mean that none was given.
+    scale = float(np.nan_to_num(fit.dispersion(), nan=np.inf)) or 1e-300
+    start, use_t = fit.basis.uncentring() @ fit.previous, not fit.family.fixed_dispersion
+    step = partial(model.fit, start, maxiter=1, scale=scale, use_t=use_t)
+    if not fit.is_sampled:
+        return step(atol=TOLERANCE / 10 / scale, rtol=TOLERANCE)
+    # Only this method puts the expected information in a sandwich, as R does. The factor is
+    # n / (n - 1), but for the slight lag of R's weights behind its estimates.
+    step = partial(step, method="newton", optim_hessian="eim", ridge_factor=0, cov_type="HC0")
+    ratios = _errors(fit) / step().bse.to_numpy()
+    return step(cov_kwds={"scaling_factor": np.outer(ratios, ratios)})

@@ -131,5 +131,5 @@ def _best_along(problem: Problem, point: Point, direction: Floats) -> tuple[Poin
         step.change[:] -= pull * tangent
         if np.sum((step.triangle @ step.change) ** 2) < 1e-12 * (point.deviance + 0.1):
             return point, -2 * pull / (axis @ axis), tangent
-        point, _ = problem.advance(step, point.deviance)
+        point = problem.advance(step, point.deviance)
     raise FitError("The profile has no minimum here.")

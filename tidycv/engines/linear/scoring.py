@@ -1,6 +1,8 @@
-"""Fisher scoring, from R's starting values to R's stopping rule."""
+"""Single scoring steps, for R's start, profile intervals and fits that need step halving."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
@@ -14,7 +16,7 @@ from tidycv.engines.linear.outcome import Outcome
 from tidycv.errors import FitError
 
 DEFAULT_ITERATIONS = 25
-_TOLERANCE = 1e-8
+TOLERANCE = 1e-8
 _MOST_HALVINGS = 60
 
 
@@ -41,13 +43,13 @@ class Step:
 
 @frozen(eq=False)
 class Path:
-    """Where scoring stopped, after taking `fraction` of `step`."""
+    """Where R's rule stopped, the step that led there, and the last coefficients reached."""
 
     point: Point
     step: Step
-    fraction: float
     iterations: int
     converged: bool
+    furthest: Floats
 
 
 @frozen(eq=False)
@@ -73,13 +75,12 @@ class Problem:
         reduced = quick_triangle(self.basis, self.x, weights, response)
         return _step(point.coefficients, weights, response, reduced)
 
-    def advance(self, step: Step, ceiling: float) -> tuple[Point, float]:
+    def advance(self, step: Step, ceiling: float) -> Point:
         """Take a step, halved until the means are valid and the deviance is under `ceiling`."""
         for halvings in range(_MOST_HALVINGS):
-            fraction = 0.5**halvings
-            point = self.at(step.origin + fraction * step.change)
-            if point.deviance < ceiling + _slack(ceiling):
-                return point, fraction
+            point = self.at(step.origin + 0.5**halvings * step.change)
+            if point.deviance < ceiling + slack(ceiling):
+                return point
         raise FitError(
             f"No coefficients were found that give valid means for the {self.family.name} family "
             f"with the {self.family.link_name} link. Use the family's default link, rescale "
@@ -107,17 +108,14 @@ class Problem:
     def descend(self, step: Step, deviance: float, iterations: int) -> Path:
         """Score from a first step until the deviance settles."""
         # The starting means fit better than any coefficients can, so they set no ceiling.
-        point, fraction = self.advance(step, np.inf)
-        done = 1
-        while not (settled := self._settled(deviance, point, done)) and done < iterations:
-            deviance, step = point.deviance, self.step_from(point)
-            point, fraction = self.advance(step, deviance)
-            done += 1
-        return Path(point, step, fraction, done, settled)
-
-    def _settled(self, before: float, point: Point, done: int) -> bool:
-        exact = self.family.is_least_squares and done > 1
-        return exact or abs(point.deviance - before) < _slack(point.deviance)
+        ceiling, done = np.inf, 1
+        while True:
+            point = self.advance(step, ceiling)
+            settled = abs(point.deviance - deviance) < slack(point.deviance)
+            if settled or done == iterations:
+                return Path(point, step, done, settled, point.coefficients)
+            deviance = ceiling = point.deviance
+            step, done = self.step_from(point), done + 1
 
     def _point(self, coefficients: Floats, eta: Floats) -> Point:
         mean = self.family.link.mean(eta)
@@ -132,8 +130,9 @@ class Problem:
         return weights, (self.outcome.y - point.mean) / slope
 
 
-def _slack(deviance: float) -> float:
-    return _TOLERANCE * (abs(deviance) + 0.1)
+def slack(deviance: Any) -> Any:
+    """The change in deviance under which R stops."""
+    return TOLERANCE * (abs(deviance) + 0.1)
 
 
 def _step(origin: Floats, weights: Floats, response: Floats, reduced: Floats) -> Step:

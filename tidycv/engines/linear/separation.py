@@ -24,8 +24,8 @@ class Separation:
     rows: int
 
 
-def find_separation(problem: Problem, first: Step, path: Path, onward: Step) -> Separation | None:
-    """Look for separation, given a fit's first step, its end, and the step that would come next."""
+def find_separation(problem: Problem, first: Step, path: Path) -> Separation | None:
+    """Look for separation, given a fit's first step and its end."""
     y, link, basis = problem.outcome.y, problem.family.link, problem.basis
     if problem.family.kind not in ("binomial", "poisson") or not basis.size:
         return None
@@ -33,6 +33,7 @@ def find_separation(problem: Problem, first: Step, path: Path, onward: Step) -> 
     side = (used & (y == 1) & link.open_above).astype(float) - (used & (y == 0) & link.open_below)
     # If the next step leaves each working residual its sign, the weighted residuals are a
     # positive combination of the rows that sums to zero, which rules separation out.
+    onward = problem.step_from(path.point)
     progress = np.abs(basis.combine(problem.x, onward.change) / onward.response)
     resolved = np.abs(onward.triangle.diagonal()) > 1e-5 * np.abs(first.triangle.diagonal())
     if not side.any() or (resolved.all() and (progress[side != 0] < 0.5).all()):
