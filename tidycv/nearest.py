@@ -101,7 +101,7 @@ def gower_nearest(queries: Floats, points: Floats, count: int) -> Found:
     )
     both = np.hstack([ours, theirs])
     wide = (np.fmax.reduce(both, axis=1) - np.fmin.reduce(both, axis=1) > 1).tolist()
-    measure = partial(_gower, wide=wide, gappy=np.isnan(both).any(axis=1).tolist())
+    measure = partial(_gower, wide=wide, gappy=np.isnan(both.sum(axis=1)).tolist())
     found = []
     with np.errstate():
         # Until this block ends. With a larger buffer, numpy copies whatever it broadcasts.

@@ -206,9 +206,15 @@ def checked(
     if accepts is None:
         return names
     for name in names:
-        if table.kind(name) not in accepts:
+        if (kind := table.kind(name)) not in accepts:
             raise _wrong_type(table, name, accepts, named=isinstance(selector, Names))
-        if labels and name not in exempt and isinstance(column := table.columns[name], pl.Series):
+        column = table.columns[name]
+        if (
+            labels
+            and kind == "categorical"
+            and name not in exempt
+            and isinstance(column, pl.Series)
+        ):
             check_labels(column)
     return names
 

@@ -49,7 +49,8 @@ class Table:
     origin: Ints | None = None
     synthetic: Bools | None = None
     unpredictable: Bools | None = None
-    # Series that were turned into arrays, so that a step's learning and applying convert once.
+    # What was read from Series, so that a step's choosing, learning and applying read it once.
+    _kinds: dict[str, Kind] = field(factory=dict, init=False)
     _floats: dict[str, Floats] = field(factory=dict, init=False)
     _factors: dict[str, Factor] = field(factory=dict, init=False)
 
@@ -72,7 +73,7 @@ class Table:
         """The part that a column can play."""
         column = self.columns[name]
         if isinstance(column, pl.Series):
-            return kind_of(column.dtype)
+            return self._kinds.get(name) or self._kinds.setdefault(name, kind_of(column.dtype))
         return "categorical" if isinstance(column, Factor) else "numeric"
 
     def dtype(self, name: str) -> pl.DataType:
@@ -179,10 +180,11 @@ class Table:
         self.forget(self.columns)
 
     def forget(self, names: Iterable[str]) -> None:
-        """Free the arrays that were converted from these columns."""
+        """Free what was read from these columns."""
         for name in names:
             self._floats.pop(name, None)
             self._factors.pop(name, None)
+            self._kinds.pop(name, None)
 
 
 def as_series(name: str, column: Column) -> pl.Series:

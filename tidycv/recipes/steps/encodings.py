@@ -100,7 +100,7 @@ class _Cells:
         keys, cell = _ranks((folds * (size + 1) + np.where(codes < 0, size, codes))[known])
         counts, target = np.bincount(cell), target[known]
         means = np.bincount(cell, target) / counts
-        squares = np.bincount(cell, (target - means[cell]) ** 2)
+        squares = np.asarray(np.bincount(cell, (target - means[cell]) ** 2), dtype=np.float64)
         return cls(keys // (size + 1), keys % (size + 1), counts, means, squares)
 
     def without(self, fold: int) -> "_Cells":
@@ -195,7 +195,7 @@ def _copies(table: Table, encoded: list[str]) -> Ints:
     return np.arange(table.height)
 
 
-def _prior_rows(counts: Floats, shifts: Floats, spread: float, residual: float) -> float:
+def _prior_rows(counts: Ints, shifts: Floats, spread: float, residual: float) -> float:
     """Variance within levels over variance between them, by one-way analysis of variance."""
     rows, levels = counts.sum(), np.count_nonzero(counts)
     if levels < 2:

@@ -104,10 +104,11 @@ class Smote(Step):
         if table.roles[names[0]] == PREDICTOR:
             raise UsageError(f"It balances the outcome's classes, but {names[0]!r} is a predictor.")
         matrix = table.matrix(checked(Names(tuple(table.with_role(PREDICTOR))), table, NUMBERS))
+        complete = np.asarray(~np.isnan(matrix).any(axis=1))
         starts: list[Ints] = [np.arange(table.height)]
         partners: list[Ints] = [np.arange(0)]
         for members, count in shortfalls(classes.codes, self.over_ratio):
-            rows = members[~np.isnan(matrix).any(axis=1)[members]]
+            rows = members[complete[members]]
             if len(rows) < 2 or not matrix.shape[1]:
                 raise DataError(
                     f"Class {classes.levels[classes.codes[members[0]]]!r} of {names[0]!r} needs "
