@@ -145,11 +145,9 @@ from tidycv.resampling import (
     validation_set,
     vfold_cv,
 )
-from tidycv.results.comparison import compare, plot_comparison
 from tidycv.results.kinds import LastFit, ResampleResults, Results, TuneResults
 from tidycv.results.learning import plot_learning_curve
 from tidycv.results.nested import NestedResults
-from tidycv.results.percentile import int_pctl
 from tidycv.results.plotting import (
     plot_calibration,
     plot_pr,
@@ -158,6 +156,8 @@ from tidycv.results.plotting import (
     plot_thresholds,
 )
 from tidycv.results.raced import RaceResults
+from tidycv.results.uncertainty.coefficients import int_pctl
+from tidycv.results.uncertainty.comparison import compare, plot_comparison
 from tidycv.seeds import r_seed
 from tidycv.verbs import (
     analysis,
@@ -193,14 +193,14 @@ from tidycv.verbs import (
     tune_race,
     validation,
 )
-from tidycv.workflows.sets import (
+from tidycv.workflows.sets.results import WorkflowSetResults
+from tidycv.workflows.sets.workflow_set import (
     WorkflowSet,
     as_workflow_set,
     rank_results,
     workflow_map,
     workflow_set,
 )
-from tidycv.workflows.sets_results import WorkflowSetResults
 from tidycv.workflows.workflow import Workflow, workflow
 
 __all__ = [

@@ -11,7 +11,7 @@ import tidycv as tc
 from tests.inference.runs import errors, fold_scores, limits, lm, logistic, simulated
 from tests.support import quietly
 from tidycv.engines.linear.engines import LmEngine
-from tidycv.results.intervals_methods import draw_seed
+from tidycv.results.uncertainty.evidence import draw_seed
 
 DATA = simulated()
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 import tidycv as tc
 from tests.inference.runs import limits, lm, logistic, simulated
-from tidycv.results.intervals_methods import draw_seed
+from tidycv.results.uncertainty.evidence import draw_seed
 
 DATA = simulated(40)
 

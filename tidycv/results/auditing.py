@@ -21,7 +21,7 @@ from tidycv.metrics import Metric
 from tidycv.notes import Note, notes_table
 from tidycv.results.base import Choice
 from tidycv.results.selection import Selection
-from tidycv.studies.audit import audit_run
+from tidycv.studies.audit.findings import audit_run
 from tidycv.studies.importance import importance_table
 
 if TYPE_CHECKING:

@@ -23,11 +23,11 @@ from tidycv.metrics import Metric, MetricsLike
 from tidycv.parameters import is_log_scaled
 from tidycv.results.auditing import Auditing
 from tidycv.results.base import table_of
-from tidycv.results.comparison import compare
-from tidycv.results.comparison_bias import selection_bias_table
-from tidycv.results.intervals import Intervals
-from tidycv.results.percentile import int_pctl
 from tidycv.results.plotting import Plotting
+from tidycv.results.uncertainty.coefficients import int_pctl
+from tidycv.results.uncertainty.comparison import compare
+from tidycv.results.uncertainty.intervals import Intervals
+from tidycv.results.uncertainty.selection_bias import selection_bias_table
 from tidycv.studies.ranking import rank_candidates
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from tidycv.evaluation.branches import plan_branches
 from tidycv.evaluation.job import Job
 from tidycv.frames import FrameLike, as_frame, require_columns
 from tidycv.notes import collecting, report
-from tidycv.results.intervals import Intervals
+from tidycv.results.uncertainty.intervals import Intervals
 from tidycv.studies.learning import Sizes, entry_orders, run_stage, subsets_of, target_sizes
 
 if TYPE_CHECKING:

@@ -21,8 +21,8 @@ from tidycv.fitting.plan import Plan
 from tidycv.frames import float_series
 from tidycv.metrics import Metric
 from tidycv.results.base import Choice, table_of
-from tidycv.results.intervals import Method
 from tidycv.results.kinds import Results, TuneResults
+from tidycv.results.uncertainty.intervals import Method
 from tidycv.studies.nesting import Nesting, score_winners_on_analysis_rows
 
 

@@ -20,7 +20,7 @@ from tidycv.fitting.training import fit_engine, learn_encoding
 from tidycv.frames import float_series, frame_of, gather, take_rows
 from tidycv.notes import collecting
 from tidycv.seeds import derive_seed
-from tidycv.studies.pieces import declared_inputs, mean_of_known, used_inputs
+from tidycv.studies.refitting import declared_inputs, mean_of_known, used_inputs
 
 _SHUFFLE_KEY = 0x1A9027
 # Shuffled copies of a fold are stacked, and predicted together, up to about this many values.

@@ -22,7 +22,7 @@ from tidycv.limits import RESAMPLE_BYTES, check_limit
 from tidycv.notes import collecting, note, report
 from tidycv.resampling.strata import make_strata, members
 from tidycv.seeds import derive_seed
-from tidycv.studies.pieces import predict_folds, score_predicted
+from tidycv.studies.refitting import predict_folds, score_predicted
 
 Sizes: TypeAlias = int | Iterable[float]
 _SUBSET_KEY = 0x1EA21

@@ -28,8 +28,8 @@ from tidycv.folds import Folds
 from tidycv.frames import gather
 from tidycv.notes import Note, collecting, report
 from tidycv.resampling import Resamples, inner_resamples
-from tidycv.studies.pieces import serial
 from tidycv.studies.ranking import best_candidate
+from tidycv.studies.refitting import serial
 from tidycv.studies.training_scores import on_analysis_rows
 from tidycv.studies.tuning import resolve_grid
 

@@ -17,7 +17,7 @@ from tidycv.fitting.predicting import threshold_of
 from tidycv.folds import Folds
 from tidycv.frames import float_series
 from tidycv.notes import collecting, note, report
-from tidycv.studies.pieces import mean_of_known, metric_column, predict_folds, score_predicted
+from tidycv.studies.refitting import mean_of_known, metric_column, predict_folds, score_predicted
 
 METHODS = ("optimism", ".632", ".632+")
 # The most pairs of a truth and a prediction that the no-information score is taken over.

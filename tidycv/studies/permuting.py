@@ -20,7 +20,7 @@ from tidycv.frames import float_series, frame_of, gather
 from tidycv.notes import collecting, note
 from tidycv.resampling.strata import members
 from tidycv.seeds import derive_seed
-from tidycv.studies.pieces import declared_inputs, mean_of_known, metric_column, serial
+from tidycv.studies.refitting import declared_inputs, mean_of_known, metric_column, serial
 
 _SHUFFLE_KEY = 0x5AFF1E
 # Scores that differ only by rounding are tied, and a tie counts against the model.

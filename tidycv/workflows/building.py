@@ -25,7 +25,7 @@ from tidycv.results.base import one_row
 from tidycv.seeds import Seed, as_integer_seed
 
 if TYPE_CHECKING:
-    from tidycv.workflows.sklearn_adapter import WorkflowClassifier, WorkflowRegressor
+    from tidycv.workflows.sklearn_adapter.estimators import WorkflowClassifier, WorkflowRegressor
 
 
 @frozen(repr=False, eq=False)
@@ -136,7 +136,7 @@ class WorkflowParts(Printable):
         >>> len(cross_val_score(model, swiss.drop("Fertility"), swiss["Fertility"], cv=folds))
         5
         """
-        from tidycv.workflows.sklearn_adapter import as_estimator
+        from tidycv.workflows.sklearn_adapter.estimators import as_estimator
 
         return as_estimator(self._plan("to_sklearn"), as_integer_seed(seed))
 

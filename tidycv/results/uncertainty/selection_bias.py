@@ -16,8 +16,8 @@ from tidycv.inference.spread import known_mean
 from tidycv.metrics import Metric
 from tidycv.notes import note
 from tidycv.results.base import Run
-from tidycv.results.intervals_methods import draw_seed, in_stretches, is_ordered
-from tidycv.results.intervals_sample import Sample, held_out_sample, shared_entries
+from tidycv.results.uncertainty.evidence import draw_seed, in_stretches, is_ordered
+from tidycv.results.uncertainty.sample import Sample, held_out_sample, shared_entries
 from tidycv.studies.ranking import best_candidate
 
 

@@ -17,9 +17,9 @@ from tidycv.fitting.fit import Fit
 from tidycv.metrics import Metric, MetricsLike
 from tidycv.notes import Note, notes_table, report
 from tidycv.results.base import table_of
-from tidycv.results.comparison import compare
 from tidycv.results.kinds import Results
-from tidycv.workflows.sets_ranking import on_common_rows, rank_runs
+from tidycv.results.uncertainty.comparison import compare
+from tidycv.workflows.sets.ranking import on_common_rows, rank_runs
 from tidycv.workflows.workflow import Workflow
 
 if TYPE_CHECKING:

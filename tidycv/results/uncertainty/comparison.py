@@ -20,8 +20,8 @@ from tidycv.inference.spread import holm, known_mean
 from tidycv.metrics import Metric, MetricsLike, as_metrics
 from tidycv.notes import note
 from tidycv.results.base import Run, count_column, text_column
-from tidycv.results.comparison_checks import common_job, stack
-from tidycv.results.intervals_methods import Evidence, gather_evidence
+from tidycv.results.uncertainty.evidence import Evidence, gather_evidence
+from tidycv.results.uncertainty.pairing import common_job, stack
 from tidycv.studies.ranking import best_candidate, rank_candidates
 
 if TYPE_CHECKING:

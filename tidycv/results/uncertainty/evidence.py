@@ -22,7 +22,7 @@ from tidycv.inference.spread import (
     serial_spread,
 )
 from tidycv.metrics import Metric
-from tidycv.results.intervals_sample import (
+from tidycv.results.uncertainty.sample import (
     Sample,
     frequency_weights,
     held_out_sample,

@@ -21,14 +21,14 @@ from tidycv.inference.draws import expanded_tail, percentile_limits
 from tidycv.inference.spread import Spread
 from tidycv.metrics import Metric
 from tidycv.results.base import Run, table_of
-from tidycv.results.intervals_methods import (
+from tidycv.results.uncertainty.evidence import (
     Evidence,
     draw_seed,
     gather_evidence,
     is_holdout,
     is_ordered,
 )
-from tidycv.results.intervals_sample import frequency_weights, held_out_sample, is_binary_auc
+from tidycv.results.uncertainty.sample import frequency_weights, held_out_sample, is_binary_auc
 from tidycv.studies.nested_interval import nested_spreads
 
 Method = Literal["bootstrap", "ledell", "nested"]

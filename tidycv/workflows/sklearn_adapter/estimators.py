@@ -22,7 +22,7 @@ from tidycv.fitting.plan import Plan, describe_preprocessor
 from tidycv.fitting.predicting import gives_probabilities, predict_values, threshold_of
 from tidycv.frames import FrameLike, as_frame, is_missing, label_of
 from tidycv.parameters import Tune
-from tidycv.workflows.sklearn_adapter_outcome import (
+from tidycv.workflows.sklearn_adapter.outcome import (
     as_column,
     mode_of,
     outcome_column,

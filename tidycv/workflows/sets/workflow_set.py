@@ -23,8 +23,8 @@ from tidycv.resampling import Resamples
 from tidycv.results.kinds import Results
 from tidycv.seeds import Seed
 from tidycv.studies.tuning import Grid
-from tidycv.workflows.sets_mapping import OPTIONS, Verb, labelled, plan_runs, run_all
-from tidycv.workflows.sets_results import WorkflowSetResults, look_up
+from tidycv.workflows.sets.results import WorkflowSetResults, look_up
+from tidycv.workflows.sets.running import OPTIONS, Verb, labelled, plan_runs, run_all
 from tidycv.workflows.workflow import Workflow, workflow
 
 

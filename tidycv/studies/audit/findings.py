@@ -17,10 +17,10 @@ from tidycv.fitting.task import Task
 from tidycv.fitting.training import learn_encoding
 from tidycv.frames import is_missing
 from tidycv.notes import Note, collecting
-from tidycv.studies.giveaways import find_giveaways
-from tidycv.studies.grid_edges import find_grid_edges
-from tidycv.studies.overlaps import find_duplicates, find_shared_ids
-from tidycv.studies.pieces import declared_inputs, used_inputs
+from tidycv.studies.audit.giveaways import find_giveaways
+from tidycv.studies.audit.grid_edges import find_grid_edges
+from tidycv.studies.audit.overlaps import find_duplicates, find_shared_ids
+from tidycv.studies.refitting import declared_inputs, used_inputs
 
 _SAMPLED_ROWS = 4_000
 _MANY_LOST = 0.1

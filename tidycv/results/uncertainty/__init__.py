@@ -1,0 +1,1 @@
+"""How sure a run's scores are: intervals, comparisons and the winner's luck."""

@@ -1,0 +1,1 @@
+"""Several workflows, run on the same folds and read together."""

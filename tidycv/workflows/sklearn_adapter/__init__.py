@@ -1,0 +1,1 @@
+"""Workflows inside scikit-learn's own tools."""
