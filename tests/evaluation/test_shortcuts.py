@@ -145,3 +145,18 @@ def test_scores_are_the_same_when_predictions_are_not_saved(model, monkeypatch):
     workflow = tc.workflow(f"{outcome} ~ a + g", spec)
     saved, unsaved = (run(workflow, folds, grid, save_pred=keep) for keep in (True, False))
     assert_frame_equal(saved.collect_metrics(False), unsaved.collect_metrics(False), rel_tol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("model", "resampler", "kind"),
+    [("lm", "vfold", "precision"), ("lm", "bootstrap", None), ("logit", "vfold", "precision")],
+)
+def test_a_factor_of_many_levels(model, resampler, kind, monkeypatch):
+    monkeypatch.setattr("tidycv.engines.linear.sparse._FEWEST_CELLS", 0)
+    outcome, spec, grid, tolerance = MODELS[model]
+    data = hard_frame(3, {"offset", "missing y"}, n=6_000)
+    data = data.with_columns(site=pl.format("s{}", pl.int_range(pl.len()) % 70))
+    imputed = tc.recipe(f"{outcome} ~ a + site", data).step_range("a").step_impute_mean("a")
+    for preprocessor in (f"{outcome} ~ a + site", imputed.step_dummy("site").step_zv("a")):
+        workflow = weighted(tc.workflow(preprocessor, spec), kind)
+        assert_same_as_loop(workflow, RESAMPLERS[resampler](data, 1), grid, tolerance)

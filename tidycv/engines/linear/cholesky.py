@@ -30,7 +30,7 @@ class Factors:
         squares = products.diagonal(axis1=1, axis2=2)
         try:
             lower = np.linalg.cholesky(products)
-            inverse = np.linalg.inv(lower)
+            inverse = _invert_lower(lower)
         except np.linalg.LinAlgError:
             return cls._of_sound_part(products, centre)
         raw = squares
@@ -53,7 +53,7 @@ class Factors:
         scaled = products / lengths[:, :, None] / lengths[:, None, :]
         sound = np.logical_and.accumulate((lengths > 1e-140) & (lengths < 1e140), axis=1)
         scaled = np.where(sound[:, :, None] & sound[:, None, :], scaled, identity)
-        inverse = np.linalg.inv(np.linalg.cholesky(scaled + _RIDGE * identity))
+        inverse = _invert_lower(np.linalg.cholesky(scaled + _RIDGE * identity))
         sound &= np.cumsum((inverse * inverse).sum(axis=2), axis=1) < _MOST_INFLATION
         both = sound[:, :, None] & sound[:, None, :]
         factors = cls.of(np.where(both, products, identity), centre)
@@ -63,3 +63,16 @@ class Factors:
     def solve(self, right: Floats) -> Floats:
         """A solution for each fit, from a right-hand side for each."""
         return ((self.inverse @ right[:, :, None]).transpose(0, 2, 1) @ self.inverse)[:, 0]
+
+
+def _invert_lower(lower: Floats) -> Floats:
+    """By halves: numpy has no triangular inverse, and its general one is eight times the work."""
+    size = lower.shape[-1]
+    if size <= 32:
+        return np.linalg.inv(lower)
+    top, rest = slice(size // 2), slice(size // 2, None)
+    inverse = np.zeros_like(lower)
+    inverse[:, top, top] = first = _invert_lower(lower[:, top, top])
+    inverse[:, rest, rest] = second = _invert_lower(lower[:, rest, rest])
+    inverse[:, rest, top] = -second @ (lower[:, rest, top] @ first)
+    return inverse

@@ -6,7 +6,6 @@ import numpy as np
 
 from tidycv.arrays import Bools, Floats
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.basis import spans
 from tidycv.engines.linear.cholesky import Factors
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.newton import Counts
@@ -16,7 +15,8 @@ from tidycv.engines.linear.outcome import (
     fractional_counts,
     response_of,
 )
-from tidycv.engines.linear.products import Regression, predict_held_out, typical_basis
+from tidycv.engines.linear.products import Regression, typical_basis
+from tidycv.engines.linear.sparse import sparse_design
 from tidycv.errors import DataError
 from tidycv.folds import Folds
 
@@ -59,7 +59,8 @@ def cross_glm(data: ModelData, folds: Folds, family: Family) -> tuple[Floats, Bo
         reach[int(basis.intercept) :] = np.maximum(
             data.x.max(axis=0) - basis.centre, basis.centre - data.x.min(axis=0)
         )
-        for batch, products in _first_step(counts, weights, start).fold_products(folds):
+        first_step = _first_step(counts, weights, start)
+        for batch, products in first_step.fold_products(folds):
             factors = Factors.of(products[:, :-1, :-1], basis.shifts())
             change = factors.solve(products[:, :-1, -1])
             coefficients, sizes = start + change, np.abs(change) @ reach
@@ -77,7 +78,7 @@ def cross_glm(data: ModelData, folds: Folds, family: Family) -> tuple[Floats, Bo
                     sizes[group],
                     reach,
                 )
-            predict_held_out(basis, data.x, folds, batch, coefficients[:, :, None], eta)
+            first_step.predict_held_out(folds, batch, coefficients[:, :, None], eta)
     if data.offset is not None:
         eta += data.offset[folds.held_out]
     return as_prediction(family.link.mean(eta[0]), data.classes, data.event), vouched
@@ -88,12 +89,13 @@ def _counts(data: ModelData, family: Family) -> tuple[Counts, Floats]:
     if data.trials is not None:
         weights = weights * data.trials
     basis = typical_basis(data.x, data.intercept, weights)
-    return Counts(basis, data.x, response_of(data), data.offset, family.kind == "binomial"), weights
+    sparse, is_logit = sparse_design(basis, data.x), family.kind == "binomial"
+    return Counts(basis, data.x, response_of(data), data.offset, is_logit, sparse), weights
 
 
 def _rough_fit(counts: Counts, weights: Floats) -> Floats | None:
     """A fit to a sample of the rows, if there are many and the sample has a maximum."""
-    stride = len(weights) // max(_WARM_ROWS, 200 * counts.basis.size)
+    stride = len(weights) // max(min(len(weights) // 8, _WARM_ROWS), 100 * counts.basis.size)
     if stride < 3:
         return None
     sample, weights = counts.take(slice(None, None, stride)), weights[::stride]
@@ -126,7 +128,8 @@ def _first_step(counts: Counts, weights: Floats, start: Floats) -> Regression:
         eta += counts.offset
     mean = counts.to_mean(np.where(weights > 0, eta, 0.0))
     variance = np.maximum(counts.variance(mean), 1e-100)
-    return Regression(counts.basis, counts.x, weights * variance, (counts.y - mean) / variance)
+    response = (counts.y - mean) / variance
+    return Regression(counts.basis, counts.x, weights * variance, response, counts.sparse)
 
 
 def _copies(folds: Folds, members: list[int]) -> Floats:
@@ -177,8 +180,7 @@ def _finish(
 
 def _scores(counts: Counts, weights: Floats, copies: Floats, coefficients: Floats) -> Floats:
     scores = np.zeros(coefficients.shape)
-    for rows in spans(len(weights), max(counts.basis.size, min(len(copies), 256))):
-        block = counts.basis.block(counts.x, rows)
+    for rows, block in counts.blocks(min(len(copies), 256)):
         eta = coefficients @ block
         if counts.offset is not None:
             eta += counts.offset[rows]

@@ -12,7 +12,8 @@ from tidycv.engines.contract import CrossPredictions
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Factors
-from tidycv.engines.linear.products import Regression, predict_held_out, typical, typical_basis
+from tidycv.engines.linear.products import Regression, typical, typical_basis
+from tidycv.engines.linear.sparse import sparse_design
 from tidycv.folds import Folds
 
 
@@ -72,7 +73,7 @@ def cross_lm(data: ModelData, folds: Folds, subsets: Sequence[Ints | None]) -> C
                 vouched[chain.settings, batch] = factors.strain[:, chain.sizes].T < 1
             vouched[:, batch] &= np.isfinite(coefficients).all(axis=1).T
             vouched[:, batch] &= products[:, -1, -1] < 1e280
-            predict_held_out(basis, data.x, folds, batch, coefficients, values)
+            regression.predict_held_out(folds, batch, coefficients, values)
     values += level if data.offset is None else level + data.offset[folds.held_out]
     return CrossPredictions(values, vouched)
 
@@ -82,7 +83,8 @@ def _regression(data: ModelData) -> tuple[Regression, float]:
     response = data.y if data.offset is None else data.y - data.offset
     level = float(typical(response, data.weights)) if data.intercept else 0.0
     basis = typical_basis(data.x, data.intercept, data.weights)
-    return Regression(basis, data.x, data.weights, response - level), level
+    sparse = sparse_design(basis, data.x)
+    return Regression(basis, data.x, data.weights, response - level, sparse), level
 
 
 def _chains(basis: Basis, subsets: Sequence[Ints | None]) -> list[_Chain]:

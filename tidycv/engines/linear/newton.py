@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats
-from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.basis import Basis, spans
 from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.sparse import Sparse, sparse_gram
 
 _MOST_STEPS = 25
 _KEPT_CELLS = 2**22
@@ -24,10 +25,20 @@ class Counts:
     y: Floats
     offset: Floats | None
     is_logit: bool
+    sparse: Sparse | None
 
     def take(self, rows: slice) -> Counts:
         offset = None if self.offset is None else self.offset[rows]
-        return Counts(self.basis, self.x[rows], self.y[rows], offset, self.is_logit)
+        sparse = None if self.sparse is None else self.sparse[rows]
+        return Counts(self.basis, self.x[rows], self.y[rows], offset, self.is_logit, sparse)
+
+    def blocks(self, lines: int = 0) -> Iterator[tuple[slice, Floats]]:
+        """The rows, with a line for each coefficient. Work on them may have `lines` of its own."""
+        if self.sparse is not None:
+            yield slice(None), self.sparse.T
+            return
+        for rows in spans(len(self.x), max(self.basis.size, lines)):
+            yield rows, self.basis.block(self.x, rows)
 
     def to_mean(self, eta: Floats) -> Floats:
         """Turn linear predictors into means, in place."""
@@ -58,10 +69,10 @@ class Counts:
         Under separation some row's predictor keeps moving by 1 a step, so there is no answer.
         """
         basis = self.basis
-        kept = list(basis.blocks(self.x)) if self.x.size <= _KEPT_CELLS else None
+        kept = list(self.blocks()) if self.x.size <= _KEPT_CELLS else None
 
         def blocks() -> Iterable[tuple[slice, Floats]]:
-            return basis.blocks(self.x) if kept is None else kept
+            return self.blocks() if kept is None else kept
 
         def along(coefficients: Floats) -> Floats:
             return np.concatenate([coefficients @ block for _, block in blocks()])
@@ -77,7 +88,9 @@ class Counts:
             curvature = np.zeros((basis.size, basis.size))
             for rows, block in blocks():
                 score += block @ residuals[rows]
-                if roots is not None:
+                if roots is not None and self.sparse is not None:
+                    curvature += sparse_gram(block.T, roots[rows] ** 2)
+                elif roots is not None:
                     scaled = block * roots[rows]
                     curvature += scaled @ scaled.T
             if roots is not None:

@@ -10,12 +10,14 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.basis import Basis, sum_terms
+from tidycv.engines.linear.sparse import Sparse, sparse_products
 from tidycv.folds import Folds
 
 # A run of rows is centred once, then dealt out to the folds while it is still in the cache.
 _RUN_CELLS = 2**18
 _BATCH_CELLS = 2**23
 _CENTRE_SAMPLE = 64
+_FEW_FOLDS = 50
 
 
 def typical(values: Floats, weights: Floats | None) -> Floats:
@@ -42,6 +44,7 @@ class Regression:
     x: Floats
     weights: Floats | None
     response: Floats
+    sparse: Sparse | None
 
     def block(self, rows: slice) -> Floats:
         block = self.basis.block(self.x, rows, spare=1)
@@ -51,6 +54,8 @@ class Regression:
         return block
 
     def products(self) -> Floats:
+        if self.sparse is not None:
+            return sparse_products(self.sparse, self.weights, self.response, slice(None))
         total = np.zeros((self.basis.size + 1,) * 2)
         for rows in _runs(len(self.x), self.basis.size):
             block = self.block(rows)
@@ -67,12 +72,12 @@ class Regression:
                 continue
             own = self._products_of([folds.assessment(fold) for fold in members])
             # Taking a block from the total would lose whatever an extreme row in it outweighs.
-            others = np.zeros_like(own)
-            np.cumsum(own[:-1], axis=0, out=others[1:])
-            others[:-1] += np.cumsum(own[:0:-1], axis=0)[::-1]
-            yield batch, others
+            yield batch, _sums_of_others(own)
 
     def _products_of(self, groups: Sequence[Ints]) -> Floats:
+        if self.sparse is not None:
+            parts = self.sparse, self.weights, self.response
+            return np.stack([sparse_products(*parts, rows) for rows in groups])
         totals = np.zeros((len(groups), self.basis.size + 1, self.basis.size + 1))
         for rows, shares in _deal(groups, len(self.x), self.basis.size):
             block = self.block(rows)
@@ -81,23 +86,35 @@ class Regression:
                 totals[group] += part @ part.T
         return totals
 
+    def predict_held_out(
+        self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
+    ) -> None:
+        """Fill `out[setting]` for a batch of folds, from coefficients by fold, term and setting."""
+        basis, x, members = self.basis, self.x, range(batch.start, batch.stop)
+        targets = [out[:, folds.span(fold)] for fold in members]
+        if self.sparse is not None:
+            for fold, target, own in zip(members, targets, coefficients, strict=True):
+                target[:] = (self.sparse[folds.assessment(fold)] @ own).T
+            return
+        for rows, shares in _deal([folds.assessment(fold) for fold in members], len(x), basis.size):
+            block = basis.block(x, rows)
+            for group, places, held in shares:
+                part = block.take(held, axis=1)
+                if len(out) == 1:
+                    part *= coefficients[group]
+                    targets[group][0, places] = sum_terms(part)
+                else:
+                    terms = coefficients[group][:, :, None] * part[:, None]
+                    targets[group][:, places] = np.add.reduce(terms, axis=0)
 
-def predict_held_out(
-    basis: Basis, x: Floats, folds: Folds, batch: slice, coefficients: Floats, out: Floats
-) -> None:
-    """Fill `out[setting]` for a batch of folds, from coefficients by fold, term and setting."""
-    members = range(batch.start, batch.stop)
-    targets = [out[:, folds.span(fold)] for fold in members]
-    for rows, shares in _deal([folds.assessment(fold) for fold in members], len(x), basis.size):
-        block = basis.block(x, rows)
-        for group, places, held in shares:
-            part = block.take(held, axis=1)
-            if len(out) == 1:
-                part *= coefficients[group]
-                targets[group][0, places] = sum_terms(part)
-            else:
-                terms = coefficients[group][:, :, None] * part[:, None]
-                targets[group][:, places] = np.add.reduce(terms, axis=0)
+
+def _sums_of_others(own: Floats) -> Floats:
+    if len(own) <= _FEW_FOLDS:
+        return ((1 - np.eye(len(own))) @ own.reshape(len(own), -1)).reshape(own.shape)
+    others = np.zeros_like(own)
+    np.cumsum(own[:-1], axis=0, out=others[1:])
+    others[:-1] += np.cumsum(own[:0:-1], axis=0)[::-1]
+    return others
 
 
 def _runs(count: int, width: int) -> list[slice]:
