@@ -27,15 +27,15 @@ website:
           - tutorials/contraception.qmd
       - section: Guides
         contents:
-          - auto: guides/intervals.qmd
-          - auto: guides/groups-and-time.qmd
-          - auto: guides/recipes.qmd
-          - auto: guides/models.qmd
-          - auto: guides/coming-from.qmd
-          - auto: guides/extending.qmd
-          - auto: guides/troubleshooting.qmd
-          - auto: guides/speed.qmd
-          - auto: guides/architecture.qmd
+          - guides/intervals.qmd
+          - guides/groups-and-time.qmd
+          - guides/recipes.qmd
+          - guides/models.qmd
+          - guides/coming-from.qmd
+          - guides/extending.qmd
+          - guides/troubleshooting.qmd
+          - guides/speed.qmd
+          - guides/architecture.qmd
       - section: Reference
         contents: reference/*.qmd
 

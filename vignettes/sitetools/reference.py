@@ -49,6 +49,8 @@ def _public() -> dict[str, Any]:
 
 
 def _page_of(item: Any) -> str:
+    if inspect.isclass(item) and issubclass(item, Exception):
+        return "errors"
     matches = [
         (len(module), page)
         for page, (_, modules) in TOPICS.items()
@@ -71,7 +73,7 @@ def _entry(name: str, item: Any) -> Iterator[str]:
     parent = next((base for base in item.__mro__[1:] if base.__name__ in tidycv.__all__), None)
     if parent:
         link = f"{_page_of(parent)}.qmd#{parent.__name__}"
-        yield f"It is a [`{parent.__name__}`]({link}), and inherits from it."
+        yield f"It inherits from [`{parent.__name__}`]({link})."
     for member, value in _members(item, parent):
         yield f"### {member} {{#{name}.{member}}}"
         if not isinstance(value, property):
@@ -84,7 +86,8 @@ def _members(owner: type, parent: type | None) -> Iterator[tuple[str, Any]]:
     hidden = PLUMBING.get(owner.__name__, "").split()
     for name, value in inspect.getmembers(owner):
         is_own = name[0] != "_" and name not in hidden and value != getattr(parent, name, None)
-        if is_own and (inspect.isfunction(value) or isinstance(value, property)):
+        function = value.fget if isinstance(value, property) else value
+        if is_own and inspect.isfunction(function) and function.__module__.startswith("tidycv"):
             yield name, value
 
 

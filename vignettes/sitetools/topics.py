@@ -14,7 +14,7 @@ TOPICS = {
     "plots": ("Plot functions", ["results.plotting", "plots"]),
     "verbs": ("Verbs as functions", ["verbs"]),
     "datasets": ("Data sets", ["datasets"]),
-    "extending": ("Your own steps and engines", ["engines", "recipes.steps.custom"]),
+    "extending": ("Custom steps and engines", ["engines", "recipes.steps.custom"]),
     "errors": ("Errors and warnings", ["errors", "notes"]),
 }
 
@@ -32,7 +32,7 @@ PLUMBING = {
         "columns columns_with_role finalize learn nested_ids outcome resamples_rows sample_rows "
         "sharing truth tunables without_sampling"
     ),
-    "Resamples": "count ids index same_folds title units",
+    "Resamples": "ids same_folds title units",
     "Results": "plan",
     "Selector": "named select",
 }
