@@ -57,7 +57,7 @@ class Points:
         # Each column doubles what a tree must visit, except that indicators add little.
         sample = self.values[:: len(self.values) // 100 + 1]
         inner = ((sample > sample.min(axis=0)) & (sample < sample.max(axis=0))).any(axis=0)
-        dimensions = np.where(inner, 1, 0.25).sum()
+        dimensions = np.where(inner, 1, 0.2).sum()
         return self.power != 2 or bool(np.log2(len(self.values) / 200) > dimensions)
 
     @cached_property

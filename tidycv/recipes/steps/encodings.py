@@ -94,11 +94,12 @@ class _Cells:
     squares: Floats
 
     @classmethod
-    def of(cls, folds: Ints, codes: Ints, target: Floats, size: int) -> "_Cells":
-        """Rows with no level get the level `size`."""
-        known = ~np.isnan(target)
-        keys, cell = _ranks((folds * (size + 1) + np.where(codes < 0, size, codes))[known])
-        counts, target = np.bincount(cell), target[known]
+    def of(cls, keys: Ints, target: Floats, size: int) -> "_Cells":
+        """A row's key is its fold times `size + 1`, plus its level, or `size` if it has none."""
+        if not (known := ~np.isnan(target)).all():
+            keys, target = keys[known], target[known]
+        keys, cell = _ranks(keys)
+        counts = np.bincount(cell)
         means = np.bincount(cell, target) / counts
         squares = np.asarray(np.bincount(cell, (target - means[cell]) ** 2), dtype=np.float64)
         return cls(keys // (size + 1), keys % (size + 1), counts, means, squares)
@@ -124,14 +125,15 @@ class TargetEncode(Step):
             if table.roles[name] == OUTCOME:
                 raise UsageError(f"It cannot encode the outcome {name!r}. Select predictors only.")
             factor = table.factor(name)
-            codes, size = factor.codes, len(factor.levels)
+            size = len(factor.levels)
+            keys = folds * (size + 1) + np.where(factor.codes < 0, size, factor.codes)
             means = np.empty((len(targets), size + 1))
             fitted = np.empty((len(targets), table.height))
             for index, target in enumerate(targets):
-                cells = _Cells.of(folds, codes, target, size)
+                cells = _Cells.of(keys, target, size)
                 means[index] = self._means(cells, size)
                 by_fold = np.array([self._means(cells.without(f), size) for f in range(count)])
-                fitted[index] = by_fold[folds, codes]
+                fitted[index] = by_fold.take(keys)
             columns = indicator_names(name, classes) if len(classes) > 1 else (name,)
             yield TargetMeans((name,), factor.levels, columns, means, fitted)
 
@@ -180,12 +182,15 @@ def _copies(table: Table, encoded: list[str]) -> Ints:
 
     def first_equal(names: list[str]) -> tuple[Ints, int]:
         hashes = table.frame(names).hash_rows().to_numpy()
-        if np.diff(np.sort(hashes)).all():
-            return np.arange(table.height), table.height
         _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
         return first[group], len(first)
 
     names = [name for name in table.columns if table.kind(name) != "other"]
+    # One measured column usually shows that there are none.
+    for name in [name for name in names if table.dtype(name).is_float()][:3]:
+        ordered = np.sort(table.series(name).to_numpy())
+        if (ordered[1:] > ordered[:-1]).all():
+            return np.arange(table.height)
     first, distinct = first_equal(names)
     others = [name for name in names if name not in encoded]
     # Unless the other columns tell rows apart, equal rows are chance. Holding those out together
