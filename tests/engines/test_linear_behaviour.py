@@ -105,10 +105,15 @@ def test_the_affairs_leak_is_named():
     assert blamed(LOGIT, data) == ["nbaffairs", "rootAffair"]
 
 
-@pytest.mark.parametrize("n", [60, 3000])
-def test_separation_by_a_combination_spares_the_innocent(n):
-    columns = noise(n, 6)
+@pytest.mark.parametrize(("n", "count"), [(60, 6), (3000, 6), (600, 100)])
+def test_separation_by_a_combination_spares_the_innocent(n, count):
+    columns = noise(n, count)
     assert blamed(LOGIT, make(columns["n1"] + columns["n4"] > 0.2, columns)) == ["n1", "n4"]
+
+
+def test_a_wide_model_that_separates_noise_blames_every_term():
+    model, _ = fit(LOGIT, make(np.arange(150) % 2, noise(150, 100)))
+    assert (model.fit.separation.rows, len(model.fit.separation.culprits)) == (150, 100)
 
 
 @pytest.mark.parametrize(("level", "names"), [(2, ["gc"]), (0, ["gb", "gc"])])

@@ -14,6 +14,8 @@ from tidycv.engines.linear.scoring import Path, Problem, Step
 _VIOLATION = 1e-9
 _MARGIN = 1e-6
 _SAMPLE = 4096
+# A linear programme in more free directions than this takes seconds.
+_MOST_DIRECTIONS = 64
 
 
 @frozen(eq=False)
@@ -41,16 +43,18 @@ def find_separation(problem: Problem, first: Step, path: Path) -> Separation | N
     if path.converged:
         # Rows that have come to rest inside the bounds pin the direction, and shrink the search.
         side[(progress < 1e-3) & (np.abs(y - path.point.mean) > 1e-4)] = 0
-    search = _Search.of(problem, side, used)
+    search = _Search.of(problem, side, used, path.point.coefficients)
     everything = np.arange(basis.size)
     count = search.separated(everything)
     if not count:
         return None
     needed = _separating_alone(problem, side, used)
     needed[: int(basis.intercept)] = True
-    strength = np.abs(path.point.coefficients) * search.scale
-    doubtful = everything[~needed][np.argsort(strength[~needed])]
-    culprits = _without_innocent(search, everything, doubtful, count)
+    doubtful = everything[~needed][np.argsort(np.abs(search.fitted[~needed]))]
+    if len(search.open_axes(everything)) <= _MOST_DIRECTIONS:
+        culprits = _without_innocent(search, everything, doubtful, count)
+    else:
+        culprits = _among_strongest(search, everything, doubtful, count)
     return Separation(culprits[int(basis.intercept) :], count)
 
 
@@ -60,10 +64,10 @@ class _Search:
 
     signed: Floats
     pinned: Floats
-    scale: Floats
+    fitted: Floats
 
     @classmethod
-    def of(cls, problem: Problem, side: Floats, used: Bools) -> _Search:
+    def of(cls, problem: Problem, side: Floats, used: Bools, coefficients: Floats) -> _Search:
         # Medians, since one extreme row would squeeze the others into a tie.
         basis, x = problem.basis, problem.x
         sample = x[:: -(-len(x) // _SAMPLE), basis.columns]
@@ -83,15 +87,25 @@ class _Search:
         signed /= scale
         signed *= (side / lengths)[free, None]
         pinned = condense(basis, x, (used & (side == 0)) / lengths**2, side)[:, :-1]
-        return cls(signed, triangle_of(pinned / scale), scale)
+        fitted = coefficients * scale
+        if basis.intercept:
+            fitted[0] += (basis.centre - problem.basis.centre) @ coefficients[1:]
+        return cls(signed, triangle_of(pinned / scale), fitted / np.abs(fitted).max())
+
+    def open_axes(self, columns: Ints) -> Floats:
+        """The directions in these columns that move no pinned row."""
+        _, singular, axes = np.linalg.svd(self.pinned[:, columns], full_matrices=False)
+        return axes[singular <= 1e-12 * max(singular[0], 1)]
 
     def separated(self, columns: Ints) -> int:
         """The number of rows that directions in these columns can fit perfectly."""
         if not len(columns):
             return 0
-        _, singular, axes = np.linalg.svd(self.pinned[:, columns], full_matrices=False)
-        open_axes = axes[singular <= 1e-12 * max(singular[0], 1)]
-        rows = self.signed[:, columns] @ open_axes.T
+        axes = self.open_axes(columns)
+        rows = self.signed[:, columns] @ axes.T
+        # The way that the fit itself was heading often settles it.
+        if (rows @ (axes @ self.fitted[columns]) > _VIOLATION).all():
+            return len(rows)
         count = 0
         # A row that one direction separates no longer restrains the next.
         while rows.size and (gained := _best_margins(rows) > _MARGIN).any():
@@ -138,6 +152,15 @@ def _separating_alone(problem: Problem, side: Floats, used: Bools) -> Bools:
         for below, above in ((low.max(), high.min()), (high.max(), low.min())):
             alone[position] |= below <= above if basis.intercept else below <= 0 <= above
     return alone
+
+
+def _among_strongest(search: _Search, columns: Ints, doubtful: Ints, count: int) -> Ints:
+    """For a wide model: look among the last few doubtful columns, or else blame every column."""
+    for size in (2, 8, _MOST_DIRECTIONS // 2):
+        few = np.setdiff1d(columns, doubtful[:-size])
+        if search.separated(few) >= count:
+            return _without_innocent(search, few, doubtful[-size:], count)
+    return columns
 
 
 def _without_innocent(search: _Search, columns: Ints, doubtful: Ints, count: int) -> Ints:
