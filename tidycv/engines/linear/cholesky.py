@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from attrs import frozen
+from numpy.typing import NDArray
 
 from tidycv.arrays import Floats
 from tidycv.engines.linear.least_squares import LM_TOLERANCE
@@ -65,7 +68,7 @@ class Factors:
         return ((self.inverse @ right[:, :, None]).transpose(0, 2, 1) @ self.inverse)[:, 0]
 
 
-def _invert_lower(lower: Floats) -> Floats:
+def _invert_lower(lower: NDArray[Any]) -> NDArray[Any]:
     """By halves: numpy has no triangular inverse, and its general one is eight times the work."""
     size = lower.shape[-1]
     if size <= 32:

@@ -37,7 +37,7 @@ def fit_lm(data: ModelData) -> Estimates:
     rows = condense(basis, data.x, weights, response - level)
     columns = rows[:, :-1]
     factor = np.linalg.qr(columns, mode="r") if len(rows) < basis.size else triangle_of(columns)
-    kept, triangle = drop_aliased(basis, factor, LM_TOLERANCE)
+    kept, triangle = drop_aliased(basis, np.asarray(factor), LM_TOLERANCE)
     coefficients = solve(rows[:, [*kept, -1]], triangle)
     coefficients[: int(data.intercept)] += level
     estimates = Estimates(

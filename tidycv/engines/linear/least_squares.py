@@ -46,7 +46,7 @@ def quick_triangle(basis: Basis, x: Floats, weights: Floats, response: Floats) -
     size = basis.size
     if len(x) < size:
         # With more columns than rows, a square factor could dwarf the data.
-        return np.linalg.qr(condense(basis, x, weights, response), mode="r")
+        return np.asarray(np.linalg.qr(condense(basis, x, weights, response), mode="r"))
     products = np.zeros((size + 1, size + 1))
     for rows, block in basis.blocks(x, spare=1):
         block[-1] = response[rows]

@@ -31,7 +31,7 @@ def maximise(problem: Problem, first: Step, deviance: float, iterations: int) ->
 
 def _iterate(problem: Problem, start: Path, iterations: int) -> Floats:
     """The coefficients after each iteration, to a little past where R would stop."""
-    inverse = np.linalg.inv(start.step.triangle)
+    inverse = np.asarray(np.linalg.inv(start.step.triangle), dtype=np.float64)
     # Newton's method on the expected information takes the steps of IRLS, whose own code in
     # statsmodels is slower, holds nine copies of the design, and warns of perfect fits.
     results = _model(problem, start, inverse).fit(
