@@ -160,3 +160,10 @@ def test_a_factor_of_many_levels(model, resampler, kind, monkeypatch):
     for preprocessor in (f"{outcome} ~ a + site", imputed.step_dummy("site").step_zv("a")):
         workflow = weighted(tc.workflow(preprocessor, spec), kind)
         assert_same_as_loop(workflow, RESAMPLERS[resampler](data, 1), grid, tolerance)
+
+
+def test_one_class_among_the_fitted_rows_fails_either_way():
+    data = pl.DataFrame({"x": [*range(19), None], "y": ["no"] * 19 + ["yes"]})
+    workflow, folds = tc.workflow("y ~ x", tc.logistic_reg()), tc.vfold_cv(data, v=2, seed=1)
+    for shortcuts in (True, False):
+        assert "only the class 'no'" in run(workflow, folds, None, shortcuts=shortcuts)

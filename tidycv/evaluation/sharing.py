@@ -135,6 +135,9 @@ def share(task: Task, training: Training, *, exact: bool, sampler: Recipe | None
     if encoding.recipe is not None:
         sources += encoding.recipe.category_sources
     if task.outcome.classes:
+        # Folds of one class must fail as plain fits do.
+        if np.ptp(task.y[fitted]) == 0:
+            return None
         sources.append(np.where(fitted, task.y, -1).astype(np.int64))
     known = [cells for codes in sources if (cells := _fitted_cells(codes, fitted)) is not None]
     if len(known) < len(sources):
