@@ -19,7 +19,7 @@ _INTRODUCTION = (
 def write_reference(folder: Path) -> None:
     """One page for each topic, and an index of them all."""
     pages: dict[str, dict[str, Any]] = {page: {} for page in TOPICS}
-    for name, item in sorted(_public().items(), key=lambda pair: inspect.isclass(pair[1])):
+    for name, item in sorted(_public().items(), key=lambda pair: _depth(pair[1])):
         pages[_page_of(item)][name] = item
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -48,9 +48,16 @@ def _public() -> dict[str, Any]:
     return found
 
 
+def _depth(item: Any) -> int:
+    """Functions come first, then classes, each after those that it inherits from."""
+    return sum(base.__name__ in tidycv.__all__ for base in getattr(item, "__mro__", ()))
+
+
 def _page_of(item: Any) -> str:
     if inspect.isclass(item) and issubclass(item, Exception):
         return "errors"
+    if inspect.isfunction(item) and item.__name__.startswith("plot_"):
+        return "plots"
     matches = [
         (len(module), page)
         for page, (_, modules) in TOPICS.items()

@@ -11,7 +11,7 @@ TOPICS = {
     "parameters": ("Parameters and grids", ["parameters"]),
     "results": ("Results", ["results", "studies", "inference"]),
     "metrics": ("Metrics", ["metrics"]),
-    "plots": ("Plot functions", ["results.plotting", "plots"]),
+    "plots": ("Plot functions", ["plots"]),
     "verbs": ("Verbs as functions", ["verbs"]),
     "datasets": ("Data sets", ["datasets"]),
     "extending": ("Custom steps and engines", ["engines", "recipes.steps.custom"]),
