@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -86,3 +87,13 @@ def start_script(folder, source, *arguments, **options):
         start_new_session=True,
         **pipes,
     )
+
+
+def stopping_after(fits, **control):
+    calls = count()
+
+    def extract(_):
+        if next(calls) == fits:
+            raise KeyboardInterrupt
+
+    return tc.control_resamples(n_jobs=1, extract=extract, **control)

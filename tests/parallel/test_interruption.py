@@ -5,12 +5,11 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from itertools import count
 
 import pytest
 
 import tidycv as tc
-from tests.parallel.runs import DATA, FOLDS, GRID, TREE, start_script
+from tests.parallel.runs import DATA, FOLDS, GRID, TREE, start_script, stopping_after
 from tests.support import quietly
 from tidycv.evaluation import run
 
@@ -69,16 +68,6 @@ def test_a_real_ctrl_c(tmp_path, mode, workers):
     # A process's last fold may still have been on its way back.
     assert (1 if mode == "processes" else 2 * workers) <= len(found["kept"]) <= 2 * workers
     assert all(row in found["all"] for row in found["kept"])
-
-
-def stopping_after(fits, **control):
-    calls = count()
-
-    def extract(_):
-        if next(calls) == fits:
-            raise KeyboardInterrupt
-
-    return tc.control_resamples(n_jobs=1, extract=extract, **control)
 
 
 @pytest.mark.parametrize("save_pred", [True, False])

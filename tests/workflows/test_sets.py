@@ -7,6 +7,7 @@ from polars.testing import assert_frame_equal
 from sklearn.linear_model import PoissonRegressor, RidgeClassifier
 
 import tidycv as tc
+from tests.parallel.runs import stopping_after
 from tests.plots.drawing import drawn_text
 from tests.support import quietly, r_answers
 
@@ -95,13 +96,14 @@ def test_dropping_hard_rows_cannot_win(pooled):
     folds = tc.loo_cv(data) if pooled else tc.vfold_cv(data, v=4, seed=1)
     with pytest.warns(tc.TidycvWarning, match="common-rows.*20 held-out rows"):
         results = models.workflow_map(resamples=folds, metrics="mae")
-    poor, good = results.collect_metrics()["mean"]
+    poor, good = (run.collect_metrics()["mean"][0] for run in results.values())
     assert poor < good
     easy = results["good_lm"].collect_predictions().filter(pl.col(".row") % 5 != 0)
     errors = easy.group_by("id").agg(error=(pl.col("y") - pl.col(".pred")).abs().mean())
     ranked = results.rank_results()
     assert ranked["wflow_id"].to_list() == ["good_lm", "poor_lm"]
     assert ranked["mean"].to_list() == pytest.approx([errors["error"].mean(), poor])
+    assert results.collect_metrics()["mean"].to_list() == ranked["mean"].reverse().to_list()
     assert "on the 80 of 100 held-out rows" in repr(results)
     assert results.fit_best().tidy()["term"][1] == "good"
 
@@ -109,7 +111,8 @@ def test_dropping_hard_rows_cannot_win(pooled):
 def test_unsaved_predictions_rank_only_if_no_row_was_lost():
     models, data = hard_rows()
     unsaved = tc.control_resamples(save_pred=False)
-    results = models.workflow_map(resamples=tc.vfold_cv(data, v=4, seed=1), control=unsaved)
+    with pytest.warns(tc.TidycvWarning, match="common-rows.*its own rows"):
+        results = models.workflow_map(resamples=tc.vfold_cv(data, v=4, seed=1), control=unsaved)
     assert "2 workflows" in repr(results)
     with pytest.raises(tc.UsageError, match="save_pred=False"):
         results.rank_results()
@@ -142,6 +145,29 @@ def test_a_stopped_set_keeps_its_finished_workflows():
         SET.option_add("both_lm", control=control).workflow_map(resamples=FOLDS, grid=2)
     assert list(tc.interrupted_results()) == ["size_lm", "size_tree"]
     assert tc.interrupted_results().collect_notes()["code"].to_list() == ["interrupted"]
+
+
+@pytest.mark.parametrize("verb", ["tune_grid", "tune_race"])
+def test_a_stopped_set_keeps_the_folds_of_the_workflow_in_progress(verb):
+    control = stopping_after(4)
+    models = SET.option_add("size_tree", control=control)
+    with pytest.raises(KeyboardInterrupt):
+        models.workflow_map(
+            verb, resamples=tc.vfold_cv(BIRDS, v=4, seed=1), grid={"tree_depth": [1, 2]}
+        )
+    kept = tc.interrupted_results()
+    ranked = kept.rank_results(select_best=True).filter(pl.col(".metric") == "rmse")
+    assert ranked.select("wflow_id", "n").rows() == [("size_lm", 4), ("size_tree", 2)]
+    assert "after 1 of 4 workflows" in kept.collect_notes()["message"][-1]
+
+
+def test_a_parameter_may_share_its_name_with_the_outcome():
+    data = BIRDS.rename({"body_mass_g": "depth"})
+    tree = tc.decision_tree(tree_depth=tc.tune("depth"))
+    results = tc.workflow_set({"f": "depth ~ island"}, {"tree": tree}).workflow_map(
+        resamples=tc.vfold_cv(data, v=3, seed=1), grid={"depth": [1]}
+    )
+    assert results.collect_predictions()["depth"].equals(data["depth"])
 
 
 def test_a_workflow_that_lacks_a_fold_ranks_last():

@@ -8,7 +8,7 @@ import numpy as np
 
 from tidycv.engines.contract import Engine, Setting
 from tidycv.errors import TidycvError
-from tidycv.evaluation.branches import Branch, nested_columns
+from tidycv.evaluation.branches import Branch, nested_columns, sharing_a_fit
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger
 
@@ -17,16 +17,12 @@ def predict_across_folds(
     job: Job, branch: Branch, ledger: Ledger, numbers: range, candidates: Collection[int]
 ) -> None:
     """Record what the engine vouches for. The other folds stay open for the fold loop."""
-    shared, engine = branch.shared, job.task.plan.spec.engine
+    shared, engine = branch.shared, job.engine
     if shared is None or type(engine).cross_predict is Engine.cross_predict:
         return
     wanted = set(candidates)
-    groups: dict[int, list[int]] = {}
-    for index in branch.members:
-        if index in wanted:
-            groups.setdefault(job.candidates[index].fit, []).append(index)
     settings, served = [], []
-    for group in groups.values():
+    for group in sharing_a_fit(job, (index for index in branch.members if index in wanted)):
         columns = None
         if branch.nested:
             columns = nested_columns(job, shared.encoding, group[0], gaps=not shared.fitted.all())

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Ints
 from tidycv.errors import LimitError, TidycvError
-from tidycv.evaluation.candidates import key_of
+from tidycv.evaluation.candidates import grouped, key_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.sharing import Shared, share, sharing_of
 from tidycv.fitting.encoding import Encoding
@@ -25,47 +26,58 @@ class Branch:
     """Candidates that one learned preprocessor serves.
 
     If `nested`, it is the largest of theirs, and each uses some of its columns: polynomial
-    degrees, principal components or the best k predictors.
+    degrees, principal components or the best k predictors. `refusal` is why they failed the
+    check of the data, which no fold repeats.
     """
 
     preprocessor: Preprocessor
     members: tuple[int, ...]
     nested: bool = False
     shared: Shared | None = None
+    refusal: str | None = None
 
 
 def plan_branches(job: Job) -> tuple[Branch, ...]:
     """Group the candidates, check the data once, and encode once whatever can be shared."""
-    shortcuts = job.control.shortcuts and job.control.extract is None
-    everyone = range(len(job.candidates))
-    groups = _nested_branches(job) if shortcuts else None
+    nested = _nested_branches(job) if job.takes_shortcuts else None
+    waiting = deque(nested or plain_branches(job, range(len(job.candidates))))
     branches, errors, checked = [], [], False
-    for branch in groups or plain_branches(job, everyone):
-        sharing = sharing_of(job.task, branch.preprocessor) if shortcuts else "learned"
+    while waiting:
+        branch = waiting.popleft()
+        sharing = sharing_of(job.task, branch.preprocessor) if job.takes_shortcuts else "learned"
         try:
             if sharing != "learned" or not checked:
                 branch = _look_at_all_rows(job, branch, sharing, check=not checked)
                 checked = True
         except TidycvError as error:
+            if not checked and branch.nested and not isinstance(error, LimitError):
+                # The largest of nested settings may be the only one that cannot be learned.
+                waiting.extendleft(reversed(plain_branches(job, branch.members)))
+                continue
+            if not checked and not branch.nested:
+                branch = evolve(branch, refusal=str(error))
             errors.append(error)
         branches.append(branch)
     if not checked:
-        # The largest of nested settings may be the only one that cannot be learned.
-        if groups and not isinstance(errors[0], LimitError):
-            return plan_branches(evolve(job, control=evolve(job.control, shortcuts=False)))
         raise errors[0]
     return tuple(branches)
 
 
+def check_data(job: Job) -> None:
+    """Raise if no candidate can be learned from the data, without preparing a run."""
+    with collecting():
+        plan_branches(job.with_control(shortcuts=False))
+
+
 def plain_branches(job: Job, members: Iterable[int]) -> list[Branch]:
     """A branch for each distinct preprocessor among these candidates."""
-    groups: dict[int, list[int]] = {}
-    for index in members:
-        groups.setdefault(job.candidates[index].preprocessor, []).append(index)
-    return [
-        Branch(job.candidates[group[0]].plan.preprocessor, tuple(group))
-        for group in groups.values()
-    ]
+    groups = grouped(members, lambda index: job.candidates[index].preprocessor)
+    return [Branch(job.candidates[group[0]].plan.preprocessor, tuple(group)) for group in groups]
+
+
+def sharing_a_fit(job: Job, members: Iterable[int]) -> list[list[int]]:
+    """These candidates, in groups that differ only in their threshold."""
+    return grouped(members, lambda index: job.candidates[index].fit)
 
 
 def nested_columns(job: Job, encoding: Encoding, candidate: int, *, gaps: bool) -> Ints | None:
@@ -91,11 +103,8 @@ def _nested_branches(job: Job) -> list[Branch] | None:
     if recipe is None or not nested:
         return None
     others = [tunable.id for tunable in recipe.tunables() if tunable.id not in nested]
-    groups: dict[Hashable, list[int]] = {}
-    for index, candidate in enumerate(job.candidates):
-        groups.setdefault(key_of(candidate.params, others), []).append(index)
-    branches = []
-    for members in groups.values():
+    everyone, branches = range(len(job.candidates)), []
+    for members in grouped(everyone, lambda index: key_of(job.candidates[index].params, others)):
         params: list[Mapping[str, Any]] = [job.candidates[index].params for index in members]
         largest = {name: max(each[name] for each in params) for name in nested}
         branches.append(Branch(recipe.finalize({**params[0], **largest}), tuple(members), True))

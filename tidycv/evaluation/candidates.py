@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -34,13 +34,11 @@ def grid_candidates(plan: Plan, grid: pl.DataFrame) -> tuple[Candidate, ...]:
     step_ids = [t.id for t in plan.recipe.tunables()] if plan.recipe else []
     fit_ids = [t.id for t in plan.tunables() if t.owner != "set_threshold"]
     rows = grid.to_dicts()
-    groups: dict[Hashable, list[int]] = {}
-    for index, params in enumerate(rows):
-        groups.setdefault(key_of(params, step_ids), []).append(index)
+    groups = grouped(range(len(rows)), lambda index: key_of(rows[index], step_ids))
 
     fits: dict[Hashable, int] = {}
     candidates = []
-    for number, members in enumerate(groups.values()):
+    for number, members in enumerate(groups):
         steps: Preprocessor = plan.finalize(rows[members[0]]).preprocessor
         for model, index in enumerate(members):
             params = rows[index]
@@ -64,6 +62,14 @@ def parameter_columns(candidates: Sequence[Candidate], chosen: Ints) -> list[pl.
 def key_of(params: Mapping[str, Any], ids: Iterable[str]) -> Hashable:
     """Equal for candidates that agree on `ids`."""
     return tuple(value_key(params[name]) for name in ids)
+
+
+def grouped(members: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
+    """The members that share each key, in order of first appearance."""
+    groups: dict[Hashable, list[int]] = {}
+    for index in members:
+        groups.setdefault(key(index), []).append(index)
+    return list(groups.values())
 
 
 def _padded(index: int, count: int) -> str:

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.errors import TidycvError
-from tidycv.evaluation.branches import Branch, nested_columns, plain_branches
+from tidycv.evaluation.branches import Branch, nested_columns, plain_branches, sharing_a_fit
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import FoldResult, RunNote
 from tidycv.fitting.encoding import Encoding, NewRows
@@ -42,6 +42,9 @@ def evaluate_fold(
     result, wanted = FoldResult(fold, tuple(candidates)), set(candidates)
     for branch in branches:
         members = [index for index in branch.members if index in wanted]
+        if members and branch.refusal is not None:
+            result.notes.append(RunNote(Note("fold-failed", branch.refusal), fold, tuple(members)))
+            continue
         if not members or _take_shortcut(job, branch, members, result):
             continue
         for plain in plain_branches(job, members):
@@ -101,11 +104,8 @@ def _take_shortcut(job: Job, branch: Branch, members: list[int], result: FoldRes
 
 
 def _predict(job: Job, stage: _Stage, members: Sequence[int], result: FoldResult) -> None:
-    groups: dict[int, list[int]] = {}
-    for index in members:
-        groups.setdefault(job.candidates[index].fit, []).append(index)
-    quick = _predict_together(job, stage, list(groups.values()), result)
-    for group, values in zip(groups.values(), quick, strict=True):
+    groups = sharing_a_fit(job, members)
+    for group, values in zip(groups, _predict_together(job, stage, groups, result), strict=True):
         with recording(result, group):
             if values is None:
                 values = _fit_and_predict(job, stage, group, result)
@@ -117,13 +117,12 @@ def _predict_together(
     job: Job, stage: _Stage, groups: list[list[int]], result: FoldResult
 ) -> list[Floats | None]:
     """The engine's own shortcut, with None for each candidate that it leaves to a plain fit."""
-    if job.control.shortcuts and job.control.extract is None and len(stage.new.data):
+    if job.takes_shortcuts and len(stage.new.data):
         settings = [job.candidates[group[0]].plan.spec.args for group in groups]
         seed = engine_seed(job.fold_seed(result.fold))
         # If one candidate is at fault, plain fits will show which.
         with collecting() as notes, suppress(Exception):
-            engine = job.task.plan.spec.engine
-            found = engine.predict_many(stage.train, stage.new.data, settings, seed)
+            found = job.engine.predict_many(stage.train, stage.new.data, settings, seed)
             pairs = zip(groups, found, strict=True)
             answered = tuple(i for group, values in pairs if values is not None for i in group)
             result.notes.extend(RunNote(note, result.fold, answered) for note in notes if answered)

@@ -73,6 +73,11 @@ def keeping(finished_part: Callable[[], object]) -> Iterator[None]:
         raise
 
 
+def kept_by(stop: BaseException) -> Any:
+    """The results that a `keeping` block put on this error, or None."""
+    return vars(stop).get("results")
+
+
 def interrupted_note(done: int, total: int, things: str = "folds") -> Note:
     """The note that the results of a stopped run carry."""
     return Note(

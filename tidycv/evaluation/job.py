@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv import metrics as builtin
 from tidycv.arguments import check_type
+from tidycv.arrays import Floats
+from tidycv.engines.contract import Engine
 from tidycv.errors import UsageError
 from tidycv.evaluation.candidates import Candidate, grid_candidates, only_candidate
 from tidycv.evaluation.control import Control
@@ -38,6 +41,24 @@ class Job:
     seed: int
     control: Control
     pooled: bool
+
+    @property
+    def engine(self) -> Engine:
+        return self.task.plan.spec.engine
+
+    @property
+    def takes_shortcuts(self) -> bool:
+        """An `extract` function needs each fold's own plain fit."""
+        return self.control.shortcuts and self.control.extract is None
+
+    @property
+    def frequency_weights(self) -> Floats | None:
+        """The case weights, if they count rows."""
+        weights = self.task.plan.weights
+        return self.task.weights if weights is not None and weights.kind == "frequency" else None
+
+    def with_control(self, **changes: Any) -> Job:
+        return evolve(self, control=evolve(self.control, **changes))
 
     def fold_seed(self, fold: int) -> int:
         return derive_seed(self.seed, fold)
@@ -72,6 +93,10 @@ def make_job(
         candidates = grid or only_candidate(task.plan)
     for candidate in candidates:
         candidate.plan.spec.engine.check(candidate.plan.spec.args, task.outcome.mode)
+    if task.plan.spec.threshold is not None and not (
+        task.outcome.classes and has_probabilities(candidates)
+    ):
+        raise UsageError("A threshold needs probabilities, which this model does not give.")
     folds = resamples.folds
     pooled = resamples.design == "loo" or 1 < len(folds) == len(folds.held_out)
     chosen = choose_metrics(metrics, task, candidates, pooled)
@@ -92,8 +117,6 @@ def choose_metrics(
     """The defaults, or the user's metrics if each suits the outcome and the model."""
     outcome = task.outcome
     probabilities = bool(outcome.classes) and has_probabilities(candidates)
-    if task.plan.spec.threshold is not None and not probabilities:
-        raise UsageError("A threshold needs probabilities, which this model does not give.")
     if metrics is None:
         if not outcome.classes:
             return builtin.rmse, builtin.rsq

@@ -45,7 +45,7 @@ def advance(
     """Evaluate some candidates on a stretch of folds, and score those folds."""
     keeps_all = job.control.save_pred or job.pooled
     with one_bar(job.control, "Folds", len(folds)) as progress:
-        for batch in [folds] if keeps_all else _batches(job, folds):
+        for batch in [folds] if keeps_all else batches(job, folds):
             if not keeps_all:
                 ledger.make_room(job, batch)
             for branch in branches:
@@ -112,7 +112,7 @@ def _fit_and_score(
     batch: range,
     items: Sequence[tuple[int, tuple[int, ...]]],
 ) -> None:
-    threads, unscored = job.task.plan.spec.engine.releases_gil, batch.start
+    threads, unscored = job.engine.releases_gil, batch.start
     results = dispatch(
         _evaluate, (job, branches), items, job.control, releases_gil=threads, label="Folds"
     )
@@ -133,7 +133,8 @@ def _evaluate(
     return evaluate_fold(*common, *item)
 
 
-def _batches(job: Job, folds: range) -> Iterator[range]:
+def batches(job: Job, folds: range) -> Iterator[range]:
+    """Stretches of these folds whose predictions are small enough to hold together."""
     largest = int(job.folds.assessment_sizes.max()) * bytes_per_row(job)
     step = max(1, _BATCH_BYTES // largest)
     return (folds[start : start + step] for start in range(0, len(folds), step))

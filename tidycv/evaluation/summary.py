@@ -11,6 +11,7 @@ from tidycv.errors import UsageError, listing, suggestion
 from tidycv.evaluation.job import Job, choose_metrics
 from tidycv.evaluation.ledger import NOT_RUN, Ledger
 from tidycv.evaluation.scoring import score_folds, score_pooled
+from tidycv.inference.spread import known_moments
 from tidycv.metrics import Metric, MetricsLike
 
 
@@ -50,13 +51,8 @@ def fold_scores(job: Job, ledger: Ledger) -> Floats:
 
 def summarise(job: Job, ledger: Ledger) -> Summary:
     """Each candidate's mean score and R's standard error of it."""
-    scores = fold_scores(job, ledger)
-    known = ~np.isnan(scores)
-    n = known.sum(axis=1)
-    with np.errstate(all="ignore"):
-        mean = np.where(known, scores, 0).sum(axis=1) / n
-        squares = np.where(known, (scores - mean[:, None]) ** 2, 0).sum(axis=1)
-        std_err = np.where(n > 1, np.sqrt(squares / (n - 1) / n), np.nan)
+    mean, variance, n = known_moments(fold_scores(job, ledger), axis=1)
+    std_err = np.sqrt(variance / np.maximum(n, 1))
     return Summary(mean, n * ledger.scored.sum(axis=1)[:, None] if job.pooled else n, std_err)
 
 

@@ -8,27 +8,47 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.inference.spread import summed_squares
 
 
-def weight_below(scores: Floats, rivals: Floats, weights: Floats) -> Floats:
-    """The weight of the rivals below each score, and half that of its ties.
-
-    `weights` has a row for each rival, and may have a column for each weighting.
-    """
+def _weight_below(scores: Floats, rivals: Floats, weights: Floats) -> Floats:
+    """The weight of the rivals below each score, and half that of its ties."""
     order = np.argsort(rivals)
-    running = np.zeros((len(rivals) + 1, *weights.shape[1:]))
-    np.cumsum(weights[order], axis=0, out=running[1:])
+    running = np.concatenate([[0], np.cumsum(weights[order])])
     low, high = (rivals[order].searchsorted(scores, side) for side in ("left", "right"))
-    return running[low] if np.array_equal(low, high) else (running[low] + running[high]) / 2
+    return (running[low] + running[high]) / 2
 
 
 def weighted_aucs(is_event: Bools, scores: Floats, weights: Floats) -> Floats:
     """The AUC of each row of `scores` under each column of `weights`."""
-    events, others = weights[is_event], weights[~is_event]
-    won = [
-        np.einsum("ij,ij->j", events, weight_below(row[is_event], row[~is_event], others))
-        for row in scores
-    ]
+    weights = np.ascontiguousarray(weights)
+    won = np.array([_pairs_won(is_event, row, weights) for row in scores])
     with np.errstate(all="ignore"):
-        return np.minimum(np.array(won) / (events.sum(axis=0) * others.sum(axis=0)), 1)
+        return np.minimum(won / ((is_event @ weights) * (~is_event @ weights)), 1)
+
+
+def _pairs_won(is_event: Bools, score: Floats, weights: Floats) -> Floats:
+    """The weight of the pairs in which the event scores higher, and half that of the ties.
+
+    In order of score, a stretch of other rows and the stretch of events after it make one step
+    of the ROC curve, as does a score that both classes have. Weights are summed by step.
+    """
+    from scipy.sparse import csr_array
+
+    order = np.argsort(score)
+    events = is_event[order]
+    value = np.concatenate([[0], np.cumsum(np.diff(score[order]) != 0)])
+    has_events, has_others = np.bincount(value, events) > 0, np.bincount(value, ~events) > 0
+    tied = has_events & has_others
+    starts = np.concatenate([[True], (has_events[:-1] & has_others[1:]) | tied[:-1] | tied[1:]])
+    steps, count = (np.cumsum(starts) - 1)[value], int(starts.sum())
+
+    def summed(side: Bools) -> Floats:
+        ends = np.searchsorted(steps[side], np.arange(count + 1))
+        members = csr_array((np.ones(ends[-1]), order[side], ends), shape=(count, len(score)))
+        return members @ weights
+
+    others, shared = summed(~events), tied[starts]
+    below = np.cumsum(others, axis=0)
+    below[shared] -= others[shared] / 2
+    return np.einsum("ij,ij->j", summed(events), below)
 
 
 def ledell_error(
@@ -44,8 +64,10 @@ def ledell_error(
         events, others = rows[is_event[rows]], rows[~is_event[rows]]
         if not len(events) or not len(others):
             continue
-        beaten = weight_below(score[events], score[others], weights[others] / weights[others].sum())
-        ahead = weight_below(score[others], score[events], weights[events] / weights[events].sum())
+        beaten = _weight_below(
+            score[events], score[others], weights[others] / weights[others].sum()
+        )
+        ahead = _weight_below(score[others], score[events], weights[events] / weights[events].sum())
         auc = np.average(beaten, weights=weights[events])
         sizes.append(weights[rows].sum())
         influence[events] = (beaten - auc) / share / np.sqrt(sizes[-1])

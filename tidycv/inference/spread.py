@@ -31,19 +31,21 @@ class Spread:
         return 2 * stdtr(self.freedom, -np.abs(statistic))
 
 
-def known_mean(scores: Floats) -> Floats:
-    """The mean along the last axis, skipping NaN."""
+def known_mean(scores: Floats, axis: int = -1) -> Floats:
+    """The mean along an axis, skipping NaN."""
     known = ~np.isnan(scores)
     with np.errstate(all="ignore"):
-        return np.where(known, scores, 0).sum(axis=-1) / known.sum(axis=-1)
+        return np.where(known, scores, 0).sum(axis=axis) / known.sum(axis=axis)
 
 
-def known_variance(scores: Floats) -> tuple[Floats, Ints]:
-    """The sample variance along the last axis, skipping NaN, and how many values it rests on."""
-    count = (~np.isnan(scores)).sum(axis=-1)
+def known_moments(scores: Floats, axis: int = -1) -> tuple[Floats, Floats, Ints]:
+    """The mean and the sample variance along an axis, skipping NaN, and the count of values."""
+    known = ~np.isnan(scores)
+    count = known.sum(axis=axis)
     with np.errstate(all="ignore"):
-        variance = known_mean((scores - known_mean(scores)[..., None]) ** 2) * count / (count - 1)
-    return np.where(count > 1, variance, np.nan), count
+        mean = np.where(known, scores, 0).sum(axis=axis) / count
+        squares = np.where(known, (scores - np.expand_dims(mean, axis)) ** 2, 0).sum(axis=axis)
+        return mean, np.where(count > 1, squares / (count - 1), np.nan), count
 
 
 def corrected_spread(scores: Floats, ratio: float, units: float) -> Spread:
@@ -52,7 +54,7 @@ def corrected_spread(scores: Floats, ratio: float, units: float) -> Spread:
     `ratio` is the held-out size over the training size. However often a few `units` are
     resampled, they give no more degrees of freedom than one less than their number.
     """
-    variance, count = known_variance(scores)
+    _, variance, count = known_moments(scores)
     with np.errstate(all="ignore"):
         return Spread(np.sqrt((1 / count + ratio) * variance), np.minimum(count, units) - 1.0)
 

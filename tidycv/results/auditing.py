@@ -19,7 +19,7 @@ from tidycv.evaluation.summary import honest_folds
 from tidycv.fitting.plan import Plan
 from tidycv.metrics import Metric
 from tidycv.notes import Note, notes_table
-from tidycv.results.base import Choice
+from tidycv.results.base import Choice, resolve_metrics
 from tidycv.results.selection import Selection
 from tidycv.studies.audit.findings import audit_run
 from tidycv.studies.importance import importance_table
@@ -138,8 +138,9 @@ class Auditing(Selection):
 
     def _one_metric(self, metric: str | Metric | None) -> Metric:
         job = self.job
-        own = [each for each in job.metrics if metric is None or each.name == metric]
-        chosen = own[:1] or choose_metrics(metric, job.task, job.candidates, job.pooled)
+        chosen = choose_metrics(
+            resolve_metrics([self], metric), job.task, job.candidates, job.pooled
+        )
         if len(chosen) > 1:
             raise UsageError("`metric` must be one metric, not a set. Ask for each in turn.")
         return chosen[0]

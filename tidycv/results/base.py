@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,10 +12,12 @@ from attrs import frozen
 
 from tidycv.arrays import Ints
 from tidycv.errors import UsageError, listing
-from tidycv.evaluation.candidates import parameter_columns
+from tidycv.evaluation.candidates import key_of, parameter_columns
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import Ledger
 from tidycv.fitting.plan import Plan
+from tidycv.metrics import Metric, MetricsLike, as_metrics
+from tidycv.resampling import Resamples
 from tidycv.studies.ranking import best_candidate
 
 # "best", a `.config`, a row such as `select_best()` gives, or a dict of parameters.
@@ -41,12 +44,11 @@ class Run:
         ids = [tunable.id for tunable in self.plan.tunables()]
         # A row may come from another run, whose `.config` would name another candidate.
         keys = [name for name in ids if name in wanted] or [".config"]
-        found = [
-            index
-            for index, candidate in enumerate(self.job.candidates)
-            if all(
-                {".config": candidate.config, **candidate.params}[k] == wanted.get(k) for k in keys
-            )
+        rows = [{".config": each.config, **each.params} for each in self.job.candidates]
+        # To scikit-learn 1 is not 1.0, so a match of types too comes first.
+        key = key_of({name: wanted.get(name) for name in keys}, keys)
+        found = [at for at, row in enumerate(rows) if key_of(row, keys) == key] or [
+            at for at, row in enumerate(rows) if all(row[k] == wanted.get(k) for k in keys)
         ]
         if len(found) != 1:
             raise UsageError(
@@ -71,6 +73,26 @@ class Run:
             text_column(".metric", [metric.name for metric in self.job.metrics], metrics),
             text_column(".estimator", estimators, metrics),
         ]
+
+
+def resolve_metrics(runs: Sequence[Run], metric: MetricsLike | None) -> tuple[Metric, ...]:
+    """The metrics asked for, or the first run's first. A run's own come before built-in ones."""
+    if metric is None:
+        return runs[0].job.metrics[:1]
+    own = {each.name: each for run in reversed(runs) for each in run.job.metrics}
+    return (own[metric],) if isinstance(metric, str) and metric in own else as_metrics(metric)
+
+
+def design_line(resamples: Resamples) -> str:
+    """The resamples' title and seed, for printing."""
+    return resamples.title + ("" if resamples.seed is None else f" (seed {resamples.seed})")
+
+
+def notes_line(codes: Iterable[str]) -> list[str]:
+    """A count of each kind of note, for printing. Lost rows have a line of their own."""
+    counts = Counter(code for code in codes if code != "missing-rows")
+    listed = ", ".join(f"{code} ({count:,})" for code, count in counts.items())
+    return [f"Notes: {listed}. See collect_notes()."] if counts else []
 
 
 def text_column(name: str, options: list[str], positions: Ints) -> pl.Series:

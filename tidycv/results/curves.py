@@ -73,11 +73,14 @@ class Curves(Run):
 
     def _counts_rows(self) -> bool:
         """Whether the weights add up to a number of independent rows."""
-        weights = self.plan.weights
-        return self.job.task.units is None and (weights is None or weights.kind == "frequency")
+        job = self.job
+        counts = job.task.weights is None or job.frequency_weights is not None
+        return counts and job.task.units is None
 
     def _weighted(self, parameters: Choice | None) -> tuple[HeldOut, Floats]:
         found = held_out(self.job, self.ledger, self._candidate(parameters))
+        if not len(found.rows):
+            raise UsageError("This candidate predicted no held-out row. collect_notes() says why.")
         weights = self.job.task.weights
         shares = 1 / np.bincount(found.rows)[found.rows]
         return found, shares if weights is None else shares * weights[found.rows]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -15,20 +14,24 @@ from tidycv.arguments import check_count, check_level
 from tidycv.arrays import Ints
 from tidycv.display import Part, Printable
 from tidycv.errors import counted
-from tidycv.evaluation.ledger import DONE
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.ledger import DONE, Ledger
 from tidycv.evaluation.summary import fold_scores, metric_position
 from tidycv.fitting.fit import Fit
 from tidycv.frames import float_series
 from tidycv.metrics import Metric, MetricsLike
+from tidycv.notes import collecting
 from tidycv.parameters import is_log_scaled
 from tidycv.results.auditing import Auditing
-from tidycv.results.base import table_of
+from tidycv.results.base import design_line, notes_line, table_of
 from tidycv.results.plotting import Plotting
 from tidycv.results.uncertainty.coefficients import int_pctl
 from tidycv.results.uncertainty.comparison import compare
 from tidycv.results.uncertainty.intervals import Intervals
 from tidycv.results.uncertainty.selection_bias import selection_bias_table
+from tidycv.studies.last_fit import score_fit
 from tidycv.studies.ranking import rank_candidates
+from tidycv.studies.training_scores import on_analysis_rows
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -67,10 +70,8 @@ class Results(Auditing, Intervals, Plotting, Printable):
         return table_of([*shown, *added, config])
 
     def _parts(self) -> Sequence[Part]:
-        resamples = self.job.resamples
-        seed = "" if resamples.seed is None else f" (seed {resamples.seed})"
         heading = [
-            f"{resamples.title}{seed}",
+            design_line(self.job.resamples),
             *self.plan.heading(),
             self.job.task.outcome.heading(),
         ]
@@ -87,10 +88,7 @@ class Results(Auditing, Intervals, Plotting, Printable):
         )
 
     def _notes_line(self) -> list[str]:
-        codes = Counter(item.note.code for item in self._notes())
-        del codes["missing-rows"]
-        listed = ", ".join(f"{code} ({count:,})" for code, count in codes.items())
-        return [f"Notes: {listed}. See collect_notes()."] if codes else []
+        return notes_line(item.note.code for item in self._notes())
 
 
 class ResampleResults(Results):
@@ -122,7 +120,10 @@ class TuneResults(Results):
         sets = [("assessment", self.collect_metrics())]
         if training:
             sets.append(("analysis", self.collect_metrics(on="analysis")))
-        table = pl.concat(part.with_columns(pl.lit(name).alias(".set")) for name, part in sets)
+        table = pl.concat(
+            pl.DataFrame([*map(_plottable, part), pl.Series(".set", [name] * part.height)])
+            for name, part in sets
+        )
         if metric is not None:
             name = self.job.metrics[metric_position(self.job, metric)].name
             table = table.filter(table[".metric"] == name)
@@ -171,9 +172,7 @@ class TuneResults(Results):
             winner's `.config`.
         """
         position, times = metric_position(self.job, metric), check_count("times", times, 2)
-        # A race chose among all its entrants, though it shows only the finishers.
-        contest = getattr(self, "entrants", self)
-        return selection_bias_table(contest, position, times, check_level("level", level))
+        return selection_bias_table(self, position, times, check_level("level", level))
 
     def _table(self) -> Sequence[Part]:
         leaders = rank_candidates(self.job, self.ledger, 0)[:5]
@@ -217,6 +216,18 @@ class LastFit(Results):
 
     def _summarizes(self) -> bool:
         return False
+
+    def _on_analysis_rows(self) -> tuple[Job, Ledger]:
+        job = on_analysis_rows(self.job)
+        with collecting():
+            return job, score_fit(job, self.extract_workflow())
+
+
+def _plottable(column: pl.Series) -> pl.Series:
+    """Parameters of mixed types, or that are objects, as labels."""
+    if column.dtype != pl.Object:
+        return column
+    return pl.Series(column.name, [str(value) for value in column.to_list()])
 
 
 def _span(counts: Ints) -> str:

@@ -58,7 +58,8 @@ class RaceResults(TuneResults):
         """A row for each candidate: how many `folds` it ran, and why it was `dropped`.
 
         `leader` is the `.config` that beat it, `behind` is how much worse its first metric was
-        on those folds, and `p.value` is from the one-sided paired t test.
+        on those folds, and `p.value` is from the one-sided paired t test. Both are null for a
+        candidate that was dropped because it had no score at all.
         """
         job = self.entrants.job
         everyone = np.arange(len(job.candidates))
@@ -71,8 +72,12 @@ class RaceResults(TuneResults):
                 count_column("folds", (self.entrants.ledger.status != NOT_RUN).sum(axis=1)),
                 pl.Series("dropped", [drop is not None for drop in drops]),
                 pl.Series("leader", leaders, dtype=pl.String),
-                pl.Series("behind", [drop and drop.behind for drop in drops], dtype=pl.Float64),
-                pl.Series("p.value", [drop and drop.p_value for drop in drops], dtype=pl.Float64),
+                pl.Series(
+                    "behind", [drop and drop.behind for drop in drops], dtype=pl.Float64
+                ).fill_nan(None),
+                pl.Series(
+                    "p.value", [drop and drop.p_value for drop in drops], dtype=pl.Float64
+                ).fill_nan(None),
                 self.entrants._config_column(everyone),
             ]
         )

@@ -61,7 +61,10 @@ class Selection(Tables):
     ) -> Fit:
         """Fit the best candidate, or the one that `parameters` names, to all the resampled rows."""
         job = self.job
-        index = self._candidate(self.select_best(metric) if parameters is None else parameters)
+        if parameters is None or (isinstance(parameters, str) and parameters == "best"):
+            index = best_candidate(job, self.ledger, metric_position(job, metric))
+        else:
+            index = self._candidate(parameters)
         return fit_plan(job.candidates[index].plan, job.task.frame, job.seed, job.task.units)
 
     def _simplest(

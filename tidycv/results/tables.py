@@ -15,7 +15,7 @@ from tidycv.evaluation.ledger import DONE, NOT_RUN, Ledger, RunNote
 from tidycv.evaluation.summary import honest_folds, rescore, saved_predictions, summarise
 from tidycv.frames import float_series, gather
 from tidycv.metrics import MetricsLike
-from tidycv.notes import Note, report
+from tidycv.notes import Note, notes_table, report
 from tidycv.results.base import Choice, Run, count_column, table_of
 from tidycv.studies.training_scores import score_analysis_rows
 
@@ -121,17 +121,14 @@ class Tables(Run):
         if self.job.tuned:
             configs = [None if c is None else self.job.candidates[c].config for _, c in entries]
             columns.append(pl.Series(".config", configs, dtype=pl.String))
-        for name in ("code", "message"):
-            values = [getattr(item.note, name) for item, _ in entries]
-            columns.append(pl.Series(name, values, dtype=pl.String))
-        return pl.DataFrame(columns)
+        return pl.DataFrame([*columns, *notes_table(item.note for item, _ in entries)])
 
     def collect_extracts(self) -> pl.DataFrame:
         """What `control_resamples(extract=...)` returned for each fit.
 
         Frames, as from `extract=tc.tidy`, are stacked. Anything else is in `.extracts`.
         """
-        if self.job.control.extract is None:
+        if self.job.control.extract is None and not self.ledger.extracts:
             raise UsageError(
                 "Nothing was extracted. Run again with control=control_resamples(extract=...)."
             )

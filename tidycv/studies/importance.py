@@ -18,9 +18,10 @@ from tidycv.fitting.plan import Plan
 from tidycv.fitting.predicting import threshold_of
 from tidycv.fitting.training import fit_engine, learn_encoding
 from tidycv.frames import float_series, frame_of, gather, take_rows
+from tidycv.inference.spread import known_mean, known_moments
 from tidycv.notes import collecting
 from tidycv.seeds import derive_seed
-from tidycv.studies.refitting import declared_inputs, mean_of_known, used_inputs
+from tidycv.studies.inputs import declared_inputs, used_inputs
 
 _SHUFFLE_KEY = 0x1A9027
 # Shuffled copies of a fold are stacked, and predicted together, up to about this many values.
@@ -65,7 +66,7 @@ def importance_table(job: Job, plans: Mapping[int, Plan], times: int) -> pl.Data
     """Each input's importance by the job's one metric. `plans` has the folds to refit."""
     terms = declared_inputs(job.task, job.task.plan.preprocessor)
     study = _Study(job, plans, terms, times, _pooled_donors(job, times) if job.pooled else None)
-    threads = job.task.plan.spec.engine.releases_gil
+    threads = job.engine.releases_gil
     work = _pooled_part if job.pooled else _fold_rises
     found = dict(
         dispatch(work, study, list(plans), job.control, releases_gil=threads, label="Folds")
@@ -73,10 +74,8 @@ def importance_table(job: Job, plans: Mapping[int, Plan], times: int) -> pl.Data
     parts = [found[fold] for fold in plans]
     rises = _pooled_rises(study, parts) if job.pooled else np.array(parts)
     # The replicates are the folds or, where there is only one score, the shuffles.
-    replicates = rises[0].T if len(rises) == 1 else mean_of_known(rises.transpose(2, 0, 1))
-    mean, count = mean_of_known(replicates), (~np.isnan(replicates)).sum(axis=0)
-    with np.errstate(all="ignore"):
-        std_err = np.sqrt(mean_of_known((replicates - mean) ** 2) / (count - 1))
+    mean, variance, count = known_moments(rises[0] if len(rises) == 1 else known_mean(rises).T)
+    std_err = np.sqrt(variance / np.maximum(count, 1))
     order = np.argsort(-mean, kind="stable")
     return pl.DataFrame(
         [

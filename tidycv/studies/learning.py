@@ -103,13 +103,12 @@ def run_stage(job: Job, branches: Sequence[Branch], subsets: Sequence[Ints]) -> 
     """Fit each fold to its subset once, and score both sides."""
     n_rows, each = job.folds.n_rows, range(len(job.folds))
     rows = round(np.array([len(subset) for subset in subsets])[honest_folds(job)].mean())
-    job = evolve(job, control=evolve(job.control, save_pred=True))
+    job = job.with_control(save_pred=True)
     # Training scores share rows as far as the subsets overlap. An interval reads that from these
     # folds, whose other side is every row outside the subset.
     distinct = [np.flatnonzero(np.bincount(subset)) for subset in subsets]
-    control = evolve(job.control, save_pred=False)
-    own = evolve(job, folds=Folds.from_rows(n_rows, distinct), pooled=False, control=control)
-    held, fitted = Ledger.open(job), Ledger.open(own)
+    own = evolve(job, folds=Folds.from_rows(n_rows, distinct), pooled=False)
+    held, fitted = Ledger.open(job), Ledger.open(own.with_control(save_pred=False))
 
     both = [np.concatenate([job.folds.assessment(fold), subsets[fold]]) for fold in each]
     try:

@@ -26,12 +26,10 @@ from tidycv.seeds import derive_seed
 _USUAL_FOLDS, _MOST_FOLDS = 10, 20
 
 
-def nested_spreads(
-    job: Job, times: int, seed: int, frequency: bool
-) -> dict[int, tuple[Floats, Spread]]:
+def nested_spreads(job: Job, times: int, seed: int) -> dict[int, tuple[Floats, Spread]]:
     """Each candidate's bias-corrected mean loss and its error, by the position of the metric.
 
-    `frequency` says that the case weights count rows. Metrics with no row losses are left out.
+    Metrics with no row losses are left out.
     """
     task = job.task
     rows = np.flatnonzero(task.usable)
@@ -40,10 +38,10 @@ def nested_spreads(
     wanted = {
         index: metric for index, metric in enumerate(job.metrics) if metric.losses is not None
     }
-    control = evolve(job.control, save_pred=True, extract=None, progress=False)
-    job = evolve(job, metrics=(), pooled=False, control=control)
+    job = evolve(job, metrics=(), pooled=False)
+    job = job.with_control(save_pred=True, extract=None, progress=False)
     weights = np.ones(len(rows)) if task.weights is None else task.weights[rows]
-    clusters = None if frequency and task.units is None else units
+    clusters = None if job.frequency_weights is not None and task.units is None else units
     generator, failed = np.random.default_rng(seed), 0
     parts: dict[int, list[Floats]] = {index: [] for index in wanted}
     with collecting():

@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 
 from tidycv.arguments import check_count
 from tidycv.arrays import Ints
-from tidycv.evaluation.branches import plain_branches, plan_branches
+from tidycv.evaluation.branches import check_data, plain_branches
 from tidycv.evaluation.candidates import Candidate, only_candidate
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.fold import evaluate_fold, recording
@@ -29,7 +29,7 @@ from tidycv.frames import gather
 from tidycv.notes import Note, collecting, report
 from tidycv.resampling import Resamples, inner_resamples
 from tidycv.studies.ranking import best_candidate
-from tidycv.studies.refitting import serial
+from tidycv.studies.refitting import as_part
 from tidycv.studies.training_scores import on_analysis_rows
 from tidycv.studies.tuning import resolve_grid
 
@@ -68,7 +68,7 @@ def run_nested(
     """Evaluate the search that `tuning` describes on each of its folds, as one candidate."""
     tuning = evolve(tuning, resamples=evolve(tuning.resamples, run_seed=tuning.seed))
     # Bad data and a bad `inner` are errors of the call, not failures of a fold.
-    plan_branches(evolve(tuning, tuned=False, candidates=tuning.candidates[:1]))
+    check_data(tuning)
     final = _on_all_rows(tuning, inner)
 
     # The one candidate tells readers what kind of predictions these are. It is never fitted.
@@ -82,7 +82,7 @@ def run_nested(
     def results() -> Results:
         return kind(job, ledger, Nesting(dict(sorted(winners.items())), final))
 
-    threads, folds = job.task.plan.spec.engine.releases_gil, range(len(job.folds))
+    threads, folds = job.engine.releases_gil, range(len(job.folds))
     found = dispatch(
         _tune_fold, search, folds, job.control, releases_gil=threads, label="Outer folds"
     )
@@ -145,9 +145,8 @@ def _choose(search: _Search, fold: int) -> Winner:
     resamples = inner_resamples(outer.resamples, fold, search.inner)
     task = _narrowed(outer.task, outer.folds.analysis(fold), resamples)
     grid = outer.candidates if search.size is None else resolve_grid(task, search.size, outer.seed)
-    control = serial(outer.control)
-    job = make_job(task, resamples, grid=grid, metrics=outer.metrics[:1], control=control)
-    ledger = run_job(job)
+    job = make_job(task, resamples, grid=grid, metrics=outer.metrics[:1], control=outer.control)
+    ledger = run_job(as_part(job))
     best = best_candidate(job, ledger, 0)
     return Winner(job.candidates[best], float(summarise(job, ledger).mean[best, 0]))
 
@@ -172,7 +171,7 @@ def _evaluate_winner(job: Job, winner: Winner, fold: int) -> FoldResult:
 
 
 def _open(job: Job) -> Ledger:
-    ledger = Ledger.open(evolve(job, control=evolve(job.control, save_pred=True)))
+    ledger = Ledger.open(job.with_control(save_pred=True))
     return evolve(ledger, thresholds=ledger.thresholds.copy())
 
 

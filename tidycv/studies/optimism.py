@@ -16,8 +16,9 @@ from tidycv.evaluation.scoring import score_rows
 from tidycv.fitting.predicting import threshold_of
 from tidycv.folds import Folds
 from tidycv.frames import float_series
+from tidycv.inference.spread import known_mean
 from tidycv.notes import collecting, note, report
-from tidycv.studies.refitting import mean_of_known, metric_column, predict_folds, score_predicted
+from tidycv.studies.refitting import predict_folds, score_predicted
 
 METHODS = ("optimism", ".632", ".632+")
 # The most pairs of a truth and a prediction that the no-information score is taken over.
@@ -48,7 +49,7 @@ def validate(job: Job, method: str) -> pl.DataFrame:
     report(notes)
     _note_gaps(job, scores[:last])
 
-    apparent, mean = scores[last], mean_of_known(scores[:last])
+    apparent, mean = scores[last], known_mean(scores[:last], axis=0)
     with np.errstate(invalid="ignore"):
         estimate = apparent - mean if method == "optimism" else 0.368 * apparent + 0.632 * mean
         if method == ".632+":
@@ -56,7 +57,7 @@ def validate(job: Job, method: str) -> pl.DataFrame:
         optimism = apparent - estimate
     return pl.DataFrame(
         [
-            metric_column(job),
+            pl.Series(".metric", [metric.name for metric in job.metrics]),
             float_series("apparent", apparent),
             float_series("optimism", optimism),
             float_series(".estimate", estimate),

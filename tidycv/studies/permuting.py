@@ -17,10 +17,12 @@ from tidycv.evaluation.summary import summarise
 from tidycv.fitting.task import Task, bind
 from tidycv.folds import Folds
 from tidycv.frames import float_series, frame_of, gather
+from tidycv.inference.spread import known_mean
 from tidycv.notes import collecting, note
 from tidycv.resampling.strata import members
 from tidycv.seeds import derive_seed
-from tidycv.studies.refitting import declared_inputs, mean_of_known, metric_column, serial
+from tidycv.studies.inputs import declared_inputs
+from tidycv.studies.refitting import as_part
 
 _SHUFFLE_KEY = 0x5AFF1E
 # Scores that differ only by rounding are tied, and a tie counts against the model.
@@ -68,19 +70,19 @@ class Shuffler:
 def permutation_table(job: Job, times: int) -> pl.DataFrame:
     """Test the job's one metric against `times` runs on shuffled outcomes."""
     weights, (metric,) = job.task.plan.weights, job.metrics
-    if weights is not None and weights.kind == "frequency":
+    if weights is not None and job.frequency_weights is not None:
         raise UsageError(
             f"permutation_test() shuffles single cases, but {weights.column!r} makes each row "
             "stand for several. Repeat each row by its count, and leave the weights out."
         )
-    observed = _score(evolve(job, control=evolve(job.control, save_pred=False, extract=None)))
+    observed = _score(job.with_control(save_pred=False, extract=None))
     if np.isnan(observed):
         raise UsageError(
             f"{metric.name} is undefined for this model, so it cannot be tested. "
             "Choose another `metric`."
         )
-    common = evolve(job, control=serial(job.control)), Shuffler.of(job.task, job.resamples.ordered)
-    threads, null = job.task.plan.spec.engine.releases_gil, np.empty(times)
+    common = as_part(job), Shuffler.of(job.task, job.resamples.ordered)
+    threads, null = job.engine.releases_gil, np.empty(times)
     for number, score in dispatch(
         _shuffled_score, common, range(times), job.control, releases_gil=threads, label="Shuffles"
     ):
@@ -99,9 +101,9 @@ def _table(job: Job, observed: float, null: Floats, method: str) -> pl.DataFrame
     worse = metric.loss_of(null) > metric.loss_of(observed) + _TIE * abs(observed)
     return pl.DataFrame(
         [
-            metric_column(job),
+            pl.Series(".metric", [metric.name]),
             pl.Series(".estimate", [observed]),
-            float_series("null_mean", mean_of_known(null[:, None])),
+            float_series("null_mean", known_mean(null[None])),
             pl.Series("p.value", [(1 + np.count_nonzero(~worse)) / (1 + len(null))]),
             pl.Series("times", [len(null)]),
             pl.Series(".method", [method]),

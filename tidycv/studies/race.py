@@ -120,6 +120,8 @@ def _losers(losses: Floats, alive: Ints, seen: int, alpha: float) -> list[Drop]:
         squares = (((gaps - behind[:, None]) * paired) ** 2).sum(axis=1)
         p_values = stdtr(n - 1, -behind / np.sqrt(squares / (n - 1) / n))
     lost = (p_values < alpha) & (behind > _ROUNDING * np.abs(values[leader]).max())
+    # One with no score at all, where the leader has some, needs no test.
+    lost |= (counts == 0) & (counts[leader] > 0)
     return [
         Drop(int(alive[at]), seen, int(alive[leader]), float(behind[at]), float(p_values[at]))
         for at in np.flatnonzero(lost)
@@ -133,8 +135,8 @@ def _stride(job: Job, branches: tuple[Branch, ...]) -> int:
     """
     if not job.control.save_pred:
         return 1
-    plan, engine = job.task.plan, job.task.plan.spec.engine
-    if job.control.shortcuts and job.control.extract is None:
+    plan, engine = job.task.plan, job.engine
+    if job.takes_shortcuts:
         crosses = type(engine).cross_predict is not Engine.cross_predict
         nests = type(engine).predict_many is not Engine.predict_many
         if (crosses and all(branch.shared is not None for branch in branches)) or (

@@ -24,7 +24,7 @@ def rank_candidates(job: Job, ledger: Ledger, metric: int) -> Ints:
     loss, coverage = _losses(job, ledger, summarise(job, ledger), metric)
     finite = np.abs(loss[np.isfinite(loss)])
     unit = (finite.min() if len(finite) and finite.min() else 1.0) * _DIGITS
-    return np.lexsort((_simplicity_ranks(job, ()), np.round(loss / unit), -coverage))
+    return np.lexsort((_simplicity_ranks(job), np.round(loss / unit), -coverage))
 
 
 def best_candidate(job: Job, ledger: Ledger, metric: int) -> int:
@@ -60,14 +60,14 @@ def simplest_near_best(
 
 
 def _losses(job: Job, ledger: Ledger, summary: Summary, metric: int) -> tuple[Floats, Ints]:
-    loss = np.nan_to_num(job.metrics[metric].loss_of(summary.mean[:, metric]), nan=np.inf)
-    loss[np.isnan(summary.mean[:, metric])] = np.inf
+    mean = summary.mean[:, metric]
+    loss = np.where(np.isnan(mean), np.inf, job.metrics[metric].loss_of(mean))
     done = (ledger.status == DONE).sum(axis=1)
     return loss, done * (summary.n[:, metric] > 0) * (len(job.folds) + 1) + summary.n[:, metric]
 
 
-def _simplicity_ranks(job: Job, order: Sequence[str]) -> Ints:
-    keys = [*_complexity_keys(job, order), np.arange(len(job.candidates))]
+def _simplicity_ranks(job: Job) -> Ints:
+    keys = [*_complexity_keys(job, ()), np.arange(len(job.candidates))]
     return np.argsort(np.lexsort(keys[::-1]))
 
 

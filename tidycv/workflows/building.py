@@ -12,6 +12,8 @@ from tidycv.arguments import check_choice, check_type
 from tidycv.display import Part, Printable
 from tidycv.engines.data import WeightKind
 from tidycv.errors import UsageError, listing
+from tidycv.evaluation.control import Control
+from tidycv.evaluation.job import Job, bind_to_resamples, make_job
 from tidycv.fitting.plan import (
     CaseWeights,
     Plan,
@@ -20,12 +22,16 @@ from tidycv.fitting.plan import (
     describe_preprocessor,
 )
 from tidycv.fitting.spec import ModelSpec
+from tidycv.metrics import MetricsLike
 from tidycv.recipes import Recipe
+from tidycv.resampling import Resamples
 from tidycv.results.base import one_row
 from tidycv.seeds import Seed, as_integer_seed
 
 if TYPE_CHECKING:
     from tidycv.workflows.sklearn_adapter.estimators import WorkflowClassifier, WorkflowRegressor
+
+_RESULT_COLUMNS = {".config", ".metric", ".estimator", "mean", "n", "std_err"}
 
 
 @frozen(repr=False, eq=False)
@@ -136,6 +142,7 @@ class WorkflowParts(Printable):
         >>> len(cross_val_score(model, swiss.drop("Fertility"), swiss["Fertility"], cv=folds))
         5
         """
+        # Importing the adapter loads scikit-learn.
         from tidycv.workflows.sklearn_adapter.estimators import as_estimator
 
         return as_estimator(self._plan("to_sklearn"), as_integer_seed(seed))
@@ -153,6 +160,19 @@ class WorkflowParts(Printable):
             )
         return Plan(self.preprocessor, self.spec, self.weights)
 
+    def _job(
+        self,
+        verb: str,
+        resamples: Resamples,
+        metrics: MetricsLike | None,
+        seed: Seed,
+        control: Control | None,
+    ) -> Job:
+        plan = self._plan(verb)
+        plan.require_final(verb)
+        task = bind_to_resamples(plan, resamples)
+        return make_job(task, resamples, metrics=metrics, seed=seed, control=control)
+
     def _require_no_preprocessor(self, kind: str) -> Self:
         if self.preprocessor is not None:
             has = "formula" if isinstance(self.preprocessor, str) else "recipe"
@@ -167,6 +187,3 @@ class WorkflowParts(Printable):
             "Preprocessor: none" if steps is None else describe_preprocessor(steps),
             *([] if self.weights is None else [self.weights.heading()]),
         ]
-
-
-_RESULT_COLUMNS = {".config", ".metric", ".estimator", "mean", "n", "std_err"}

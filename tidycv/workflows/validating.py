@@ -10,7 +10,6 @@ from attrs import evolve
 from tidycv.arguments import check_choice, check_count
 from tidycv.errors import UsageError
 from tidycv.evaluation.control import Control
-from tidycv.evaluation.job import Job, bind_to_resamples, make_job
 from tidycv.frames import FrameLike
 from tidycv.metrics import Metric, MetricsLike
 from tidycv.resampling import Resamples, bootstraps
@@ -208,16 +207,3 @@ class Validating(WorkflowParts):
         if metric is not None and len(job.metrics) > 1:
             raise UsageError("`metric` must be one metric, not a set. Test each in turn.")
         return permutation_table(evolve(job, metrics=job.metrics[:1]), check_count("times", times))
-
-    def _job(
-        self,
-        verb: str,
-        resamples: Resamples,
-        metrics: MetricsLike | None,
-        seed: Seed,
-        control: Control | None,
-    ) -> Job:
-        plan = self._plan(verb)
-        plan.require_final(verb)
-        task = bind_to_resamples(plan, resamples)
-        return make_job(task, resamples, metrics=metrics, seed=seed, control=control)

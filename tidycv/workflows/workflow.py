@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from attrs import evolve
 
+from tidycv.arguments import check_flag
 from tidycv.evaluation.control import Control
-from tidycv.evaluation.job import bind_to_resamples, make_job
-from tidycv.evaluation.run import run_as, run_job
+from tidycv.evaluation.run import run_as
 from tidycv.fitting.fit import Fit, fit_plan
 from tidycv.fitting.plan import Preprocessor, check_preprocessor
 from tidycv.fitting.spec import ModelSpec
@@ -16,6 +16,7 @@ from tidycv.metrics import MetricsLike
 from tidycv.resampling import Resamples, Split, ValidationSplit, single_resample
 from tidycv.results.kinds import LastFit, ResampleResults, TuneResults
 from tidycv.seeds import Seed
+from tidycv.studies.last_fit import run_last_fit
 from tidycv.studies.tuning import Grid, tuning_job
 from tidycv.workflows.racing import Racing
 from tidycv.workflows.validating import Validating
@@ -52,10 +53,7 @@ class Workflow(Validating, Racing):
         control
             From `control_resamples`.
         """
-        plan = self._plan("fit_resamples")
-        plan.require_final("fit_resamples")
-        task = bind_to_resamples(plan, resamples)
-        job = make_job(task, resamples, metrics=metrics, seed=seed, control=control)
+        job = self._job("fit_resamples", resamples, metrics, seed, control)
         return run_as(ResampleResults, job)
 
     def tune_grid(
@@ -92,14 +90,13 @@ class Workflow(Validating, Racing):
 
         With `add_validation_set`, a three-way split's validation rows are fitted too.
         """
-        if add_validation_set and isinstance(split, ValidationSplit):
+        if check_flag("add_validation_set", add_validation_set) and isinstance(
+            split, ValidationSplit
+        ):
             rows = np.concatenate([split.training_rows, split.validation_rows])
             split = evolve(split, training_rows=rows, validation_rows=rows[:0])
-        plan, resamples = self._plan("last_fit"), single_resample(split)
-        plan.require_final("last_fit")
-        task = bind_to_resamples(plan, resamples)
-        job = make_job(task, resamples, metrics=metrics, control=Control(extract=_itself))
-        return LastFit(job, run_job(job))
+        job = self._job("last_fit", single_resample(split), metrics, None, None)
+        return LastFit(job, run_last_fit(job))
 
 
 def workflow(preprocessor: Preprocessor | None = None, spec: ModelSpec | None = None) -> Workflow:
@@ -123,7 +120,3 @@ def workflow(preprocessor: Preprocessor | None = None, spec: ModelSpec | None = 
     """
     made = Workflow(None if preprocessor is None else check_preprocessor(preprocessor))
     return made if spec is None else made.add_model(spec)
-
-
-def _itself(fit: Fit) -> Fit:
-    return fit

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from attrs import evolve
 
 from tidycv.arguments import check_level, check_type
 from tidycv.arrays import Floats
@@ -93,8 +92,8 @@ def _tidy_frames(results: Run) -> list[pl.DataFrame]:
     extracts = [ledger.extracts[fold, 0] for fold in folds if (fold, 0) in ledger.extracts]
     if extracts and all(map(_is_tidy, extracts)):
         return extracts
-    job = evolve(job, control=evolve(job.control, extract=None))
-    threads = job.task.plan.spec.engine.releases_gil
+    job = job.with_control(extract=None)
+    threads = job.engine.releases_gil
     common = job, plan_branches(job)[0]
     found = dict(
         dispatch(_refit, common, folds, job.control, releases_gil=threads, label="Samples")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,9 +17,9 @@ from tidycv.evaluation.ledger import Ledger
 from tidycv.evaluation.summary import fold_scores, honest_folds, rescore, saved_predictions
 from tidycv.frames import float_series, require_columns
 from tidycv.inference.spread import holm, known_mean
-from tidycv.metrics import Metric, MetricsLike, as_metrics
+from tidycv.metrics import Metric, MetricsLike
 from tidycv.notes import note
-from tidycv.results.base import Run, count_column, text_column
+from tidycv.results.base import Run, count_column, resolve_metrics, text_column
 from tidycv.results.uncertainty.evidence import Evidence, gather_evidence
 from tidycv.results.uncertainty.pairing import common_job, stack
 from tidycv.studies.ranking import best_candidate, rank_candidates
@@ -89,7 +89,8 @@ def compare(
     }
     if len(runs) < 2:
         raise UsageError(f"compare() needs at least two models, but got {len(runs)}.")
-    job, metrics = common_job(runs), resolve_metrics(list(runs.values()), metric)
+    job = common_job({name: run.job for name, run in runs.items()})
+    metrics = resolve_metrics(list(runs.values()), metric)
     picks = [_best(run, metrics[0]) for run in runs.values()]
     job, ledger = rescore(*stack(job, list(runs.values()), picks), metrics)
     table = _differences(job, ledger, list(runs), *np.triu_indices(len(runs), 1), level)
@@ -118,14 +119,6 @@ def plot_comparison(table: pl.DataFrame) -> ggplot:
     check_type("table", table, pl.DataFrame, "the table that compare() returns")
     require_columns(table.columns, _PLOTTED, "plot_comparison()")
     return plots.plot_differences(table)
-
-
-def resolve_metrics(runs: Sequence[Run], metric: MetricsLike | None) -> tuple[Metric, ...]:
-    """The metrics asked for. A name means a run's own metric before a built-in one."""
-    if metric is None:
-        return runs[0].job.metrics[:1]
-    own = {each.name: each for run in reversed(runs) for each in run.job.metrics}
-    return (own[metric],) if isinstance(metric, str) and metric in own else as_metrics(metric)
 
 
 def _best(run: Run, metric: Metric) -> int:

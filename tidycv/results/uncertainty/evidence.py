@@ -17,14 +17,13 @@ from tidycv.evaluation.summary import fold_scores, honest_folds
 from tidycv.inference.spread import (
     Spread,
     corrected_spread,
-    known_variance,
+    known_moments,
     mean_spread,
     serial_spread,
 )
 from tidycv.metrics import Metric
 from tidycv.results.uncertainty.sample import (
     Sample,
-    frequency_weights,
     held_out_sample,
     shared_entries,
 )
@@ -133,7 +132,7 @@ def _no_spread(values: Floats) -> Spread:
 def _fold_rule(job: Job) -> tuple[str, Callable[[Floats], Spread]]:
     if job.resamples.design == "time":
         return _serial_rule(job, len(job.folds))
-    folds, counts, honest = job.folds, frequency_weights(job.task), honest_folds(job)
+    folds, counts, honest = job.folds, job.frequency_weights, honest_folds(job)
     if counts is None:
         total, tested, trained = folds.n_rows, folds.assessment_sizes, folds.analysis_sizes
     else:
@@ -236,4 +235,4 @@ def _half_scores(sample: Sample, metric: Metric, generator: np.random.Generator)
 
 
 def _scaled_spread(values: Floats, factor: float, freedom: float) -> Spread:
-    return Spread(np.sqrt(known_variance(values)[0] * factor), freedom)
+    return Spread(np.sqrt(known_moments(values)[1] * factor), freedom)

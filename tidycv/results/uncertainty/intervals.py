@@ -28,7 +28,7 @@ from tidycv.results.uncertainty.evidence import (
     is_holdout,
     is_ordered,
 )
-from tidycv.results.uncertainty.sample import frequency_weights, held_out_sample, is_binary_auc
+from tidycv.results.uncertainty.sample import held_out_sample, is_binary_auc
 from tidycv.studies.nested_interval import nested_spreads
 
 Method = Literal["bootstrap", "ledell", "nested"]
@@ -126,19 +126,14 @@ class Intervals(Run):
                 if is_binary_auc(metric, job.task.outcome):
                     found[index] = _Found(means[index], *limits(means[index], level), "LeDell")
         elif method == "nested":
-            counts = frequency_weights(job.task) is not None
-            for index, (centre, spread) in nested_spreads(
-                job, times, draw_seed(job), counts
-            ).items():
+            for index, (centre, spread) in nested_spreads(job, times, draw_seed(job)).items():
                 found[index] = _of_mean_loss(job.metrics[index], centre, spread, level, "nested CV")
         return self._interval_table(chosen, found)
 
     def _interval_table(self, chosen: Ints, found: list[_Found]) -> pl.DataFrame:
         low, high = np.array([metric.bounds for metric in self.job.metrics]).T
-        estimate, lower, upper = (
-            np.column_stack([getattr(each, name) for each in found]).clip(low, high).ravel()
-            for name in ("estimate", "lower", "upper")
-        )
+        values = np.array([(each.estimate, each.lower, each.upper) for each in found])
+        estimate, lower, upper = values.transpose(1, 2, 0).clip(low, high).reshape(3, -1)
         lacking = np.isnan(estimate) | np.isnan(lower) | np.isnan(upper)
         lower[lacking] = upper[lacking] = np.nan
         picks, metrics = np.divmod(np.arange(len(estimate)), len(found))

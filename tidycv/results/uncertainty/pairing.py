@@ -18,23 +18,24 @@ from tidycv.frames import unnamed
 from tidycv.results.base import Run
 
 
-def common_job(runs: Mapping[str, Run]) -> Job:
-    """The first run's job, with the event and the groups that any run names."""
-    (name, first), *others = runs.items()
-    for other, run in others:
-        if problem := _difference(first.job, run.job):
+def common_job(jobs: Mapping[str, Job]) -> Job:
+    """The first job, with the event and the groups that any names. Refuses jobs that differ."""
+    (name, first), *others = jobs.items()
+    for other, job in others:
+        if problem := _difference(first, job):
             raise UsageError(f"{name!r} and {other!r} cannot be compared: {problem}")
-    tasks = [run.job.task for run in runs.values()]
+    tasks = [job.task for job in jobs.values()]
     events = sorted({task.outcome.event for task in tasks if task.outcome.event is not None})
-    outcome = first.job.task.outcome
+    outcome = first.task.outcome
     if len(events) > 1:
         raise UsageError(
-            f"These runs take different classes as the event: {listing(outcome.classes)}. "
+            "These runs take different classes as the event: "
+            f"{listing(outcome.classes[at] for at in events)}. "
             "Give every model the same set_event()."
         )
     units = next((task.units for task in tasks if task.units is not None), None)
     outcome = evolve(outcome, event=events[0] if events else None)
-    return evolve(first.job, task=evolve(first.job.task, outcome=outcome, units=units))
+    return evolve(first, task=evolve(first.task, outcome=outcome, units=units))
 
 
 def stack(job: Job, runs: Sequence[Run], picks: Sequence[int]) -> tuple[Job, Ledger]:
@@ -53,12 +54,14 @@ def stack(job: Job, runs: Sequence[Run], picks: Sequence[int]) -> tuple[Job, Led
             "See each run's collect_notes(), and impute or drop the columns with missing values."
         )
     predictions[:, ~shared] = np.nan
-    status, fitted, scored, thresholds = (
-        np.stack([getattr(run.ledger, name)[pick] for run, pick in pairs])
-        for name in ("status", "fitted", "scored", "thresholds")
+    ledger = Ledger(
+        status=np.stack([run.ledger.status[pick] for run, pick in pairs]),
+        fitted=np.stack([run.ledger.fitted[pick] for run, pick in pairs]),
+        scored=np.stack([run.ledger.scored[pick] for run, pick in pairs]),
+        thresholds=np.stack([run.ledger.thresholds[pick] for run, pick in pairs]),
+        scores=np.empty((len(pairs), *runs[0].ledger.scores.shape[1:])),
+        predictions=predictions,
     )
-    scores = np.empty((len(pairs), *runs[0].ledger.scores.shape[1:]))
-    ledger = Ledger(status, fitted, scored, thresholds, scores, predictions)
     candidates = tuple(run.job.candidates[pick] for run, pick in pairs)
     return evolve(job, tuned=False, candidates=candidates), ledger
 
@@ -86,7 +89,8 @@ def _difference(first: Job, second: Job) -> str | None:
     if one.outcome.classes != two.outcome.classes or not _same_values(one, two):
         if names[0] != names[1]:
             return (
-                f"they have different outcomes, {names[0]!r} and {names[1]!r}. Model the same one."
+                f"they have different outcomes, {names[0]!r} and {names[1]!r}. "
+                "Model the same one, on the same scale."
             )
         return (
             f"their outcome {names[0]!r} is on different scales, or has different classes. "

@@ -15,7 +15,6 @@ from tidycv.evaluation.ledger import Ledger
 from tidycv.evaluation.scoring import common_rows
 from tidycv.evaluation.summary import honest_folds, saved_predictions
 from tidycv.fitting.outcome import Outcome
-from tidycv.fitting.task import Task
 from tidycv.inference.auc import weighted_aucs
 from tidycv.inference.draws import bootstrap_counts, studentized_means
 from tidycv.metrics import Metric, roc_auc
@@ -53,10 +52,12 @@ class Sample:
 
     def of_candidates(self, chosen: Ints) -> Sample:
         """The same entries, for some of the candidates."""
-        parts = {
-            name: getattr(self, name)[chosen] for name in ("predictions", "thresholds", "live")
-        }
-        return evolve(self, **parts)
+        return evolve(
+            self,
+            predictions=self.predictions[chosen],
+            thresholds=self.thresholds[chosen],
+            live=self.live[chosen],
+        )
 
     def estimates(self, metric: Metric) -> NDArray[Any]:
         """What the metric scores: classes, or else the predictions themselves."""
@@ -121,12 +122,6 @@ def is_binary_auc(metric: Metric, outcome: Outcome) -> bool:
     return binary and metric.function is roc_auc.function
 
 
-def frequency_weights(task: Task) -> Floats | None:
-    """The case weights, if they count rows."""
-    weights = task.plan.weights
-    return task.weights if weights is not None and weights.kind == "frequency" else None
-
-
 def shared_entries(job: Job, predictions: Floats) -> Bools:
     """The held-out entries that count, and that every candidate with any predictions has."""
     keep = common_rows(job.task, predictions, job.folds.held_out)[1]
@@ -142,7 +137,7 @@ def held_out_sample(job: Job, ledger: Ledger, candidates: Ints, keep: Bools) -> 
     predictions = saved_predictions(ledger)[candidates].compress(keep, axis=1)
     codes = rows if task.units is None else task.units[rows]
     present = np.bincount(codes) > 0
-    counts = frequency_weights(task) if task.units is None else None
+    counts = job.frequency_weights if task.units is None else None
     return Sample(
         outcome=outcome,
         truth=task.y[rows].astype(np.int64) if outcome.classes else task.y[rows],

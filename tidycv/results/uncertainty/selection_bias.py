@@ -59,7 +59,8 @@ def _rivals(run: Run, best: int, means: Floats) -> Ints:
     """The candidates that could have won: those with a score, and with the winner's folds."""
     job, ledger = run.job, run.ledger
     done = (ledger.status == DONE)[:, honest_folds(job)]
-    if (ledger.status == NOT_RUN).any():
+    unrun = ledger.status == NOT_RUN
+    if (unrun != unrun[best]).any():
         note(
             "selection-bias",
             "Candidates that left the race early lack predictions, so only the choice among the "

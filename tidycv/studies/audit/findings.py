@@ -20,7 +20,7 @@ from tidycv.notes import Note, collecting
 from tidycv.studies.audit.giveaways import find_giveaways
 from tidycv.studies.audit.grid_edges import find_grid_edges
 from tidycv.studies.audit.overlaps import find_duplicates, find_shared_ids
-from tidycv.studies.refitting import declared_inputs, used_inputs
+from tidycv.studies.inputs import declared_inputs, used_inputs
 
 _SAMPLED_ROWS = 4_000
 _MANY_LOST = 0.1
@@ -47,7 +47,7 @@ def audit_run(job: Job, ledger: Ledger, best: int, plan: Plan) -> list[Note]:
         *_lost_rows(job, ledger, best, inputs),
         *(() if found is None else _no_skill(job, found)),
         *find_grid_edges(job, ledger, best, max(offered, columns or 0)),
-        *_few_events(task, plan, columns or offered),
+        *_few_events(job, plan, columns or offered),
         *(() if found is None else _distortion(job, found)),
     ]
 
@@ -103,7 +103,7 @@ def _no_skill(job: Job, found: HeldOut) -> Iterator[Note]:
     weights = np.ones(len(units)) if task.weights is None else task.weights[found.rows]
     mean = np.average(gains, weights=weights)
     # A row that stands for several cases adds its variance once for each, not their square.
-    cases = task.units is None and _has_frequencies(task)
+    cases = task.units is None and job.frequency_weights is not None
     variance = np.bincount(units, (np.sqrt(weights) if cases else weights) * (gains - mean)) ** 2
     # A large gain that a few rows leave uncertain is no evidence against the model.
     if mean <= min(useful, needed * np.sqrt(variance.sum()) / weights.sum()):
@@ -112,10 +112,6 @@ def _no_skill(job: Job, found: HeldOut) -> Iterator[Note]:
             f"Allowing for noise, the held-out predictions {claim}. Do not rely on this model: "
             "try a simpler or a penalised one, other predictors, or more rows.",
         )
-
-
-def _has_frequencies(task: Task) -> bool:
-    return task.plan.weights is not None and task.plan.weights.kind == "frequency"
 
 
 def _class_gains(job: Job, found: HeldOut) -> tuple[Floats, float]:
@@ -149,12 +145,11 @@ def _training_means(job: Job) -> Floats:
         return sums[0] / sums[1]
 
 
-def _few_events(task: Task, plan: Plan, terms: int) -> Iterator[Note]:
+def _few_events(job: Job, plan: Plan, terms: int) -> Iterator[Note]:
     if plan.spec.engine.name not in ("lm", "glm", "nnet") or plan.spec.args.get("penalty"):
         return
-    counts = task.usable * 1.0
-    if task.weights is not None and _has_frequencies(task):
-        counts *= task.weights
+    task = job.task
+    counts = task.usable * (1.0 if job.frequency_weights is None else job.frequency_weights)
     classes = task.outcome.classes
     if classes:
         totals = np.bincount(task.y[task.usable].astype(np.int64), counts[task.usable])

@@ -63,7 +63,8 @@ def _predicted(run: Results) -> tuple[Bools, Bools]:
     counts = ledger.scored.sum(axis=1, keepdims=True) if job.pooled else ledger.scored[:, folds]
     live = np.broadcast_to(counts > 0, (len(counts), len(folds)))
     predicted = (job.task.outcome.is_predicted(ledger.predictions) | ~live).all(axis=0)
-    return predicted & live.any(axis=0) & job.task.usable[job.folds.held_out], live.any(axis=0)
+    any_live = np.logical_or.reduce(live)
+    return predicted & any_live & job.task.usable[job.folds.held_out], any_live
 
 
 def _without(run: Results, entries: Bools) -> Results:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import polars as pl
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv import plots
+from tidycv.arguments import check_flag
 from tidycv.display import Part, Printable
 from tidycv.errors import UsageError, counted, listing, suggestion
 from tidycv.evaluation.summary import metric_position
 from tidycv.fitting.fit import Fit
 from tidycv.metrics import Metric, MetricsLike
 from tidycv.notes import Note, notes_table, report
-from tidycv.results.base import table_of
+from tidycv.results.base import design_line, notes_line, table_of
 from tidycv.results.kinds import Results
 from tidycv.results.uncertainty.comparison import compare
 from tidycv.workflows.sets.ranking import on_common_rows, rank_runs
@@ -66,12 +66,19 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
         """Gather finished runs, and rescore them on their common rows."""
         notes = list(trouble)
         comparable, lost = on_common_rows(results) or (None, 0)
+        message = None
         if lost:
             message = (
                 f"Some workflows could not predict {counted(lost, 'held-out row')}. So that "
-                "dropping hard rows cannot win, rank_results() scores every workflow without "
-                "them. collect_metrics() scores each on its own rows."
+                "dropping hard rows cannot win, the set scores every workflow without them. "
+                "results[id] has a workflow's scores on its own rows."
             )
+        elif comparable is None and len(results) > 1:
+            message = (
+                "Some held-out rows were not scored, and with save_pred=False each workflow is "
+                "scored on its own rows, which may differ. Save the predictions to compare them."
+            )
+        if message is not None:
             notes.append((None, Note("common-rows", message)))
             report([notes[-1][1]])
         return cls(workflows, results, tuple(notes), comparable)
@@ -97,8 +104,14 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
         return self[id]
 
     def collect_metrics(self, summarize: bool = True) -> pl.DataFrame:
-        """Every candidate's scores, each workflow on its own rows. To rank, use `rank_results`."""
-        return self._stack({name: run.collect_metrics(summarize) for name, run in self.items()})
+        """Every candidate's scores, on the held-out rows that all of them predicted.
+
+        `results[id].collect_metrics()` scores a workflow on all of its own rows.
+        """
+        runs = self.comparable or self.results
+        return self._stack(
+            {id: _without_parameters(run).collect_metrics(summarize) for id, run in runs.items()}
+        )
 
     def collect_predictions(
         self,
@@ -117,10 +130,15 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
         select_best, metric
             Keep only each workflow's best candidate by `metric`.
         """
+        best = check_flag("select_best", select_best)
+        ranked = self.comparable or self.results
+        picks = {
+            name: run.select_best(metric)[".config"][0] for name, run in ranked.items() if best
+        }
         return self._stack(
             {
-                name: run.collect_predictions(
-                    run.select_best(metric) if select_best else None, summarize=summarize
+                name: _without_parameters(run).collect_predictions(
+                    picks.get(name), summarize=summarize
                 )
                 for name, run in self.items()
             }
@@ -128,8 +146,10 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
 
     def collect_notes(self) -> pl.DataFrame:
         """Each oddity of each run. A null `wflow_id` means the whole set."""
-        tables = [*((name, run.collect_notes()) for name, run in self.items())]
-        tables += [(name, notes_table([item])) for name, item in self.notes]
+        tables = [
+            *((name, run.collect_notes()) for name, run in self.items()),
+            *((name, notes_table([item])) for name, item in self.notes),
+        ]
         stacked = pl.concat(
             [table.with_columns(wflow_id=pl.lit(name, pl.String)) for name, table in tables],
             how="diagonal",
@@ -152,9 +172,7 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
         select_best
             Keep only each workflow's best candidate.
         """
-        runs = self._comparable()
-        table = self._stack({name: run.collect_metrics() for name, run in runs.items()})
-        ranked = self._in_rank_order(table, rank_metric, select_best)
+        ranked = self._in_rank_order(self.collect_metrics(), rank_metric, select_best)
         scores = ".config", ".metric", "mean", "std_err", "n"
         return ranked.select(
             "wflow_id", *scores, pl.col.preproc.alias("preprocessor"), "model", "rank"
@@ -186,7 +204,9 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
             Show only this metric.
         """
         runs = self._comparable()
-        table = self._stack({name: run.conf_int() for name, run in runs.items()})
+        table = self._stack(
+            {name: _without_parameters(run).conf_int() for name, run in runs.items()}
+        )
         table = self._in_rank_order(table, rank_metric or metric, select_best)
         if metric is not None:
             table = table.filter(table[".metric"] == self._metric(metric).name)
@@ -226,23 +246,21 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
         return ranked.drop_nulls("rank").sort("rank", maintain_order=True)
 
     def _stack(self, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-        """One table, with labels in place of the tuned parameters, which differ by workflow."""
+        """One table, in which each row starts with its workflow's labels."""
         parts = []
         for name, table in tables.items():
             plan = self[name].plan
             labels = {"preproc": "recipe" if plan.recipe else "formula", "model": plan.spec.model}
             front = [pl.Series(k, [v] * table.height, pl.String) for k, v in labels.items()]
             front[:0] = [pl.Series("wflow_id", [name] * table.height, pl.String), table[".config"]]
-            hidden = {".config", *(tunable.id for tunable in plan.tunables())}
-            parts.append(table_of([*front, *(c for c in table if c.name not in hidden)]))
+            parts.append(table_of([*front, *(c for c in table if c.name != ".config")]))
         return pl.concat(parts, how="diagonal_relaxed")
 
     def _parts(self) -> Sequence[Part]:
         job = self._first.job
-        seed = "" if job.resamples.seed is None else f" (seed {job.resamples.seed})"
         parts: list[Part] = [
             f"A set of {counted(len(self.workflows), 'workflow')}",
-            f"{job.resamples.title}{seed}",
+            design_line(job.resamples),
             job.task.outcome.heading(),
         ]
         if self.comparable is not None:
@@ -257,7 +275,9 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
             parts.append(ranked.select("rank", "wflow_id", "model", ".metric", "mean", "n"))
         if failed := [name for name, _ in self.notes if name is not None]:
             parts.append(f"Failed: {listing(failed)}")
-        codes = Counter(self.collect_notes()["code"])
-        del codes["missing-rows"]
-        listed = ", ".join(f"{code} ({count:,})" for code, count in codes.items())
-        return [*parts, *([f"Notes: {listed}. See collect_notes()."] if codes else [])]
+        return [*parts, *notes_line(self.collect_notes()["code"])]
+
+
+def _without_parameters(run: Results) -> Results:
+    """The run, with tables that leave out the tuned parameters: those differ by workflow."""
+    return evolve(run, job=evolve(run.job, tuned=False))

@@ -6,22 +6,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, TypeAlias, get_args
 
-import numpy as np
 from attrs import evolve
 
 from tidycv.arguments import check_choice, check_type
-from tidycv.errors import FitError, TidycvError, UsageError
-from tidycv.evaluation.branches import plan_branches
-from tidycv.evaluation.interruption import WorkerError
+from tidycv.errors import FitError, TidycvError
+from tidycv.evaluation.branches import check_data
+from tidycv.evaluation.interruption import WorkerError, kept_by
 from tidycv.evaluation.job import Job, bind_to_resamples, make_job, run_seed
 from tidycv.evaluation.progress import one_bar
-from tidycv.evaluation.run import run_job
+from tidycv.evaluation.run import run_as
 from tidycv.fitting.plan import Plan
 from tidycv.metrics import MetricsLike
 from tidycv.notes import Note, collecting, report
 from tidycv.resampling import Resamples
 from tidycv.results.kinds import ResampleResults, Results, TuneResults
 from tidycv.results.raced import race_results
+from tidycv.results.uncertainty.pairing import common_job
 from tidycv.studies.race import Race, plan_race
 from tidycv.studies.tuning import tuning_job
 
@@ -57,7 +57,7 @@ def plan_runs(
     for name, plan in plans.items():
         with labelled(name):
             jobs[name] = _job(plan, verb, resamples, metrics, settings[name])
-    _require_one_outcome(jobs)
+    common_job(jobs)
     # Default metrics are fewer for a model that gives no probabilities.
     common = min((job.metrics for job in jobs.values()), key=len)
     runs: dict[str, Job | Race] = {}
@@ -70,8 +70,7 @@ def plan_runs(
                 runs[name] = plan_race(job, **rules)
             if id(plans[name].preprocessor) not in checked:
                 checked.add(id(plans[name].preprocessor))
-                with collecting():
-                    plan_branches(job)
+                check_data(job)
     return runs
 
 
@@ -90,31 +89,6 @@ def _job(
     return make_job(bind_to_resamples(plan, resamples), resamples, **given)
 
 
-def _require_one_outcome(jobs: Mapping[str, Job]) -> None:
-    (first, task), *rest = ((name, job.task) for name, job in jobs.items())
-    for name, other in rest:
-        same_truth = np.array_equal(task.y, other.y, equal_nan=True)
-        if not same_truth or task.outcome.classes != other.outcome.classes:
-            raise UsageError(
-                f"The workflows {first!r} ({task.outcome.mode} of {task.outcome.name!r}) and "
-                f"{name!r} ({other.outcome.mode} of {other.outcome.name!r}) do not predict the "
-                "same values on the same scale, so their scores cannot be ranked. Give every "
-                "workflow the same outcome, transform and mode, or run them apart."
-            )
-        if task.plan.weights != other.plan.weights:
-            raise UsageError(
-                f"The workflows {first!r} and {name!r} have different case weights, so their "
-                "scores cannot be ranked. Give both the same add_case_weights()."
-            )
-    events = {job.task.outcome.event: name for name, job in jobs.items()}
-    events.pop(None, None)
-    if len(events) > 1:
-        raise UsageError(
-            f"The workflows {events[0]!r} and {events[1]!r} take different classes as the event. "
-            "Give every model the same set_event()."
-        )
-
-
 def run_all(
     runs: Mapping[str, Job | Race], results: dict[str, Results], failures: dict[str, Note]
 ) -> None:
@@ -126,7 +100,9 @@ def run_all(
             with collecting() as notes:
                 try:
                     results[name] = _run(run)
-                except WorkerError:
+                except (KeyboardInterrupt, WorkerError) as stop:
+                    if (part := kept_by(stop)) is not None:
+                        results[name] = part
                     raise
                 except TidycvError as error:
                     failures[name] = Note("workflow-failed", str(error))
@@ -141,4 +117,4 @@ def run_all(
 def _run(run: Job | Race) -> Results:
     if isinstance(run, Race):
         return race_results(run)
-    return (TuneResults if run.tuned else ResampleResults)(run, run_job(run))
+    return run_as(TuneResults if run.tuned else ResampleResults, run)

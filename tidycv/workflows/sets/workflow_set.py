@@ -15,6 +15,7 @@ from tidycv.display import Part, Printable
 from tidycv.errors import UsageError, counted, listing
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.interruption import interrupted_note, keeping
+from tidycv.evaluation.ledger import NOT_RUN
 from tidycv.fitting.plan import Preprocessor, describe_preprocessor
 from tidycv.fitting.spec import ModelSpec
 from tidycv.metrics import MetricsLike
@@ -85,7 +86,8 @@ class WorkflowSet(Printable, Mapping[str, Workflow]):
 
         All are checked before any is fitted, and they must agree on the outcome, its scale, the
         event and the case weights. If one then fails in every fold, the rest stand and it leaves
-        a `workflow-failed` note. After Ctrl-C, `interrupted_results()` has those that finished.
+        a `workflow-failed` note. After Ctrl-C, `interrupted_results()` has those that finished,
+        and the finished folds of the one that was running.
 
         Parameters
         ----------
@@ -102,7 +104,8 @@ class WorkflowSet(Printable, Mapping[str, Workflow]):
         results, failures = dict[str, Results](), dict[str, Note]()
 
         def stopped() -> WorkflowSetResults | None:
-            cause = interrupted_note(len(results) + len(failures), len(runs), "workflows")
+            whole = sum((run.ledger.status != NOT_RUN).all() for run in results.values())
+            cause = interrupted_note(whole + len(failures), len(runs), "workflows")
             notes = [*failures.items(), (None, cause)]
             return WorkflowSetResults.of(self.workflows, results, notes) if results else None
 
