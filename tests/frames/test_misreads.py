@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from tidycv.errors import DataError
-from tidycv.frames import check_labels
+from tidycv.frames import KnownColumns, check_labels
 
 
 def read(cells, **options):
@@ -135,6 +135,19 @@ def test_dates_read_as_text():
         ["18-24", "25-34", "65+"],
         ["None", "Mild"],
         ["0", "1"],
+        ["4", "6", "8"],
+        [f"{month:02}" for month in range(1, 13)],
+        ["AA", "Aa", "aa"],
+        ["AaBb", "AABb", "aabb"],
+        ["-", "++", "+++"],
+        ["-", "1+", "2+"],
+        ["50-", "55-", "60-"],
+        ["10-10-10", "20-10-10", "5-10-10"],
+        ["2020-03-01", "2021-03-01"],
+        ["A", "A+", "A-"],
+        ["<5", "5-9", "10+"],
+        ["0-9g/day", "10-19", "30+"],
+        ["1st", "2nd", "Crew"],
     ],
 )
 def test_real_categories_pass(labels):
@@ -145,3 +158,26 @@ def test_real_categories_pass(labels):
 def test_an_enum_declares_that_the_labels_are_meant(labels):
     assert "Enum" in refusal(pl.DataFrame({"x": labels}), "")
     assert check_labels(pl.Series("x", labels, dtype=pl.Enum(labels))) is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (["AA", "aa", "BB"], "differ only in case"),
+        (["Aa", "Aa ", "aa"], "differ only in case"),
+        (["M", "m", "F"], "differ only in case"),
+        (["18-24", "65+", "-"], "missing-value marker"),
+        (["2020-03-01", "2021-03-01", "NA"], "missing-value marker"),
+        ([str(age) for age in range(20, 40)], "numbers that were read as text"),
+    ],
+)
+def test_what_only_resembles_a_real_category_is_refused(labels, cause):
+    refusal(pl.DataFrame({"x": labels * 5}), cause)
+
+
+@pytest.mark.parametrize(
+    ("known", "new"), [(["AA", "Aa"], "aa"), (["A", "B"], "A+"), (["++", "+++"], "-")]
+)
+def test_a_new_level_may_resemble_a_known_one(known, new):
+    frame = pl.DataFrame({"x": [new]})
+    assert KnownColumns.of(pl.DataFrame({"x": known}), ["x"]).admit(frame) is frame

@@ -42,7 +42,7 @@ class Category:
                 f"{name!r} has only the level {levels[0]!r} in the training rows, so its effect "
                 "cannot be estimated. Leave it out, or drop such columns with step_zv().",
             )
-        return category, factor.codes if levels == factor.levels else category._recode(factor)
+        return category, category._closed(factor.codes_under(levels + category.open))
 
     def codes(self, value: Rows) -> Ints:
         """The codes of new rows, with a note for any that are `NOVEL`."""
@@ -50,13 +50,10 @@ class Category:
             value = factor_of(value).to_series(self.name)
         codes = codes_for(value, self.levels + self.open)
         note_novel(self.name, value, codes)
-        return np.where(codes >= len(self.levels), 0, codes) if self.open else codes
+        return self._closed(codes)
 
-    def _recode(self, factor: Factor) -> Ints:
-        position = dict.fromkeys(self.open, 0) | {name: i for i, name in enumerate(self.levels)}
-        return np.array([*(position.get(old, NOVEL) for old in factor.levels), MISSING])[
-            factor.codes
-        ]
+    def _closed(self, codes: Ints) -> Ints:
+        return np.where(codes >= len(self.levels), 0, codes) if self.open else codes
 
 
 @frozen(eq=False)

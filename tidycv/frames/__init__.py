@@ -25,7 +25,7 @@ from tidycv.frames.levels import (
     sort_labels,
     to_factor,
 )
-from tidycv.frames.misreads import check_labels, spelling_clash
+from tidycv.frames.misreads import check_classes, check_labels, spelling_clash
 from tidycv.frames.names import frame_of, gather, unnamed
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "KnownColumns",
     "as_frame",
     "blank_rows",
+    "check_classes",
     "check_labels",
     "codes_for",
     "conform",

@@ -39,6 +39,13 @@ class Factor:
         """The number of rows at each level."""
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels))
 
+    def codes_under(self, levels: Sequence[str]) -> Ints:
+        """The codes as positions in other `levels`, and `NOVEL` for a label that they lack."""
+        if self.levels == tuple(levels):
+            return self.codes
+        position = {level: index for index, level in enumerate(levels)}
+        return np.array([*(position.get(old, NOVEL) for old in self.levels), MISSING])[self.codes]
+
     def to_series(self, name: str) -> pl.Series:
         """An Enum column, null where the code is negative."""
         levels = pl.Series([*self.levels, None], dtype=_enum(self.levels))
@@ -66,12 +73,11 @@ def to_factor(series: pl.Series, *, keep_unused: bool = False) -> Factor:
     Only levels that have rows are kept, unless `keep_unused` asks for all that an Enum declares.
     """
     if isinstance(series.dtype, pl.Enum):
-        factor = Factor(_enum_codes(series), tuple(series.dtype.categories))
-        used = factor.counts > 0
-        if keep_unused or used.all():
+        factor = Factor(_enum_codes(series), tuple(series.dtype.categories.to_list()))
+        if keep_unused or (used := factor.counts > 0).all():
             return factor
         levels = tuple(level for level, seen in zip(factor.levels, used, strict=True) if seen)
-        return Factor(_recode(factor, levels), levels)
+        return Factor(factor.codes_under(levels), levels)
     if require_usable(series) == "categorical":
         text = unnamed(series).cast(pl.String)
         levels = sort_labels(label for label in text.unique().to_list() if label is not None)
@@ -87,7 +93,7 @@ def codes_for(series: pl.Series, levels: Sequence[str]) -> Ints:
         if known.null_count() == series.null_count():
             return codes
         return np.where((codes == MISSING) & unnamed(series).is_not_null().to_numpy(), NOVEL, codes)
-    return _recode(to_factor(series, keep_unused=True), levels)
+    return to_factor(series, keep_unused=True).codes_under(levels)
 
 
 def note_novel(name: str, series: pl.Series, codes: Ints) -> None:
@@ -124,14 +130,7 @@ def _factor_of_values(series: pl.Series) -> Factor:
     # Floats that agree to 15 digits share a label, as in R.
     levels = tuple(dict.fromkeys(labels))
     factor = Factor(codes, tuple(labels))
-    return factor if len(levels) == len(labels) else Factor(_recode(factor, levels), levels)
-
-
-def _recode(factor: Factor, levels: Sequence[str]) -> Ints:
-    if factor.levels == tuple(levels):
-        return factor.codes
-    position = {level: index for index, level in enumerate(levels)}
-    return np.array([*(position.get(old, NOVEL) for old in factor.levels), MISSING])[factor.codes]
+    return factor if len(levels) == len(labels) else Factor(factor.codes_under(levels), levels)
 
 
 def _enum_codes(series: pl.Series) -> Ints:

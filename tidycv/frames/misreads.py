@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -21,6 +22,10 @@ _PLAIN_INTEGER = re.compile(r"-?\d+")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](\d\d?|[A-Za-z]{3})[-/.]\d{2,4})([ T].*)?"
 )
+_POSITIVE_RESULT = re.compile(r"[+±][-+/]*|1\+")
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1)+", re.IGNORECASE)
+# This many labels are few enough to be categories, even if they look like numbers or dates.
+_FEW = 10
 # Past this many labels, a sample of them settles whether they are numbers or dates.
 _SAMPLE = 2_000
 # A suggested line spells out at most this many labels.
@@ -34,39 +39,60 @@ def check_labels(series: pl.Series) -> None:
 
     An Enum declares that its labels are meant, and passes.
     """
-    if not isinstance(series.dtype, pl.String | pl.Categorical):
-        return
-    labels = labels_in(series)
-    declare = (
-        " If these are the labels that you mean, declare them with an Enum, "
-        f"factor() in the formula or step_factor({series.name!r})."
+    if _is_undeclared(series):
+        labels = labels_in(series)
+        _refuse(series.name, _misreading(series, labels, _identifier(series, labels)))
+
+
+def check_classes(series: pl.Series, classes: Iterable[str]) -> None:
+    """Refuse misread `classes` in rows that are scored. A small test set need not repeat any."""
+    if _is_undeclared(series):
+        _refuse(series.name, _misreading(series, sorted(classes), None))
+
+
+def _is_undeclared(series: pl.Series) -> bool:
+    return isinstance(series.dtype, pl.String | pl.Categorical)
+
+
+def _misreading(series: pl.Series, labels: list[str], identifier: str | None) -> str | None:
+    name = series.name
+    few = len(labels) <= _FEW and len(series) - series.null_count() >= 2 * len(labels)
+    if all(_PLAIN_INTEGER.fullmatch(label) for label in labels):
+        # A file reader makes numbers of these, so as text or a Categorical they are meant as codes.
+        if len(labels) <= 2 or few or isinstance(series.dtype, pl.Categorical):
+            return None
+        if len(set(map(len, labels))) == 1 and labels[0].startswith("0"):
+            return identifier
+    return (
+        # A few dates that repeat are the waves of a study.
+        (None if few else _dates(name, labels))
+        or _numbers(name, labels)
+        or identifier
+        or _markers(name, labels)
+        or _near_duplicates(name, labels)
     )
-    # Two whole numbers fit the same either way, and a Categorical of them was made on purpose.
-    meant = len(labels) <= 2 or isinstance(series.dtype, pl.Categorical)
-    if meant and all(_PLAIN_INTEGER.fullmatch(label) for label in labels):
-        return
-    problem = (
-        _dates(series.name, labels)
-        or _numbers(series.name, labels)
-        or _identifier(series, labels)
-        or _markers(series.name, labels)
-        or _near_duplicates(series.name, labels)
-    )
+
+
+def _refuse(name: str, problem: str | None) -> None:
     if problem:
-        raise DataError(problem + declare)
+        raise DataError(
+            f"{problem} If these are the labels that you mean, declare them with an Enum, "
+            f"factor() in the formula or step_factor({name!r})."
+        )
 
 
 def check_new_labels(series: pl.Series, known: list[str]) -> None:
     """Refuse new labels that are missing-value markers, or other spellings of `known` ones."""
-    if not isinstance(series.dtype, pl.String | pl.Categorical):
+    if not _is_undeclared(series):
         return
     novel = set(labels_in(series)).difference(known)
     if not novel:
         return
     name, labels = series.name, [*known, *sorted(novel)]
     markers = [label for label in _find_markers(labels) if label in novel]
-    by_key = {_spelling_key(label): label for label in known}
-    renames = {new: by_key[key] for new in sorted(novel) if (key := _spelling_key(new)) in by_key}
+    keys = _spelling_keys(labels)
+    by_key = {keys[label]: label for label in known}
+    renames = {new: by_key[keys[new]] for new in sorted(novel) if keys[new] in by_key}
     if markers:
         problem = (
             f"a missing-value marker that would pass for a new level: {listing(markers)}. "
@@ -89,9 +115,7 @@ def check_new_labels(series: pl.Series, known: list[str]) -> None:
 
 def spelling_clash(series: pl.Series) -> str | None:
     """What to say of a text column that spells one label in two ways, or None if it does not."""
-    if not isinstance(series.dtype, pl.String | pl.Categorical):
-        return None
-    return _near_duplicates(series.name, labels_in(series))
+    return _near_duplicates(series.name, labels_in(series)) if _is_undeclared(series) else None
 
 
 def check_number_text(series: pl.Series) -> None:
@@ -107,9 +131,11 @@ def labels_in(series: pl.Series) -> list[str]:
 
 
 def _find_markers(labels: list[str]) -> list[str]:
-    # Beside a plus, a minus is a test result and not a gap.
-    markers = _MARKERS - {"-", "--"} if "+" in labels else _MARKERS
-    return [label for label in labels if label.strip() in markers]
+    markers = [label for label in labels if label.strip() in _MARKERS]
+    if markers and any(map(_POSITIVE_RESULT.fullmatch, labels)):
+        # Beside a plus, a minus is a test result and not a gap.
+        return [label for label in markers if label not in ("-", "--")]
+    return markers
 
 
 def _spread(labels: list[str]) -> list[str]:
@@ -120,12 +146,13 @@ def _numbers(name: str, labels: list[str]) -> str | None:
     markers = _find_markers(labels)
     values = [label for label in _spread(labels) if label not in markers]
     numbers = [label for label in values if _NUMBER.fullmatch(label.strip())]
-    if not numbers:
+    # Bands are often written by where they start, as in 50-, 55- and 60-.
+    if all(label.endswith("-") for label in numbers):
         return None
     words = sorted(set(values) - set(numbers))
     if words:
         # Counts with a top class, such as 0, 1, 2 and 3+, are real categories.
-        counts = len(numbers) <= 10 and all(_PLAIN_INTEGER.fullmatch(n) for n in numbers)
+        counts = len(numbers) <= _FEW and all(_PLAIN_INTEGER.fullmatch(n) for n in numbers)
         if counts or len(numbers) < 2 * len(words):
             return None
         return (
@@ -209,14 +236,20 @@ def _markers(name: str, labels: list[str]) -> str | None:
     )
 
 
-def _spelling_key(label: str) -> str:
-    return re.sub(_INVISIBLE, "", unicodedata.normalize("NFKC", label)).casefold()
+def _spelling_keys(labels: list[str]) -> dict[str, str]:
+    """A key for each label, which its other spellings share."""
+    keys = {label: re.sub(_INVISIBLE, "", unicodedata.normalize("NFKC", label)) for label in labels}
+    # In genotypes, such as AA, Aa and aa, the case is the meaning.
+    mixed = (key not in (key.lower(), key.upper()) for key in keys.values())
+    if all(map(_GENOTYPE.fullmatch, keys.values())) and any(mixed):
+        return keys
+    return {label: key.casefold() for label, key in keys.items()}
 
 
 def _near_duplicates(name: str, labels: list[str]) -> str | None:
     spellings: dict[str, list[str]] = {}
-    for label in labels:
-        spellings.setdefault(_spelling_key(label), []).append(label)
+    for label, key in _spelling_keys(labels).items():
+        spellings.setdefault(key, []).append(label)
     clashes = [group for group in spellings.values() if len(group) > 1]
     if not clashes:
         return None

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.errors import DataError, UsageError, listing
 from tidycv.frames import (
-    codes_for,
     find_event,
     kind_of,
     require_columns,
@@ -114,8 +113,11 @@ def read_predictions(
         return Predictions(values, {"numeric": estimate}, case_weights)
 
     factor = read_truth(observed)
-    labels = _estimate(frame, wanted["class"], ".pred_class") if "class" in wanted else None
-    predicted = () if labels is None else read_predicted(labels, observed, factor.levels).levels
+    decided = None
+    if "class" in wanted:
+        labels = _estimate(frame, wanted["class"], ".pred_class")
+        decided = read_predicted(labels, observed, factor.levels)
+    predicted = () if decided is None else decided.levels
     if wanted.get("prob") is None:
         names = _usual_probabilities(frame, (*factor.levels, *predicted), "prob" in wanted)
     else:
@@ -131,18 +133,19 @@ def read_predictions(
         )
     position = find_event(levels, event, truth) if len(levels) == 2 else None
     estimates: dict[str, NDArray[Any]] = {}
-    if labels is not None:
-        estimates["class"] = codes_for(labels, levels)
+    if decided is not None:
+        estimates["class"] = decided.codes_under(levels)
     if "prob" in wanted:
         scores = _scores(frame, names, levels, any_scores)
         if len(names) == 1:
             position = _level_of_column(names[0], truth, levels, position, event is not None)
-            pair = (1 - scores[0], scores[0]) if position else (scores[0], 1 - scores[0])
-            estimates["prob"] = np.array(pair).T
+            pair = np.empty((2, frame.height))
+            pair[position] = scores[0]
+            np.subtract(1, scores[0], out=pair[1 - position])
+            estimates["prob"] = pair.T
         else:
             estimates["prob"] = _in_level_order(scores, names, observed, levels, any_scores)
-    codes = factor.codes if levels == factor.levels else codes_for(observed, levels)
-    return Predictions(codes, estimates, case_weights, levels, position)
+    return Predictions(factor.codes_under(levels), estimates, case_weights, levels, position)
 
 
 def _missing(values: NDArray[Any]) -> Bools:

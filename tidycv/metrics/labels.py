@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from tidycv.errors import DataError, UsageError, listing
-from tidycv.frames import Factor, check_labels, kind_of, label_of, sort_labels, to_factor
+from tidycv.frames import Factor, check_classes, kind_of, label_of, sort_labels, to_factor
 from tidycv.limits import CLASSES, check_limit
 
 PREFIX = ".pred_"
@@ -15,8 +15,8 @@ _PAIRS = (("0", "1"), ("False", "True"), ("no", "yes"), ("No", "Yes"), ("NO", "Y
 
 def read_truth(series: pl.Series) -> Factor:
     """A column of true classes, with every level that it declares."""
-    check_labels(series)
     factor = to_factor(series, keep_unused=True)
+    check_classes(series, factor.levels)
     if series.dtype.is_numeric() and len(factor.levels) > 10 and _fractions(factor.levels):
         raise DataError(
             f"Column {series.name!r} holds measurements ({listing(factor.levels, 3)}), not "
@@ -29,7 +29,9 @@ def read_truth(series: pl.Series) -> Factor:
 def read_predicted(series: pl.Series, truth: pl.Series, known: Sequence[str]) -> Factor:
     """A column of predicted classes, refused if it is not written in the truth's labels."""
     factor = to_factor(series)
-    declared = series.dtype.categories if isinstance(series.dtype, pl.Enum) else factor.levels
+    declared = (
+        series.dtype.categories.to_list() if isinstance(series.dtype, pl.Enum) else factor.levels
+    )
     familiar = {*known, *(_pair_with(known[0]) if len(known) == 1 else ())}
     extra = [level for level in factor.levels if level not in familiar]
     if series.dtype.is_numeric() and _fractions(extra):
@@ -46,7 +48,7 @@ def read_predicted(series: pl.Series, truth: pl.Series, known: Sequence[str]) ->
             f"labels in {truth.name!r} ({listing(known)}). Recode one column to match the other."
         )
     if extra:
-        check_labels(series)
+        check_classes(series, factor.levels)
     _check_class_count(series.name, factor)
     return factor
 
