@@ -216,3 +216,17 @@ def test_bad_input_is_refused_with_its_cause(message):
 def test_a_column_for_some_other_level_is_not_taken_for_the_event():
     with pytest.raises(UsageError, match="does not guess"):
         tc.roc_auc(pl.DataFrame({"y": [0, 1], ".pred_no": [0.9, 0.1]}), "y", ".pred_no")
+
+
+def test_a_small_test_set_need_not_repeat_a_class():
+    data = pl.DataFrame({"y": list("abcde"), ".pred_class": list("abcdf")})
+    assert tc.accuracy(data, "y")[".estimate"].item() == 0.8
+
+
+def test_ccc_counts_frequency_weights_as_rows():
+    data = pl.DataFrame({"y": [1, 2, 3], ".pred": [2, 3, 4], "w": [1, 4, 1]})
+    # Six rows have variances and a covariance of 2/5, and their means differ by 1.
+    scored = tc.ccc(data, "y", case_weights="w", frequency=True)
+    assert scored[".estimate"].item() == pytest.approx(0.8 / 1.8)
+    assert tc.ccc.for_frequency_weights() == tc.ccc.with_options(frequency=True)
+    assert tc.rmse.for_frequency_weights() is tc.rmse

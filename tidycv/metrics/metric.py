@@ -147,6 +147,10 @@ class Metric:
         name = self.name if name is None else check_type("name", name, str, "a string")
         return evolve(self, name=name, estimator=estimator, options={**self.options, **checked})
 
+    def for_frequency_weights(self) -> Metric:
+        """This metric for case weights that count repeated rows. To most, that is no change."""
+        return self.with_options(frequency=True) if "frequency" in self.checks else self
+
     def estimator_for(self, n_classes: int) -> str:
         """The `.estimator` label for an outcome with this many classes; 0 means regression."""
         if self.kind == "numeric" or n_classes == 0:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from tidycv.arguments import check_choice, check_number
+from tidycv.arguments import check_flag, check_number
 from tidycv.arrays import Floats
 from tidycv.metrics.batch import Batch
 from tidycv.metrics.metric import metric
@@ -160,13 +160,13 @@ def smape(batch: Batch) -> Floats:
     "maximize",
     bounds=(-1.0, 1.0),
     undefined_when="there is one row, or truth and prediction are one constant",
-    checks={"bias": partial(check_choice, options=(False, True))},
+    checks={"bias": check_flag, "frequency": check_flag},
 )
-def ccc(batch: Batch, bias: bool = False) -> Floats:
+def ccc(batch: Batch, bias: bool = False, frequency: bool = False) -> Floats:
     """Lin's concordance correlation: how close the points are to the line of equality.
 
-    With `bias=True` the variances divide by n, not n - 1, and case weights then act exactly as
-    repeated rows.
+    With `bias=True` the variances divide by n, not n - 1. With `frequency=True` the case weights
+    count repeated rows, so n is their sum.
 
     Examples
     --------
@@ -178,8 +178,9 @@ def ccc(batch: Batch, bias: bool = False) -> Floats:
     spread = batch.mean_product(truth, truth) + batch.mean_product(estimate, estimate)
     gap = batch.mean(batch.estimate - batch.truth) ** 2
     if not bias:
-        weights = batch.weights
-        gap *= 1 - (1 / len(truth) if weights is None else weights @ weights / weights.sum() ** 2)
+        weights = np.ones(len(truth)) if batch.weights is None else batch.weights
+        rows = weights.sum() if frequency else weights.sum() ** 2 / (weights @ weights)
+        gap *= 1 - 1 / rows
     return 2 * batch.mean_product(truth, estimate) / (spread + gap)
 
 
