@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
@@ -70,7 +70,7 @@ class Resamples(Sampled, Sequence[Split]):
     def __getitem__(self, index: slice) -> list[Split]: ...
     def __getitem__(self, index: int | slice) -> Split | list[Split]:
         if isinstance(index, slice):
-            return [self[fold] for fold in range(len(self))[index]]
+            return list(self._splits(range(len(self))[index]))
         if not isinstance(index, int | np.integer):
             raise UsageError(
                 f"Resamples are indexed by position, as in folds[0], not by {index!r}. "
@@ -78,13 +78,21 @@ class Resamples(Sampled, Sequence[Split]):
             )
         if not -len(self) <= index < len(self):
             raise IndexError(f"There is no split {index} among {counted(len(self), 'split')}.")
-        fold = index % len(self)
-        return Split(
-            **self._shared(run_seed=derive_seed(self.run_seed, fold)),
-            analysis_rows=self.folds.analysis(fold),
-            assessment_rows=self.folds.assessment(fold),
-            label=" ".join(labels[0] for labels in self._labels([fold]).values()),
-        )
+        return next(self._splits([index % len(self)]))
+
+    def __iter__(self) -> Iterator[Split]:
+        return self._splits(range(len(self)))
+
+    def _splits(self, folds: Sequence[int]) -> Iterator[Split]:
+        shared = self._shared()
+        for fold, *labels in zip(folds, *self._labels(folds).values(), strict=True):
+            shared["run_seed"] = derive_seed(self.run_seed, fold)
+            yield Split(
+                **shared,
+                analysis_rows=self.folds.analysis(fold),
+                assessment_rows=self.folds.assessment(fold),
+                label=" ".join(labels),
+            )
 
     def ids(self) -> pl.DataFrame:
         """Each split's label, as rsample writes it: `id`, and `id2` where there are repeats."""
