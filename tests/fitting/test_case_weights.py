@@ -77,3 +77,8 @@ def test_rows_with_no_weight_are_dropped_and_counted(weight):
 def test_impossible_weights_are_refused(weight, cause):
     with pytest.raises(tc.DataError, match=cause):
         weighted("y ~ x", "frequency").fit(DATA.with_columns(w=weight))
+
+
+def test_naming_the_weights_in_a_term_does_not_bring_them_into_the_dot():
+    fit = weighted("y ~ . + log(w)", "precision").fit(DATA.select("y", "x", "w"))
+    assert fit.tidy()["term"].to_list() == ["(Intercept)", "x", "log(w)"]

@@ -105,3 +105,17 @@ def test_augmenting_twice_replaces_the_first_predictions():
 def test_new_truth_has_the_training_levels(outcome, truth):
     augmented = LOGIT.fit(f"{outcome} ~ x", TWO_BY_TWO).augment(TWO_BY_TWO.filter(y="well"))
     assert augmented.to_series(-1).to_list() == [truth] * 4
+
+
+def test_counts_of_successes_predict_their_probability():
+    data = pl.DataFrame({"s": [1, 2], "f": [4, 3]})
+    fit = tc.logistic_reg().fit("cbind(s, f) ~ 1", data)
+    assert fit.predict(data)[".pred"].to_list() == pytest.approx([0.3, 0.3])
+    with pytest.raises(tc.UsageError, match="probability of a success"):
+        fit.predict(data, "prob")
+
+
+def test_as_integer_drops_the_fraction():
+    data = pl.DataFrame({"y": [-1.9, 0.5, 2.7]})
+    scored = tc.null_model().fit("as.integer(y) ~ 1", data).augment(data)
+    assert scored["as.integer(y)"].to_list() == [-1, 0, 2]

@@ -43,7 +43,7 @@ def test_names_match_r(fit):
     assert list(terms.labels) == fit["labels"]
     assert ["(Intercept)"] * encoder.intercept + list(encoder.names) == fit["names"]
     assert list(encoder.terms) == [fit["labels"][term - 1] for term in fit["assign"] if term]
-    assert terms.outcome_name == fit["outcome"]
+    assert terms.outcome.name == fit["outcome"]
 
 
 @each_fit

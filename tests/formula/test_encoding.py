@@ -37,7 +37,7 @@ def test_terms_name_the_columns_that_they_need():
     terms = expand("log(y) ~ . - z - h - flag - code + factor(code):g + offset(log(z))")
     assert terms.predictor_columns == ("x", "g", "code", "z")
     assert terms.label_columns == ("g",)
-    assert (terms.outcome_columns, terms.outcome_name) == (("y",), "log(y)")
+    assert (terms.outcome_columns, terms.outcome.name) == (("y",), "log(y)")
     assert terms.variables_of("g:factor(code)") == ("g", "factor(code)")
     assert terms.has_offset
     assert not terms.has_trials
@@ -244,7 +244,7 @@ def test_a_scaled_outcome_is_learned_and_undone():
     terms = expand("scale(sqrt(y)) ~ x")
     truth, y = terms.truth(DATA), np.sqrt(DATA["y"].to_numpy())
     encoder, _ = terms.learn(DATA)
-    assert truth.name == terms.outcome_name == "sqrt(y)"
+    assert truth.name == terms.outcome.name == "sqrt(y)"
     assert_allclose(truth, y)
     assert_allclose(encoder.scale_outcome(y), (y - y.mean()) / y.std(ddof=1))
     assert_allclose(encoder.restore_outcome(np.array([1.0])), y.mean() + y.std(ddof=1))

@@ -47,6 +47,8 @@ def wide_frame(width):
         ("y ~ print('hello')", 4, "cannot call print()"),
         ("y ~ poly(x, order = 2)", 4, "no argument 'order'"),
         ("y ~ I(g = 'a')", 4, "write =="),
+        ("y ~ poly(x, n, degree = 2)", 4, "For two columns"),
+        ("y ~ as.character(n)", 4, "Use factor(x)"),
         ("y ~ sqrt(x, 2)", 4, "too many arguments"),
         ("y ~ max(x, 0)", 4, "pmax()"),
         ("y ~ cut(x)", 4, "needs a value for 'breaks'"),

@@ -48,6 +48,11 @@ def predict_frame(
     offered = ["numeric", "conf_int", "pred_int"]
     if outcome.classes:
         offered = ["class", "prob", "conf_int"] if gives_probabilities(spec) else ["class"]
+    if kind == "prob" and fit.task.trials is not None:
+        raise UsageError(
+            "With cbind(successes, failures), `.pred` is the probability of a success. "
+            "Leave `type` out."
+        )
     if kind is not None and kind not in offered:
         raise UsageError(
             f"type={kind!r} does not apply to this {outcome.mode} model. Use {listing(offered)}."

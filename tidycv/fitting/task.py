@@ -47,7 +47,9 @@ def bind(plan: Plan, frame: pl.DataFrame, units: Ints | None = None) -> Task:
     """Check that `plan` suits `frame`, and read the outcome and the weights."""
     weights = None if plan.weights is None else _read_weights(frame, plan.weights)
     if isinstance(plan.preprocessor, str):
-        terms = _expand(plan.preprocessor, frame, plan.weights)
+        schema = dict(zip(frame.columns, frame.dtypes, strict=True))
+        not_in_dot = [] if plan.weights is None else [plan.weights.column]
+        terms = parse_formula(plan.preprocessor).expand(schema, not_in_dot)
         _check_terms(terms, frame, plan)
         truth, trials = terms.truth(frame), terms.trials(frame)
     else:
@@ -60,17 +62,6 @@ def bind(plan: Plan, frame: pl.DataFrame, units: Ints | None = None) -> Task:
     if weights is not None:
         usable &= weights > 0
     return Task(plan, frame, terms, outcome, truth, y, trials, weights, usable, units)
-
-
-def _expand(formula: str, frame: pl.DataFrame, weights: CaseWeights | None) -> Terms:
-    parsed, schema = parse_formula(formula), dict(zip(frame.columns, frame.dtypes, strict=True))
-    if weights is None:
-        return parsed.expand(schema)
-    # The dot must not make a predictor of the weights, but the formula may still name them.
-    try:
-        return parsed.expand({name: schema[name] for name in schema if name != weights.column})
-    except DataError:
-        return parsed.expand(schema)
 
 
 def _check_terms(terms: Terms, frame: pl.DataFrame, plan: Plan) -> None:

@@ -1,6 +1,6 @@
 """A parsed formula, and its expansion against the columns of a frame."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 import polars as pl
@@ -41,13 +41,14 @@ class Formula:
         listed = self._right.text == "1" or all(map(_only_lists, self._right.walk()))
         return listed and (self._left is None or isinstance(self._left, Name))
 
-    def expand(self, schema: Schema) -> Terms:
+    def expand(self, schema: Schema, not_in_dot: Collection[str] = ()) -> Terms:
         """The terms that the formula has for a frame with these columns."""
         outcome = None
         if self._left is not None:
             outcome = Outcome.of(self._left, _columns([self._left], schema))
         taken = outcome.columns if outcome else ()
-        nodes, terms, intercept = expand_terms(self._right, [n for n in schema if n not in taken])
+        dot = [name for name in schema if name not in taken and name not in not_in_dot]
+        nodes, terms, intercept = expand_terms(self._right, dot)
         # Subtracted columns are checked too: a misspelt one would otherwise stay in the model.
         require_columns(schema, [*taken, *_columns(nodes, schema)], "The formula")
         terms, offsets = _split_offsets(nodes, _without_outcome(nodes, terms, self._left))

@@ -35,7 +35,8 @@ _FUNCTIONS: dict[str, Callable[..., Floats]] = {
     "-": np.negative, "+": np.positive, "as.numeric": np.positive, "sqrt": np.sqrt, "exp": np.exp,
     "expm1": np.expm1, "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "abs": np.abs,
     "sign": np.sign, "floor": np.floor, "ceiling": np.ceil, "sin": np.sin, "cos": np.cos,
-    "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
+    "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "trunc": np.trunc,
+    "as.integer": np.trunc,
 }  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from tidycv.formula.syntax import Call, Node
 
 ELEMENTWISE = (
     "sqrt", "exp", "expm1", "log2", "log10", "log1p", "abs", "sign", "floor", "ceiling", "sin",
-    "cos", "tan", "asin", "acos", "atan",
+    "cos", "tan", "asin", "acos", "atan", "trunc", "as.integer",
 )  # fmt: skip
 SUMMARIES = ("mean", "median", "sd", "min", "max")
 
@@ -30,11 +30,18 @@ _SIGNATURES: dict[str, tuple[int, tuple[str, ...]]] = {
     "relevel": (2, ("x", "ref")),
     "cbind": (2, ("successes", "failures")),
 }
+# R reads further unnamed arguments of these as more data.
+_MOST_UNNAMED = {**dict.fromkeys(SUMMARIES, 1), "poly": 2}
+_SEVERAL_COLUMNS = {
+    "min": " For each row's own, use pmin().",
+    "max": " For each row's own, use pmax().",
+    "poly": " Name `raw`. For two columns, write poly(a, 2) + poly(b, 2) + a:b.",
+}
 _OTHER_SPELLINGS = {
     "C": "factor(x)", "Q": "backticks, as in `my column`", "ln": "log(x)", "s": "ns(x, df = 4)",
     "cr": "ns(x, df = 4)", "rcs": "ns(x, df = 4)", "center": "scale(x, scale = FALSE)",
     "standardize": "scale(x)", "ordered": "factor(x, levels = ...)", "interaction": "a:b",
-    "pow": "I(x^2)", "power": "I(x^2)", "as.integer": "as.numeric(x)",
+    "pow": "I(x^2)", "power": "I(x^2)", "as.character": "factor(x)",
 }  # fmt: skip
 
 
@@ -64,11 +71,10 @@ def match_arguments(function: str, keywords: Sequence[str | None]) -> tuple[str,
         if not keywords:
             raise FormulaError(f"{function}() needs at least one value.")
         return ()
-    # R reads a second unnamed argument of these as something else.
-    by_position = parameters[:1] if function in SUMMARIES else parameters
+    by_position = parameters[: _MOST_UNNAMED.get(function)]
     free = [name for name in by_position if name not in named.values()]
     if len(keywords) - len(named) > len(free) or len(set(named.values())) < len(named):
-        hint = f" For each row's own, use p{function}()." if function in ("min", "max") else ""
+        hint = _SEVERAL_COLUMNS.get(function, "")
         raise FormulaError(
             f"{function}() has too many arguments. It takes {listing(parameters)}, each once.{hint}"
         )

@@ -62,11 +62,6 @@ class Terms:
         return self.outcome.columns if self.outcome else ()
 
     @property
-    def outcome_name(self) -> str:
-        """The name of what `truth` gives, such as `price` or `log(price)`."""
-        return self._required_outcome().name
-
-    @property
     def has_offset(self) -> bool:
         """Whether the formula has an `offset()`."""
         return bool(self.offsets)
@@ -107,7 +102,9 @@ class Terms:
 
     def truth(self, frame: pl.DataFrame, training: pl.DataFrame | None = None) -> pl.Series:
         """The outcome with its fixed transforms applied, and any learned one left out."""
-        return self._required_outcome().truth(frame, training)
+        if self.outcome is None:
+            raise FormulaError("The formula has no outcome. Name one before the ~, as in 'y ~ x'.")
+        return self.outcome.truth(frame, training)
 
     def trials(self, frame: pl.DataFrame) -> Floats | None:
         """Successes plus failures for a `cbind()` outcome, and None for any other."""
@@ -142,11 +139,6 @@ class Terms:
     @cached_property
     def _members_by_label(self) -> dict[str, Term]:
         return dict(zip(self.labels, self.members, strict=True))
-
-    def _required_outcome(self) -> Outcome:
-        if self.outcome is None:
-            raise FormulaError("The formula has no outcome. Name one before the ~, as in 'y ~ x'.")
-        return self.outcome
 
 
 def _only_shifts(node: Node) -> bool:

@@ -116,7 +116,8 @@ class TreeEngine(Engine):
     best, or else to the larger side: there are no surrogate splits.
 
     Pruning keeps the smallest subtree that minimises risk + cp x root risk x leaves. rpart only
-    approximates that subtree, and on noisy data it sometimes keeps fewer leaves.
+    approximates that subtree: a noisy classification with a small cp may have fewer leaves there.
+    Among equally good splits, rpart may also choose another.
     """
 
     name = "sklearn"
