@@ -16,7 +16,8 @@ _MOST_COLUMN_WIDTH = 60
 
 def set_up() -> None:
     """Print frames as Markdown tables, and warnings without the path of the running file."""
-    formatters = get_ipython().display_formatter.formatters
+    shell: Any = get_ipython()
+    formatters = shell.display_formatter.formatters
     formatters["text/markdown"].for_type(pl.DataFrame, markdown_table)
     formatters["text/markdown"].for_type(Printable, _html_or_text)
     # Any HTML output makes Quarto load two scripts from a CDN.

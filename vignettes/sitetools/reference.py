@@ -38,7 +38,7 @@ def write_reference(folder: Path) -> None:
 
 def _public() -> dict[str, Any]:
     """`tidycv.__all__`, with the names of a public module in place of the module."""
-    found = {}
+    found: dict[str, Any] = {}
     for name in tidycv.__all__:
         item = getattr(tidycv, name)
         if inspect.ismodule(item):
