@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv.display import format_value
 from tidycv.engines.data import ModelData
@@ -24,6 +25,7 @@ class ColumnLabel:
     term: str
     level: str | None
     has_missing: bool
+    opposite: str | None = None
 
 
 def column_labels(data: ModelData) -> tuple[ColumnLabel, ...]:
@@ -35,6 +37,12 @@ def column_labels(data: ModelData) -> tuple[ColumnLabel, ...]:
         marks = marks and bool(((values == 0) | (values == 1) | missing).all())
         level = name.removeprefix(term) if marks else None
         labels.append(ColumnLabel(name, term, level, bool(missing.any())))
+    # Where a term has two levels, `rural = FALSE` reads better than `rural != TRUE`.
+    for at, (one, other) in enumerate(pairwise(labels.copy())):
+        is_pair = one.term == other.term and one.level and other.level
+        if is_pair and not (data.x[:, at] == data.x[:, at + 1]).any():
+            labels[at] = evolve(one, opposite=other.level)
+            labels[at + 1] = evolve(other, opposite=one.level)
     return tuple(labels)
 
 
@@ -95,7 +103,8 @@ def _conditions(label: ColumnLabel, cut: str | None, missing_left: bool) -> tupl
     if label.level is None:
         left, right = f"{name} < {cut}", f"{name} >= {cut}"
     else:
-        left, right = f"{name} != {label.level}", f"{name} = {label.level}"
+        left = f"{name} = {label.opposite}" if label.opposite else f"{name} != {label.level}"
+        right = f"{name} = {label.level}"
     if not label.has_missing:
         return left, right
     return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
