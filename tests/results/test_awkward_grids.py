@@ -63,3 +63,19 @@ def test_an_infinite_score_ranks_last():
     with quietly():
         results = lasso.tune_grid(FOLDS, grid={"penalty": [100, 0.01]}, metrics=worst)
     assert results.select_best()["penalty"][0] == 0.01
+
+
+def test_a_metric_that_ties_every_threshold_chooses_the_usual_one():
+    data = DATA.with_columns(high=pl.col("y") + pl.col("z") > 0)
+    flow = tc.workflow("high ~ x", tc.logistic_reg().set_threshold(tc.tune()))
+    folds = tc.vfold_cv(data, v=2, strata="high", seed=1)
+    results = flow.tune_grid(folds, grid={"threshold": [0.1, 0.45, 0.9]}, metrics="roc_auc")
+    assert results.select_best()["threshold"][0] == 0.45
+
+
+def test_a_candidate_is_named_by_equal_numbers_or_by_a_row_of_any_table():
+    results = CURVE.tune_grid(FOLDS, grid={"degree": [1, 2]})
+    assert set(results.collect_predictions({"degree": np.float64(2)})["degree"]) == {2}
+    assert CURVE.finalize(results.conf_int().row(-1, named=True)).fit(DATA).tidy().height == 3
+    with pytest.raises(tc.UsageError, match="must name one candidate"):
+        results.collect_predictions({"degree": np.array([1, 2])})

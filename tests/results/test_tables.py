@@ -81,8 +81,11 @@ def test_extracted_frames_are_stacked_and_other_values_listed():
     expected = [least_squares(f.analysis()["y"], f.analysis()["x"]) for f in folds_of(DATA)]
     assert extracted(tc.tidy)["estimate"].to_numpy() == approx(np.ravel(expected))
     assert extracted(lambda fit: fit.glance()["nobs"][0])[".extracts"].to_list() == [40] * 3
-    with pytest.warns(tc.TidycvWarning, match="extract-failed.*ZeroDivisionError"):
-        assert extracted(lambda fit: 1 / 0).height == 0
+    with (
+        pytest.warns(tc.TidycvWarning, match="extract-failed.*ZeroDivisionError"),
+        pytest.raises(tc.UsageError, match="see collect_notes"),
+    ):
+        extracted(lambda fit: 1 / 0)
     with pytest.raises(tc.UsageError, match="Nothing was extracted"):
         LINE.fit_resamples(REPEATS).collect_extracts()
 

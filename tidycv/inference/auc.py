@@ -7,6 +7,9 @@ import numpy as np
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.inference.spread import summed_squares
 
+# So many weightings at a time stay in the processor's cache.
+_CACHED_COLUMNS = 22
+
 
 def _weight_below(scores: Floats, rivals: Floats, weights: Floats) -> Floats:
     """The weight of the rivals below each score, and half that of its ties."""
@@ -18,13 +21,14 @@ def _weight_below(scores: Floats, rivals: Floats, weights: Floats) -> Floats:
 
 def weighted_aucs(is_event: Bools, scores: Floats, weights: Floats) -> Floats:
     """The AUC of each row of `scores` under each column of `weights`."""
-    weights = np.ascontiguousarray(weights)
-    won = np.array([_pairs_won(is_event, row, weights) for row in scores])
+    starts = range(0, weights.shape[1], _CACHED_COLUMNS)
+    blocks = [np.ascontiguousarray(weights[:, at : at + _CACHED_COLUMNS]) for at in starts]
+    won = np.array([_pairs_won(is_event, row, blocks) for row in scores])
     with np.errstate(all="ignore"):
         return np.minimum(won / ((is_event @ weights) * (~is_event @ weights)), 1)
 
 
-def _pairs_won(is_event: Bools, score: Floats, weights: Floats) -> Floats:
+def _pairs_won(is_event: Bools, score: Floats, blocks: list[Floats]) -> Floats:
     """The weight of the pairs in which the event scores higher, and half that of the ties.
 
     In order of score, a stretch of other rows and the stretch of events after it make one step
@@ -40,15 +44,18 @@ def _pairs_won(is_event: Bools, score: Floats, weights: Floats) -> Floats:
     starts = np.concatenate([[True], (has_events[:-1] & has_others[1:]) | tied[:-1] | tied[1:]])
     steps, count = (np.cumsum(starts) - 1)[value], int(starts.sum())
 
-    def summed(side: Bools) -> Floats:
+    def by_step(side: Bools) -> csr_array:
         ends = np.searchsorted(steps[side], np.arange(count + 1))
-        members = csr_array((np.ones(ends[-1]), order[side], ends), shape=(count, len(score)))
-        return members @ weights
+        return csr_array((np.ones(ends[-1]), order[side], ends), shape=(count, len(score)))
 
-    others, shared = summed(~events), tied[starts]
-    below = np.cumsum(others, axis=0)
-    below[shared] -= others[shared] / 2
-    return np.einsum("ij,ij->j", summed(events), below)
+    of_events, of_others, shared = by_step(events), by_step(~events), np.flatnonzero(tied[starts])
+    won = []
+    for weights in blocks:
+        others = of_others @ weights
+        below = np.cumsum(others, axis=0)
+        below[shared] -= others[shared] / 2
+        won.append(np.einsum("ij,ij->j", of_events @ weights, below))
+    return np.concatenate(won)
 
 
 def ledell_error(

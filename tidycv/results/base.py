@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
-from attrs import frozen
+from attrs import field, frozen
 
 from tidycv.arrays import Ints
 from tidycv.errors import UsageError, listing
@@ -24,11 +24,16 @@ from tidycv.studies.ranking import best_candidate
 Choice: TypeAlias = str | Mapping[str, Any] | pl.DataFrame
 
 
+def _without_extract(job: Job) -> Job:
+    """The function has done its work, and a lambda would keep the results from pickling."""
+    return job if job.control.extract is None else job.with_control(extract=None)
+
+
 @frozen(repr=False, eq=False)
 class Run:
     """A job and its ledger. The mixins that make up `Results` all build on this."""
 
-    job: Job
+    job: Job = field(converter=_without_extract)
     ledger: Ledger
 
     @property
@@ -40,7 +45,8 @@ class Run:
         """The one candidate that `choice` names. None means the best by the first metric."""
         if choice is None or (isinstance(choice, str) and choice == "best"):
             return best_candidate(self.job, self.ledger, 0)
-        wanted = {".config": choice} if isinstance(choice, str) else one_row(choice)
+        given = {".config": choice} if isinstance(choice, str) else one_row(choice)
+        wanted = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
         ids = [tunable.id for tunable in self.plan.tunables()]
         # A row may come from another run, whose `.config` would name another candidate.
         keys = [name for name in ids if name in wanted] or [".config"]
@@ -48,11 +54,13 @@ class Run:
         # To scikit-learn 1 is not 1.0, so a match of types too comes first.
         key = key_of({name: wanted.get(name) for name in keys}, keys)
         found = [at for at, row in enumerate(rows) if key_of(row, keys) == key] or [
-            at for at, row in enumerate(rows) if all(row[k] == wanted.get(k) for k in keys)
+            at
+            for at, row in enumerate(rows)
+            if all((row[k] == wanted.get(k)) is True for k in keys)
         ]
         if len(found) != 1:
             raise UsageError(
-                f"`parameters` must name one candidate, but {dict(wanted)!r} matches {len(found)}. "
+                f"`parameters` must name one candidate, but {wanted!r} matches {len(found)}. "
                 f"Pass 'best', a row from select_best(), or values of {listing(ids or keys)}."
             )
         return found[0]

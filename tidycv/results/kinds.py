@@ -67,7 +67,7 @@ class Results(Auditing, Intervals, Plotting, Printable):
         names = {".lower": "lower 95%", ".upper": "upper 95%", ".method": "interval"}
         added = [intervals[name].alias(label) for name, label in names.items()]
         *shown, config = scores.get_columns()
-        return table_of([*shown, *added, config])
+        return table_of([*map(_as_labels, shown), *added, config])
 
     def _parts(self) -> Sequence[Part]:
         heading = [
@@ -121,7 +121,7 @@ class TuneResults(Results):
         if training:
             sets.append(("analysis", self.collect_metrics(on="analysis")))
         table = pl.concat(
-            pl.DataFrame([*map(_plottable, part), pl.Series(".set", [name] * part.height)])
+            pl.DataFrame([*map(_as_labels, part), pl.Series(".set", [name] * part.height)])
             for name, part in sets
         )
         if metric is not None:
@@ -223,8 +223,8 @@ class LastFit(Results):
             return job, score_fit(job, self.extract_workflow())
 
 
-def _plottable(column: pl.Series) -> pl.Series:
-    """Parameters of mixed types, or that are objects, as labels."""
+def _as_labels(column: pl.Series) -> pl.Series:
+    """Parameters of mixed types, or that are objects, as text that tells 1 from 1.0."""
     if column.dtype != pl.Object:
         return column
     return pl.Series(column.name, [str(value) for value in column.to_list()])

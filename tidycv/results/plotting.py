@@ -14,6 +14,7 @@ from tidycv.evaluation.job import has_probabilities
 from tidycv.metrics import MetricsLike, pr_points, roc_points
 from tidycv.results.base import Choice
 from tidycv.results.curves import Curves
+from tidycv.results.uncertainty.pairing import same_truth
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -94,11 +95,17 @@ def plot_thresholds(
 
 def plot_predictions(results: Overlay, *, parameters: Choice | None = None) -> ggplot:
     """Held-out predictions against the truth, of one run or of a dict of runs."""
-    pairs, outcome = {}, ""
-    for name, run in _named_runs("plot_predictions", results).items():
-        found, outcome = run._weighted(parameters)[0], run.job.task.outcome.name
-        truth = run.job.task.y[found.rows]
-        pairs[name] = pl.DataFrame({"truth": truth, "estimate": found.predictions})
+    runs, pairs = _named_runs("plot_predictions", results), {}
+    first = next(iter(runs.values())).job.task
+    outcome = first.outcome.name
+    for name, run in runs.items():
+        task, found = run.job.task, run._weighted(parameters)[0]
+        pairs[name] = pl.DataFrame({"truth": task.y[found.rows], "estimate": found.predictions})
+        if task.frame is first.frame and not same_truth(task, first):
+            raise UsageError(
+                f"These runs have the outcome {outcome!r} on different scales, which cannot share "
+                "axes. Give them the same transform of the outcome, or plot each alone."
+            )
     return plots.plot_observed_predicted(pairs, outcome)
 
 

@@ -28,7 +28,10 @@ class Selection(Tables):
         return self._scores(summarize=True)[order * len(self.job.metrics) + position]
 
     def select_best(self, metric: str | Metric | None = None) -> pl.DataFrame:
-        """The best candidate's parameters, as one row. Ties go to the simpler model."""
+        """The best candidate's parameters, as one row.
+
+        Ties go to the simpler model, and to the threshold nearest to 0.5.
+        """
         return self._row(best_candidate(self.job, self.ledger, metric_position(self.job, metric)))
 
     def select_by_one_std_err(

@@ -128,14 +128,15 @@ class Tables(Run):
 
         Frames, as from `extract=tc.tidy`, are stacked. Anything else is in `.extracts`.
         """
-        if self.job.control.extract is None and not self.ledger.extracts:
+        if not self.ledger.extracts:
             raise UsageError(
-                "Nothing was extracted. Run again with control=control_resamples(extract=...)."
+                "Nothing was extracted. Run again with control=control_resamples(extract=...) or, "
+                "if that function failed, see collect_notes()."
             )
         keys = sorted(self.ledger.extracts)
         values = [self.ledger.extracts[key] for key in keys]
-        folds, candidates = np.array(keys, dtype=np.int64).reshape(-1, 2).T
-        if values and all(isinstance(value, pl.DataFrame) for value in values):
+        folds, candidates = np.array(keys, dtype=np.int64).T
+        if all(isinstance(value, pl.DataFrame) for value in values):
             heights = [value.height for value in values]
             folds, candidates = np.repeat(folds, heights), np.repeat(candidates, heights)
             found = pl.concat(values, how="diagonal_relaxed").get_columns()

@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 
 from tidycv.arguments import check_count
 from tidycv.arrays import Ints
-from tidycv.evaluation.branches import check_data, plain_branches
+from tidycv.evaluation.branches import Branch, check_data, plain_branches, plan_branches
 from tidycv.evaluation.candidates import Candidate, only_candidate
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.fold import evaluate_fold, recording
@@ -55,9 +55,13 @@ class Nesting:
 
 @frozen(eq=False)
 class _Search:
-    """`size` is the count of candidates, if each fold is to find its own grid."""
+    """`size` is the count of candidates, if each fold is to find its own grid.
+
+    `branch` serves every winner, if the candidates all have one preprocessor.
+    """
 
     tuning: Job
+    branch: Branch | None
     inner: Inner
     size: int | None
 
@@ -68,14 +72,18 @@ def run_nested(
     """Evaluate the search that `tuning` describes on each of its folds, as one candidate."""
     tuning = evolve(tuning, resamples=evolve(tuning.resamples, run_seed=tuning.seed))
     # Bad data and a bad `inner` are errors of the call, not failures of a fold.
-    check_data(tuning)
+    recipe, branch = tuning.task.plan.recipe, None
+    if recipe is not None and recipe.tunables():
+        check_data(tuning)
+    else:
+        branch = evolve(plan_branches(tuning)[0], members=(0,))
     final = _on_all_rows(tuning, inner)
 
     # The one candidate tells readers what kind of predictions these are. It is never fitted.
     (procedure,) = only_candidate(tuning.candidates[0].plan)
     undecided = dict.fromkeys(tuning.candidates[0].params)
     job = evolve(tuning, tuned=False, candidates=(evolve(procedure, params=undecided),))
-    search = _Search(tuning, inner, int(grid) if isinstance(grid, Integral) else None)
+    search = _Search(tuning, branch, inner, int(grid) if isinstance(grid, Integral) else None)
     ledger = _open(job)
     winners: dict[int, Winner] = {}
 
@@ -135,7 +143,7 @@ def _tune_fold(search: _Search, fold: int) -> tuple[FoldResult, Winner | None]:
         report(Note(item.code, f"While tuning on inner folds: {item.message}") for item in notes)
     if winner is None:
         return tuned, None
-    result = _evaluate_winner(search.tuning, winner, fold)
+    result = _evaluate_winner(search.tuning, winner, fold, search.branch)
     result.notes.extend(tuned.notes)
     return result, winner
 
@@ -165,9 +173,11 @@ def _narrowed(task: Task, rows: Ints, resamples: Resamples) -> Task:
     )
 
 
-def _evaluate_winner(job: Job, winner: Winner, fold: int) -> FoldResult:
+def _evaluate_winner(
+    job: Job, winner: Winner, fold: int, branch: Branch | None = None
+) -> FoldResult:
     job = evolve(job, tuned=False, candidates=(winner.candidate,))
-    return evaluate_fold(job, plain_branches(job, [0]), fold, [0])
+    return evaluate_fold(job, [branch] if branch else plain_branches(job, [0]), fold, [0])
 
 
 def _open(job: Job) -> Ledger:

@@ -74,13 +74,16 @@ def _simplicity_ranks(job: Job) -> Ints:
 def _complexity_keys(job: Job, order: Sequence[str]) -> list[Floats]:
     """Sort keys, the weightiest first, that put simpler candidates earlier."""
     known = {t.id: -simpler_direction(t) for t in job.task.plan.tunables()}
+    cutoffs = [t.id for t in job.task.plan.tunables() if t.owner == "set_threshold"]
     signs = {} if order else known
     for name in order:
         descending = name.startswith("-") and name not in known
         signs[check_choice("order", name[descending:], known)] = -1 if descending else 1
-    columns = {name: [each.params[name] for each in job.candidates] for name in signs}
-    return [
-        signs[name] * np.array(values, dtype=np.float64)
-        for name, values in columns.items()
-        if all(isinstance(value, Real) for value in values)
-    ]
+    keys = []
+    for name, sign in signs.items():
+        values = [each.params[name] for each in job.candidates]
+        if all(isinstance(value, Real) for value in values):
+            numbers = np.array(values, dtype=np.float64)
+            # AUC and the like tie every threshold, and then the plainest is the usual one.
+            keys.append(abs(numbers - 0.5) if name in cutoffs and not order else sign * numbers)
+    return keys

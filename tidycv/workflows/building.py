@@ -31,7 +31,8 @@ from tidycv.seeds import Seed, as_integer_seed
 if TYPE_CHECKING:
     from tidycv.workflows.sklearn_adapter.estimators import WorkflowClassifier, WorkflowRegressor
 
-_RESULT_COLUMNS = {".config", ".metric", ".estimator", "mean", "n", "std_err"}
+# With the columns that start with a dot, what a row of results holds besides its parameters.
+_SCORE_COLUMNS = {"mean", "n", "std_err"}
 
 
 @frozen(repr=False, eq=False)
@@ -105,14 +106,15 @@ class WorkflowParts(Printable):
         """Put values, such as `select_best()` gives, in place of the `tune()` marks."""
         plan, values = self._plan("finalize"), one_row(params)
         absent = [tunable.id for tunable in plan.tunables() if tunable.id not in values]
-        unknown = set(values) - {tunable.id for tunable in plan.tunables()}
+        known = {tunable.id for tunable in plan.tunables()} | _SCORE_COLUMNS
+        unknown = [name for name in values if name not in known and not str(name).startswith(".")]
         if absent:
             raise UsageError(
                 f"finalize() needs a value for {listing(absent)}, but was given {listing(values)}."
             )
-        if isinstance(params, Mapping) and unknown - _RESULT_COLUMNS:
+        if isinstance(params, Mapping) and unknown:
             raise UsageError(
-                f"{listing(sorted(unknown - _RESULT_COLUMNS))} is not marked with tune() in this "
+                f"{listing(unknown)} is not marked with tune() in this "
                 "workflow, so finalize() has nowhere to put it."
             )
         plan = plan.finalize(values)

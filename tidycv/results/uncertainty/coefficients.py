@@ -22,6 +22,7 @@ from tidycv.inference.draws import percentile_limits
 from tidycv.inference.spread import known_mean
 from tidycv.notes import collecting, note
 from tidycv.results.base import Run
+from tidycv.studies.refitting import note_drawn_copies
 
 _ENOUGH_SAMPLES = 1_000
 
@@ -69,6 +70,7 @@ def int_pctl(results: Run, alpha: float | Sequence[float] = 0.05) -> pl.DataFram
             "int_pctl() needs one model, but these results are of tuning. "
             "Finalize the workflow, then use fit_resamples()."
         )
+    note_drawn_copies(job, "int_pctl", "intervals are too wide")
     terms, estimates = _by_term(_tidy_frames(results))
     _note_gaps(terms, estimates, int(honest_folds(job).sum()))
     tables = []
@@ -92,7 +94,6 @@ def _tidy_frames(results: Run) -> list[pl.DataFrame]:
     extracts = [ledger.extracts[fold, 0] for fold in folds if (fold, 0) in ledger.extracts]
     if extracts and all(map(_is_tidy, extracts)):
         return extracts
-    job = job.with_control(extract=None)
     threads = job.engine.releases_gil
     common = job, plan_branches(job)[0]
     found = dict(

@@ -86,7 +86,7 @@ def _difference(first: Job, second: Job) -> str | None:
             "Make the resamples once, and give that object to every model."
         )
     names = one.outcome.name, two.outcome.name
-    if one.outcome.classes != two.outcome.classes or not _same_values(one, two):
+    if one.outcome.classes != two.outcome.classes or not same_truth(one, two):
         if names[0] != names[1]:
             return (
                 f"they have different outcomes, {names[0]!r} and {names[1]!r}. "
@@ -102,8 +102,8 @@ def _difference(first: Job, second: Job) -> str | None:
     return None
 
 
-def _same_values(one: Task, two: Task) -> bool:
-    # A formula and a recipe may round the same transform differently.
+def same_truth(one: Task, two: Task) -> bool:
+    """Whether the outcomes agree. A formula and a recipe may round one transform differently."""
     return one.y is two.y or np.allclose(one.y, two.y, rtol=1e-12, atol=0, equal_nan=True)
 
 
