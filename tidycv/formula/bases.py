@@ -178,11 +178,27 @@ def cut_labels(
 def cut_codes(x: Floats, breaks: Numbers, right: bool = True, include_lowest: bool = False) -> Ints:
     """The interval that holds each value, or `MISSING` if none does."""
     edges = _sorted_breaks(breaks)
-    codes = np.searchsorted(edges, x, side="left" if right else "right").astype(np.int64) - 1
+    codes = _edges_passed(edges, x, on_edge=not right) - 1
     codes[codes >= len(edges) - 1] = MISSING
     if include_lowest:
         codes[x == edges[0 if right else -1]] = 0 if right else len(edges) - 2
     return codes
+
+
+def quantiles(ordered: Floats, shares: Floats) -> Floats:
+    """R's default quantiles of sorted values. It is far quicker than np.quantile."""
+    places = (len(ordered) - 1) * shares
+    below = places.astype(np.intp)
+    low, high, part = ordered[below], ordered.take(below + 1, mode="clip"), places - below
+    return np.where(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
+
+
+def _edges_passed(edges: Floats, x: Floats, *, on_edge: bool) -> Ints:
+    """How many sorted edges lie below each value, or on it if `on_edge`. NaN passes them all."""
+    if len(edges) > 16:
+        return np.searchsorted(edges, x, side="right" if on_edge else "left")
+    short = x < edges[:, None] if on_edge else x <= edges[:, None]
+    return len(edges) - short.sum(axis=0, dtype=np.uint8).astype(np.int64)
 
 
 def _sorted_breaks(breaks: Numbers) -> Floats:
@@ -238,7 +254,8 @@ def _place_knots(
 def _quantile_knots(x: Floats, count: int, low: float, high: float) -> Floats:
     if not count:
         return np.empty(0)
-    knots = np.quantile(x, np.arange(1, count + 1) / (count + 1)) if len(x) else np.array([low])
+    shares = np.arange(1, count + 1) / (count + 1)
+    knots = quantiles(np.sort(x), shares) if len(x) else np.array([low])
     if knots[0] == high or knots[-1] == low:
         raise DataError(
             "A spline's knots would all lie on its boundary, since too few values differ. "
@@ -260,21 +277,23 @@ def _b_splines(
 ) -> Floats:
     """Every B-spline at `x`, by de Boor's recurrence: scipy.interpolate is slow to import."""
     grid = np.concatenate([[boundary[0]] * (degree + 1), knots, [boundary[1]] * (degree + 1)])
-    piece = np.searchsorted(knots, x, side="right")
+    piece = _edges_passed(knots, x, on_edge=True)
+    near = [grid[start:].take(piece) for start in range(1, 2 * degree + 1)]
     values = [np.ones(len(x))]
     with np.errstate(all="ignore"):
         for order in range(1, degree + 1):
             raised = [np.zeros(len(x))]
             for j, value in enumerate(values):
-                left, right = grid[degree + 1 + j - order :][piece], grid[degree + 1 + j :][piece]
-                share = value / (right - left)
+                left, right = near[degree + j - order], near[degree + j]
+                value /= right - left
                 differentiate = order > degree - derivative
-                raised[-1] += share * (-order if differentiate else right - x)
-                raised.append(share * (order if differentiate else x - left))
+                raised[-1] += value * (-order if differentiate else right - x)
+                value *= order if differentiate else x - left
+                raised.append(value)
             values = raised
-    out = np.zeros((len(x), len(knots) + degree + 1), order="F")
-    rows = np.arange(len(x))
+    out = np.zeros((len(knots) + degree + 1, len(x)))
+    cells = piece * len(x) + np.arange(len(x))
     for j, value in enumerate(values):
-        out[rows, piece + j] = value
-    out[np.isnan(x)] = np.nan
-    return out
+        out[j:].reshape(-1)[cells] = value
+    out[:, np.flatnonzero(np.isnan(x))] = np.nan
+    return out.T

@@ -118,7 +118,8 @@ def float_series(name: str, values: Floats) -> pl.Series:
 
 def is_missing(series: pl.Series) -> Bools:
     """Where a column is null or NaN."""
-    if series.dtype.is_float():
+    # Filling nulls is slow on a long column, whose sum shows quickly that it has no NaN.
+    if series.dtype.is_float() and (len(series) < 10_000 or np.isnan(float(unnamed(series).sum()))):
         return np.isnan(series.to_numpy())
     if not series.null_count():
         return np.zeros(len(series), dtype=bool)

@@ -48,8 +48,8 @@ class Factor:
 
     def to_series(self, name: str) -> pl.Series:
         """An Enum column, null where the code is negative."""
-        levels = pl.Series([*self.levels, None], dtype=_enum(self.levels))
-        return levels.gather(np.where(self.codes < 0, len(self.levels), self.codes)).alias(name)
+        places = np.where(self.codes < 0, len(self.levels), self.codes).astype(np.uint32)
+        return _levels_then_null(self.levels)[pl.Series(places)].alias(name)
 
 
 def label_of(value: Any) -> str:
@@ -146,6 +146,12 @@ def _enum(levels: tuple[str, ...]) -> pl.Enum:
     return pl.Enum(levels)
 
 
+@lru_cache(maxsize=64)
+def _levels_then_null(levels: tuple[str, ...]) -> pl.Series:
+    return pl.Series([*levels, None], dtype=_enum(levels))
+
+
+@lru_cache(maxsize=2**14)
 def _collation_key(label: str) -> tuple[list[int], str, str]:
     accented = unicodedata.normalize("NFKD", label.casefold())
     letters = [c for c in accented.translate(_PLAIN_LETTERS) if not unicodedata.combining(c)]

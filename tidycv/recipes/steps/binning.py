@@ -9,7 +9,7 @@ from attrs import frozen
 
 from tidycv.arguments import check_count
 from tidycv.errors import UsageError, counted
-from tidycv.formula.bases import cut_codes, cut_labels
+from tidycv.formula.bases import cut_codes, cut_labels, quantiles
 from tidycv.frames import Factor
 from tidycv.notes import note
 from tidycv.parameters import Tune
@@ -93,15 +93,15 @@ class Discretize(Step):
 
     def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
         for name in names:
-            values, needed = observed(table, name), self.min_unique * (self.num_breaks + 1)
-            if len(np.unique(values)) < needed:
+            values, needed = np.sort(observed(table, name)), self.min_unique * (self.num_breaks + 1)
+            if np.count_nonzero(values[1:] > values[:-1]) + 1 < needed:
                 note(
                     "step-skipped",
                     f"step_discretize() left {name!r} as it is, because it has fewer than "
                     f"{needed:,} different values. Lower `min_unique` or `num_breaks`.",
                 )
                 continue
-            edges = np.unique(np.quantile(values, np.linspace(0, 1, self.num_breaks + 1)))
+            edges = np.unique(quantiles(values, np.linspace(0, 1, self.num_breaks + 1)))
             breaks = (-np.inf, *edges[1:-1].tolist(), np.inf)
             gaps = f"{self.prefix}_missing" if len(values) < table.height else None
             yield Binned((name,), breaks, numbered(self.prefix, len(breaks) - 1), gaps)
