@@ -133,7 +133,8 @@ def _compare_candidates(run: Run, metric: MetricsLike | None, level: float) -> p
     if len(run.job.candidates) < 2:
         raise UsageError(
             "These results hold one model, so there is nothing to compare it with. Pass several "
-            "by name, as in compare({'small': results_1, 'large': results_2})."
+            "by name, as in compare({'small': results_1, 'large': results_2}). If one "
+            "candidate alone finished a race, collect_race() shows how the others lost."
         )
     job, ledger = rescore(run.job, run.ledger, resolve_metrics([run], metric))
     best, others = best_candidate(job, ledger, 0), rank_candidates(job, ledger, 0)[1:]
