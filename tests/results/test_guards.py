@@ -2,8 +2,10 @@
 
 import pickle
 
+import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import tidycv as tc
 
@@ -24,10 +26,18 @@ def test_outcomes_on_different_scales_do_not_share_a_plot():
         tc.plot_predictions(runs)
 
 
-def test_bootstraps_of_counted_rows_say_that_they_draw_whole_rows():
+def test_bootstraps_of_counted_rows_draw_cases_or_refuse():
     counted = LINE.add_case_weights("cases", "frequency")
-    with pytest.warns(tc.TidycvWarning, match="frequency-weights.*optimism"):
-        counted.bootstrap_validate(SWISS, 5)
-    with pytest.warns(tc.TidycvWarning, match="frequency-weights.*too wide|few-samples") as heard:
+    repeated = SWISS[np.repeat(np.arange(SWISS.height), SWISS["cases"].to_numpy())]
+    assert_frame_equal(counted.bootstrap_validate(SWISS, 5), LINE.bootstrap_validate(repeated, 5))
+    with pytest.raises(tc.UsageError, match="Repeat each row by its count"):
         counted.fit_resamples(tc.bootstraps(SWISS, 5, seed=1)).int_pctl()
-    assert len(heard) == 2
+
+
+def test_ccc_under_frequency_weights_is_that_of_repeated_rows():
+    split = tc.initial_split(SWISS, seed=1)
+    weighted = LINE.add_case_weights("cases", "frequency").last_fit(split, metrics="ccc")
+    held_out = weighted.collect_predictions()
+    repeated = held_out[np.repeat(np.arange(held_out.height), held_out["cases"].to_numpy())]
+    expected = tc.ccc(repeated, "Fertility")[".estimate"][0]
+    assert weighted.collect_metrics()[".estimate"][0] == pytest.approx(expected)

@@ -27,7 +27,7 @@ from tidycv.errors import FitError, TidycvError, UsageError, listing
 from tidycv.notes import note
 
 # Python's warning filters are global, so only one thread at a time may record warnings.
-_RECORDING = threading.RLock()
+RECORDING_WARNINGS = threading.RLock()
 
 
 def mode_of(estimator: Any) -> Mode:
@@ -147,7 +147,7 @@ class SklearnEngine(Engine):
 def _reporting(estimator: Any, action: str, error: type[TidycvError] = FitError) -> Iterator[None]:
     """Turn an estimator's warnings into notes, and its errors into tidycv's."""
     name = type(estimator).__name__
-    with _RECORDING, warnings.catch_warnings(record=True) as caught:
+    with RECORDING_WARNINGS, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         # These speak to a library's developers, and Python hides them too.
         for category in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):

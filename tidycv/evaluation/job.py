@@ -138,4 +138,6 @@ def choose_metrics(
         metric.estimator_for(len(outcome.classes))
         if metric.needs_event(len(outcome.classes)):
             outcome.require_event(metric.name)
+    if task.plan.weights is not None and task.plan.weights.kind == "frequency":
+        return tuple(metric.for_frequency_weights() for metric in chosen)
     return chosen

@@ -136,7 +136,7 @@ class Fit(FitPlots, Printable):
         return self.model.nodes()
 
     def extract_fit_engine(self) -> Any:
-        """The statsmodels results object or the scikit-learn estimator."""
+        """The underlying library's own object, such as statsmodels' results."""
         return self.model.native
 
     def extract_recipe(self) -> PreppedRecipe:

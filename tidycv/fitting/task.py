@@ -14,7 +14,8 @@ from tidycv.errors import DataError, UsageError
 from tidycv.fitting.outcome import Outcome, read_outcome
 from tidycv.fitting.plan import CaseWeights, Plan
 from tidycv.formula import Terms, parse_formula
-from tidycv.frames import blank_rows, check_labels, require_columns, to_weights
+from tidycv.frames import blank_rows, check_labels, require_columns, take_rows, to_weights
+from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.notes import note
 
 
@@ -99,6 +100,21 @@ def check_label_columns(frame: pl.DataFrame, columns: Collection[str]) -> None:
     """Refuse misread text among the columns that are about to be fitted as categories."""
     for column in columns:
         check_labels(frame.get_column(column))
+
+
+def one_row_a_case(frame: pl.DataFrame, weights: CaseWeights | None) -> pl.DataFrame:
+    """Each row as often as its frequency weight says, for methods that draw cases."""
+    if weights is None or weights.kind != "frequency":
+        return frame
+    rows = repeat_rows(np.arange(frame.height), _read_weights(frame, weights), frame.width)
+    return take_rows(frame, rows).with_columns(pl.lit(1).alias(weights.column))
+
+
+def repeat_rows(rows: Ints, counts: Floats, width: int) -> Ints:
+    """Each position as often as its count, if a frame of `width` columns could hold them."""
+    fix = "Learned steps and bootstraps repeat each row by its frequency weight: do without them."
+    check_limit("The bytes of the repeated rows", int(counts.sum()) * width * 8, DESIGN_BYTES, fix)
+    return np.repeat(rows, counts.astype(np.int64))
 
 
 def _read_weights(frame: pl.DataFrame, weights: CaseWeights) -> Floats:

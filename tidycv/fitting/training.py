@@ -12,10 +12,9 @@ from tidycv.engines.data import ModelData
 from tidycv.errors import DataError, UsageError, counted, listing
 from tidycv.fitting.encoding import Encoding, LostLevels, keep_rows
 from tidycv.fitting.plan import Preprocessor
-from tidycv.fitting.task import Task, check_label_columns
+from tidycv.fitting.task import Task, check_label_columns, repeat_rows
 from tidycv.formula import Design, Terms
 from tidycv.frames import is_missing, take_rows
-from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.recipes import PreppedRecipe, Recipe
 from tidycv.seeds import derive_seed
 
@@ -60,7 +59,7 @@ def learn_encoding(
         positions = rows = positions[~task.blank[positions]]
     blanks, weights = given - len(positions), task.weights
     if weights is not None and _needs_repeated_rows(task, preprocessor):
-        positions = rows = _repeat_rows(positions, weights[positions], task.frame.width)
+        positions = rows = repeat_rows(positions, weights[positions], task.frame.width)
         weights = None
     frame = task.frame if rows is None else take_rows(task.frame, rows)
 
@@ -139,12 +138,6 @@ def _units(task: Task, positions: Ints) -> Ints | None:
     if task.units is not None:
         return task.units[positions]
     return positions if np.bincount(positions).max(initial=0) > 1 else None
-
-
-def _repeat_rows(rows: Ints, counts: Floats, width: int) -> Ints:
-    fix = "Learned steps and terms repeat each row by its frequency weight: use fixed ones."
-    check_limit("The bytes of the repeated rows", int(counts.sum()) * width * 8, DESIGN_BYTES, fix)
-    return np.repeat(rows, counts.astype(np.int64))
 
 
 def _trace_rows(processed: Ints, positions: Ints, weights: Floats | None) -> Ints:

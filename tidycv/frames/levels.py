@@ -108,7 +108,8 @@ def note_novel(name: str, series: pl.Series, codes: Ints) -> None:
     note(
         "novel-level",
         f"Column {name!r} has levels with no training rows: {shown}{more}. Those rows predict "
-        "null. To predict them, pool rare levels with step_other() or add step_novel().",
+        "null. To predict them, pool rare levels with step_other(), or add step_novel(), after "
+        "which a linear model treats them as the reference level.",
     )
 
 

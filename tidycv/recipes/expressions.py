@@ -35,7 +35,8 @@ class Expression:
             raise UsageError(
                 f"The value of {self!r} for a row depends on other rows, so new data would "
                 "silently get other values. Use a step that learns from the training rows, such "
-                "as step_center(), or write the number (or a date's format) into the expression."
+                "as step_center(), or write the number (or a date's format) into the expression. "
+                "Compute a lag before resampling."
             )
 
     def evaluate(self, columns: Iterable[pl.Series], height: int) -> pl.Series:

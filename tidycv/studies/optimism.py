@@ -18,7 +18,7 @@ from tidycv.folds import Folds
 from tidycv.frames import float_series
 from tidycv.inference.spread import known_mean
 from tidycv.notes import collecting, note, report
-from tidycv.studies.refitting import note_drawn_copies, predict_folds, score_predicted
+from tidycv.studies.refitting import predict_folds, score_predicted
 
 METHODS = ("optimism", ".632", ".632+")
 # The most pairs of a truth and a prediction that the no-information score is taken over.
@@ -48,7 +48,6 @@ def validate(job: Job, method: str) -> pl.DataFrame:
         raise FitError(f"The model could not be fitted to all the rows: {causes[-1]}")
     report(notes)
     _note_gaps(job, scores[:last])
-    note_drawn_copies(job, "bootstrap_validate", "optimism is too large")
 
     apparent, mean = scores[last], known_mean(scores[:last], axis=0)
     with np.errstate(invalid="ignore"):

@@ -14,7 +14,6 @@ from tidycv.evaluation.ledger import DONE, Ledger
 from tidycv.evaluation.run import advance, batches, close
 from tidycv.evaluation.scoring import score_rows
 from tidycv.folds import Folds
-from tidycv.notes import note
 
 
 def as_part(job: Job) -> Job:
@@ -47,14 +46,3 @@ def score_predicted(job: Job, predictions: Floats, rows: Ints, threshold: float)
     if not keep.all():
         predictions, rows = predictions[keep], rows[keep]
     return score_rows(job.task, job.metrics, predictions[None], rows, np.array(threshold))[0]
-
-
-def note_drawn_copies(job: Job, verb: str, effect: str) -> None:
-    """Bootstraps are drawn before the weights are known, so a row's copies come all or none."""
-    counts = job.frequency_weights
-    if counts is not None and job.task.units is None and counts.max() > 1:
-        note(
-            "frequency-weights",
-            f"{verb}() draws whole rows, though the frequency weights make each stand for several "
-            f"cases, so its {effect}. Repeat each row by its count, and leave the weights out.",
-        )

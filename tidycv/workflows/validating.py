@@ -10,7 +10,8 @@ from attrs import evolve
 from tidycv.arguments import check_choice, check_count
 from tidycv.errors import UsageError
 from tidycv.evaluation.control import Control
-from tidycv.frames import FrameLike
+from tidycv.fitting.task import one_row_a_case
+from tidycv.frames import FrameLike, as_frame
 from tidycv.metrics import Metric, MetricsLike
 from tidycv.resampling import Resamples, bootstraps
 from tidycv.results.learning import learning_table
@@ -119,7 +120,8 @@ class Validating(WorkflowParts):
         True
         """
         check_choice("method", method, METHODS)
-        samples = bootstraps(data, times, strata=strata, group=group, apparent=True, seed=seed)
+        cases = one_row_a_case(as_frame(data), self.weights)
+        samples = bootstraps(cases, times, strata=strata, group=group, apparent=True, seed=seed)
         return validate(self._job("bootstrap_validate", samples, metrics, None, control), method)
 
     def learning_curve(

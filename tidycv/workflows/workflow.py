@@ -71,7 +71,8 @@ class Workflow(Validating, Racing):
         ----------
         grid
             A count of candidates to spread over the usual ranges, a dict of lists to cross, or
-            a frame with a row for each candidate.
+            a frame with a row for each candidate. A count gives fewer where fewer differ, as
+            with a tree's `cost_complexity`.
         resamples, metrics, seed, control
             As in `fit_resamples`.
         """

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tidycv.arrays import Floats
-from tidycv.engines.estimator import _RECORDING
+from tidycv.engines.estimator import RECORDING_WARNINGS
 from tidycv.engines.linear.covariance import covariance_of
 from tidycv.engines.linear.estimates import Estimates
 from tidycv.engines.linear.scoring import TOLERANCE
@@ -33,7 +33,7 @@ def native_results(fit: Estimates, as_glm: bool) -> Any:
     endog = pd.Series(fit.outcome.y[used], name=fit.data.outcome)
     # Only statsmodels' GLM knows frequency weights, and can scale a sandwich.
     refit = _glm if as_glm or fit.data.weight_kind in ("frequency", "sampling") else _lm
-    with _RECORDING, warnings.catch_warnings(action="ignore"):
+    with RECORDING_WARNINGS, warnings.catch_warnings(action="ignore"):
         try:
             results = refit(fit, endog, exog)
         except ValueError as cause:

@@ -22,7 +22,6 @@ from tidycv.inference.draws import percentile_limits
 from tidycv.inference.spread import known_mean
 from tidycv.notes import collecting, note
 from tidycv.results.base import Run
-from tidycv.studies.refitting import note_drawn_copies
 
 _ENOUGH_SAMPLES = 1_000
 
@@ -70,7 +69,13 @@ def int_pctl(results: Run, alpha: float | Sequence[float] = 0.05) -> pl.DataFram
             "int_pctl() needs one model, but these results are of tuning. "
             "Finalize the workflow, then use fit_resamples()."
         )
-    note_drawn_copies(job, "int_pctl", "intervals are too wide")
+    counts = job.frequency_weights
+    if counts is not None and job.task.units is None and counts.max() > 1:
+        raise UsageError(
+            "These bootstraps drew whole rows, but the frequency weights make each row stand for "
+            "several cases, so the intervals would be too wide. Repeat each row by its count "
+            "before bootstraps(), and leave the weights out."
+        )
     terms, estimates = _by_term(_tidy_frames(results))
     _note_gaps(terms, estimates, int(honest_folds(job).sum()))
     tables = []
