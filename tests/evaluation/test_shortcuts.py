@@ -84,6 +84,23 @@ def test_recipes(model, seed, hardships, resampler, steps, kind, draws):
     assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, tolerance)
 
 
+@pytest.mark.parametrize("model", ["lm", "logit", "poisson"])
+@settings(max_examples=25)
+@given(seeds, hardships, resamplers, weight_kinds, st.data())
+def test_imputed_columns(model, seed, hardships, resampler, kind, draws):
+    outcome, spec, grid, tolerance = MODELS[model]
+    data = hard_frame(seed, {*hardships, "missing x"}, n=120)
+    if draws.draw(st.booleans()):
+        data = data.with_columns(pl.col("a").fill_nan(None).mul(3).cast(pl.Int64))
+    recipe = tc.recipe(f"{outcome} ~ a + b + c + g + h", data)
+    sampling = draws.draw(st.sampled_from([None, "first", "last"])) if model == "logit" else None
+    recipe = recipe.step_downsample(outcome) if sampling == "first" else recipe
+    recipe = RECIPES[draws.draw(st.sampled_from([n for n in RECIPES if "filled" in n]))](recipe)
+    recipe = recipe.step_downsample(outcome) if sampling == "last" else recipe
+    workflow = weighted(tc.workflow(recipe, spec), kind)
+    assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, tolerance)
+
+
 @pytest.mark.parametrize("model", ["lm", "logit", "null"])
 @settings(max_examples=8)
 @given(seeds, hardships, st.sampled_from(FORMULAS), weight_kinds)
@@ -132,7 +149,8 @@ def test_ordinary_jobs_need_no_plain_fit(model, resampler, monkeypatch):
         monkeypatch.setattr(engine, "fit", None)
         monkeypatch.setattr(engine, "predict_many", None)
     recipe = RECIPES["normalised"](tc.recipe(f"{outcome} ~ a + b + g + h", data))
-    for preprocessor in (f"{outcome} ~ poly(b, 2) + a + g", recipe):
+    filled = RECIPES["filled"](tc.recipe(f"{outcome} ~ a + b + g + h", data))
+    for preprocessor in (f"{outcome} ~ poly(b, 2) + a + g", recipe, filled):
         results = run(tc.workflow(preprocessor, spec), folds, None)
         assert set(results.collect_notes()["code"]) == {"missing-rows"}
 

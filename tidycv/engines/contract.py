@@ -111,6 +111,15 @@ class CrossPredictions:
     vouched: Bools
 
 
+@frozen(eq=False)
+class Fills:
+    """Imputed `columns`: a fold adds `shifts[fold, i]` to the `i`th in the rows `gaps[i]`."""
+
+    columns: Ints
+    gaps: Bools
+    shifts: Floats
+
+
 class Engine(ABC):
     """Fits one kind of model. `fit` is the specification; the shortcuts must give its answers.
 
@@ -166,6 +175,12 @@ class Engine(ABC):
         Rows of weight zero take no part in any fit, but are predicted. A fold where `fit` would
         fail or make a note must not be vouched for. None means that there is no such shortcut.
         """
+        return None
+
+    def cross_predict_filled(
+        self, data: ModelData, folds: Folds, args: Args, fills: Fills
+    ) -> CrossPredictions | None:
+        """As `cross_predict`, for one candidate whose folds impute different values."""
         return None
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from tidycv.engines.contract import Engine, Setting
 from tidycv.errors import TidycvError
 from tidycv.evaluation.branches import Branch, nested_columns, sharing_a_fit
+from tidycv.evaluation.imputed import fills_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger
 
@@ -29,18 +30,26 @@ def predict_across_folds(
         if columns is not None or not branch.nested:
             settings.append(Setting(job.candidates[group[0]].plan.spec.args, columns))
             served.append(group)
-    if not settings:
+    if not settings or (shared.imputed and (branch.nested or len(settings) > 1)):
         return
     try:
         folds = shared.training_folds(job, numbers)
     except TidycvError:
         return
-    found = engine.cross_predict(shared.with_zero_weights(), folds, settings)
+    data, learnable = shared.with_zero_weights(), shared.have_all_cells(folds)
+    if shared.imputed:
+        fills, learned = fills_of(shared.imputed, job, numbers)
+        found, learnable = (
+            engine.cross_predict_filled(data, folds, settings[0].args, fills),
+            learnable & learned,
+        )
+    else:
+        found = engine.cross_predict(data, folds, settings)
     if found is None:
         return
 
     counts = shared.fitted_counts(folds)
-    vouched = found.vouched & shared.have_all_cells(folds) & (counts > 0)
+    vouched = found.vouched & learnable & (counts > 0)
     unpredictable = None if shared.predictable.all() else ~shared.predictable[folds.held_out]
     window, span = ledger.window(job, numbers), slice(numbers.start, numbers.stop)
     for group, values, answered in zip(served, found.values, vouched, strict=True):

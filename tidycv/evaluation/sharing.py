@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
+from tidycv.evaluation.imputed import Imputed, find_imputed
 from tidycv.evaluation.job import Job
 from tidycv.fitting.encoding import Encoding, NewRows
 from tidycv.fitting.plan import Preprocessor
@@ -23,7 +24,8 @@ class Shared:
     """Every row of the task, encoded.
 
     If `exact`, a fold that has all the `cells` would learn these very columns; otherwise only
-    columns with the same span. `sampler` is the recipe, if it down- or up-samples last.
+    columns with the same span, once it has put its own values in the gaps of those `imputed`.
+    `sampler` is the recipe, if it down- or up-samples last.
     """
 
     encoding: Encoding
@@ -33,6 +35,7 @@ class Shared:
     cells: tuple[Ints, ...]
     exact: bool
     sampler: Recipe | None
+    imputed: tuple[Imputed, ...]
 
     def training_folds(self, job: Job, numbers: range) -> Folds:
         """These folds of the job, each training on the rows that its recipe would keep."""
@@ -140,13 +143,14 @@ def share(task: Task, training: Training, *, exact: bool, sampler: Recipe | None
             return None
         sources.append(np.where(fitted, task.y, -1).astype(np.int64))
     known = [cells for codes in sources if (cells := _fitted_cells(codes, fitted)) is not None]
-    if len(known) < len(sources):
+    imputed = find_imputed(task, training)
+    if len(known) < len(sources) or imputed is None:
         return None
     if not predictable.all():
         blank, model = np.flatnonzero(~predictable), int(fitted.argmax())
         offset = None if data.offset is None else _overwrite(data.offset.copy(), blank, model)
         data = evolve(data, x=_overwrite(data.x, blank, model), offset=offset)
-    return Shared(encoding, data, fitted, predictable, tuple(known), exact, sampler)
+    return Shared(encoding, data, fitted, predictable, tuple(known), exact, sampler, imputed)
 
 
 def _predictable_rows(task: Task, training: Training) -> Bools | None:

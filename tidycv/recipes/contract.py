@@ -21,8 +21,9 @@ NUMBERS: tuple[Kind, ...] = ("numeric", "boolean", "empty")
 LABELS: tuple[Kind, ...] = ("categorical", "boolean", "empty")
 
 # How a transform would differ if it were learned from other rows: not at all (`identity` changes
-# nothing), by a shift and a scale, by another basis of the same span, or in any way.
-Variation: TypeAlias = Literal["identity", "fixed", "affine", "basis", "learned"]
+# nothing), in the number that fills gaps, by a shift and a scale, by another basis of the same
+# span, or in any way.
+Variation: TypeAlias = Literal["identity", "fixed", "filled", "affine", "basis", "learned"]
 # What a step means for an outcome that it selects. Truth gets the `fixed` ones, predictions have
 # the `undone` ones reversed, the `ignored` ones leave truth alone, and the rest are refused.
 OnOutcome: TypeAlias = Literal["fixed", "undone", "ignored", "refused"]

@@ -1,6 +1,6 @@
 """A recipe that has learned from its training rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from tidycv.recipes.actions import Action, replay
 from tidycv.recipes.contract import Step
 from tidycv.recipes.describe import role_lines, steps_table
 from tidycv.recipes.steps.dummies import Indicators
+from tidycv.recipes.steps.impute import FilledNumber
 from tidycv.recipes.table import Table
 
 
@@ -122,6 +123,15 @@ class PreppedRecipe(Printable):
             if coding.variation() != "identity" and action.step.on_outcome != "undone":
                 intact.difference_update(action.made)
         return tuple(group for group in reversed(groups) if group[1])
+
+    @property
+    def fills(self) -> dict[str, tuple[Callable[[Floats], float], float]]:
+        """For each column whose gaps were filled with one number: its rule, and that number."""
+        return {
+            fill.name: (fill.learn, fill.value)
+            for fill in (action.transform for action in self.actions)
+            if isinstance(fill, FilledNumber) and not fill.complete
+        }
 
     @property
     def category_sources(self) -> list[Ints]:

@@ -205,7 +205,8 @@ class Recipe(AllSteps, Printable):
         """What one prep of `without_sampling()` on the whole frame can stand in for.
 
         `"fixed"`: any rows that have every level would give the same predictors. `"span"`: they
-        would give the same span, with an intercept. `"learned"`: each fold needs its own prep.
+        would give the same span, with an intercept, but for the `fills` of the prepped recipe.
+        `"learned"`: each fold needs its own prep.
         """
         if not self.steps:
             return "fixed"
@@ -230,7 +231,12 @@ class Recipe(AllSteps, Printable):
             yield from learn_step(step, table, evolve(context, number=number))
 
     def _samples_by_truth(self, actions: Sequence[Action]) -> bool:
-        changes = [action.step for action in actions if self.outcome in action.made]
+        """Whether sampling goes by the truth alone, and comes after any imputation."""
+        changes = [
+            action.step
+            for action in actions
+            if self.outcome in action.made or action.transform.variation() == "filled"
+        ]
         return all(
             step.selects_only(self.outcome)
             and not any(later in changes for later in self.steps[index:])

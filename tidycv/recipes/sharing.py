@@ -19,20 +19,26 @@ def sharing_of(
     """How the predictors would differ had the recipe been prepped on some of its rows."""
     shifted: set[str] = set()
     bases: set[str] = set()
+    filled: set[str] = set()
+    changed: set[str] = set()
     for action in actions:
         variation, inputs = action.transform.variation(), action.transform.inputs
         if variation == "learned" or not bases.isdisjoint(action.dropped):
             return "learned"
         if variation == "identity":
             continue
+        if variation == "filled" and not changed.isdisjoint(inputs):
+            return "learned"
+        changed.update(action.made)
         if variation == "fixed":
             if any(name in shifted or name in bases for name in inputs + action.made):
                 return "learned"
         elif outcome in action.made:
             return "learned"
-        elif variation == "affine":
+        elif variation in ("affine", "filled"):
             shifted.update(action.made)
-        elif bases.isdisjoint(inputs):
+            filled.update(action.made if variation == "filled" else ())
+        elif bases.isdisjoint(inputs) and filled.isdisjoint(inputs):
             bases.update(action.made)
         else:
             return "learned"

@@ -21,12 +21,12 @@ TOPICS = {
 # Methods that one layer of tidycv calls on another, and that users have no need of.
 PLUMBING = {
     "ConfusionMatrix": "from_codes",
-    "Metric": "estimator_for from_mean_loss loss_of needs_event row_losses score",
+    "Metric": "estimator_for for_frequency_weights from_mean_loss loss_of needs_event row_losses score",
     "ModelSpec": "engine finalize title tunables",
     "Parameter": "limits natural updated",
     "PreppedRecipe": (
-        "category_sources indicator_groups open_levels predictors_at process restore_outcome "
-        "training_rows"
+        "category_sources fills indicator_groups open_levels predictors_at process "
+        "restore_outcome training_rows"
     ),
     "Recipe": (
         "columns columns_with_role finalize learn nested_ids outcome resamples_rows sample_rows "

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from tidycv.arrays import Bools, Floats
+from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.cholesky import Factors
 from tidycv.engines.linear.families import Family
+from tidycv.engines.linear.fills import fold_factors, with_indicators
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.outcome import (
     as_prediction,
@@ -48,36 +49,43 @@ def predict_glm(train: ModelData, new: ModelData, family: Family) -> Floats | No
 
 
 @np.errstate(all="ignore")
-def cross_glm(data: ModelData, folds: Folds, family: Family) -> tuple[Floats, Bools]:
+def cross_glm(
+    data: ModelData, folds: Folds, family: Family, fills: Fills | None = None
+) -> tuple[Floats, Bools]:
     """The held-out predictions, and the folds that they hold for."""
     counts, weights = _counts(data, family)
-    basis = counts.basis
     eta, vouched = np.zeros((1, len(folds.held_out))), np.zeros(len(folds), dtype=bool)
     start = _pooled_start(counts, weights, folds)
     if start is not None:
-        reach = np.ones(basis.size)
-        reach[int(basis.intercept) :] = np.maximum(
-            data.x.max(axis=0) - basis.centre, basis.centre - data.x.min(axis=0)
-        )
+        if fills is not None:
+            counts, _ = _counts(with_indicators(data, fills), family)
+            start = np.pad(start, (0, len(fills.columns)))
+        basis, reach = counts.basis, counts.reach()
         first_step = _first_step(counts, weights, start)
         for batch, products in first_step.fold_products(folds):
-            factors = Factors.of(products[:, :-1, :-1], basis.shifts())
-            change = factors.solve(products[:, :-1, -1])
-            coefficients, sizes = start + change, np.abs(change) @ reach
+            curvature = products[:, :-1, :-1]
+            factors = fold_factors(basis, curvature, fills, batch)
+            coefficients = factors.solve(curvature @ start + products[:, :-1, -1])
+            sizes = np.abs(coefficients - start) @ reach
             sound = np.flatnonzero(factors.strain[:, -1] < 1)
             length = max(_GROUP_CELLS // len(data), 1)
             for group in np.split(sound, range(length, len(sound), length)):
                 members = group + batch.start
+                copies = _copies(folds, members.tolist())
                 coefficients[group], vouched[members] = _finish(
                     counts,
                     weights,
-                    _copies(folds, members.tolist()),
-                    start,
+                    copies,
                     coefficients[group],
                     factors.inverse[group],
                     sizes[group],
                     reach,
                 )
+                # Slow folds get full Newton steps, which know nothing of tied coefficients.
+                for line in np.flatnonzero(~vouched[members]) if fills is None else ():
+                    found = counts.maximise(weights * copies[line], start)
+                    if found is not None:
+                        coefficients[group[line]], vouched[members[line]] = found, True
             first_step.predict_held_out(folds, batch, coefficients[:, :, None], eta)
     if data.offset is not None:
         eta += data.offset[folds.held_out]
@@ -150,13 +158,12 @@ def _finish(
     counts: Counts,
     weights: Floats,
     copies: Floats,
-    start: Floats,
     coefficients: Floats,
     inverses: Floats,
     sizes: Floats,
     reach: Floats,
 ) -> tuple[Floats, Bools]:
-    """Step on exact scores and each fold's first curvature. Slow folds get full Newton steps."""
+    """Step on exact scores and each fold's first curvature, and say which folds arrived."""
     done = np.zeros(len(copies), dtype=bool)
     active = np.arange(len(copies))
     for _ in range(_MOST_PASSES):
@@ -171,10 +178,6 @@ def _finish(
         sizes[active] = size
         done[active] = (rate < 0.7) & (size * np.maximum(rate, 0.02) < _TOLERANCE * (1 - rate))
         active = active[(rate < 0.7) & ~done[active]]
-    for fold in np.flatnonzero(~done):
-        found = counts.maximise(weights * copies[fold], start)
-        if found is not None:
-            coefficients[fold], done[fold] = found, True
     return coefficients, done
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Bools, Floats, Ints
-from tidycv.engines.contract import CrossPredictions
+from tidycv.engines.contract import CrossPredictions, Fills
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.fills import fold_factors, with_indicators
 from tidycv.engines.linear.products import Regression, typical, typical_basis
 from tidycv.engines.linear.sparse import sparse_design
 from tidycv.folds import Folds
@@ -74,6 +75,19 @@ def cross_lm(data: ModelData, folds: Folds, subsets: Sequence[Ints | None]) -> C
             vouched[:, batch] &= np.isfinite(coefficients).all(axis=1).T
             vouched[:, batch] &= products[:, -1, -1] < 1e280
             regression.predict_held_out(folds, batch, coefficients, values)
+    values += level if data.offset is None else level + data.offset[folds.held_out]
+    return CrossPredictions(values, vouched)
+
+
+@np.errstate(all="ignore")
+def cross_lm_filled(data: ModelData, folds: Folds, fills: Fills) -> CrossPredictions:
+    regression, level = _regression(with_indicators(data, fills))
+    values, vouched = np.empty((1, len(folds.held_out))), np.empty((1, len(folds)), dtype=bool)
+    for batch, products in regression.fold_products(folds):
+        factors = fold_factors(regression.basis, products[:, :-1, :-1], fills, batch)
+        coefficients = factors.solve(products[:, :-1, -1])
+        vouched[0, batch] = (factors.strain[:, -1] < 1) & (products[:, -1, -1] < 1e280)
+        regression.predict_held_out(folds, batch, coefficients[:, :, None], values)
     values += level if data.offset is None else level + data.offset[folds.held_out]
     return CrossPredictions(values, vouched)
 

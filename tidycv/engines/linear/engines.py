@@ -10,10 +10,10 @@ from attrs import frozen
 
 from tidycv.arguments import check_choice, check_count
 from tidycv.arrays import Floats
-from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
+from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.linear.cross_glm import cross_glm, is_plain, predict_glm
-from tidycv.engines.linear.cross_lm import cross_lm, predict_lm
+from tidycv.engines.linear.cross_lm import cross_lm, cross_lm_filled, predict_lm
 from tidycv.engines.linear.families import FAMILY_LINKS, Family
 from tidycv.engines.linear.fitting import fit_glm, fit_lm
 from tidycv.engines.linear.models import GlmModel, LmModel
@@ -47,6 +47,11 @@ class LmEngine(Engine):
         if _is_wide(data) or not _has_coefficients(data, settings):
             return None
         return cross_lm(data, folds, [setting.columns for setting in settings])
+
+    def cross_predict_filled(
+        self, data: ModelData, folds: Folds, args: Args, fills: Fills
+    ) -> CrossPredictions | None:
+        return None if _is_wide(data) else cross_lm_filled(data, folds, fills)
 
 
 @frozen
@@ -99,6 +104,17 @@ class GlmEngine(Engine):
             return cross_lm(data, folds, [setting.columns for setting in settings])
         found = [cross_glm(data.select(setting.columns), folds, family) for setting in settings]
         return CrossPredictions(*(np.stack(part) for part in zip(*found, strict=True)))
+
+    def cross_predict_filled(
+        self, data: ModelData, folds: Folds, args: Args, fills: Fills
+    ) -> CrossPredictions | None:
+        family = self._shortcut_family(data, args)
+        if family is None or _is_wide(data):
+            return None
+        if family.is_least_squares:
+            return cross_lm_filled(data, folds, fills)
+        values, vouched = cross_glm(data, folds, family, fills)
+        return CrossPredictions(values[None], vouched[None])
 
     def _shortcut_family(self, data: ModelData, args: Args) -> Family | None:
         """Other fits stop where R stops, short of the maximum, and only `fit` can repeat that."""

@@ -40,6 +40,12 @@ class Counts:
         for rows in spans(len(self.x), max(self.basis.size, lines)):
             yield rows, self.basis.block(self.x, rows)
 
+    def reach(self) -> Floats:
+        """The most that a unit change in each coefficient can move a linear predictor."""
+        centre = self.basis.centre
+        furthest = np.maximum(self.x.max(axis=0) - centre, centre - self.x.min(axis=0))
+        return np.concatenate([[1.0] * self.basis.intercept, furthest])
+
     def to_mean(self, eta: Floats) -> Floats:
         """Turn linear predictors into means, in place."""
         if not self.is_logit:

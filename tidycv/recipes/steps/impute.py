@@ -1,5 +1,6 @@
 """Steps that fill or flag missing values, one column at a time."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,8 @@ from tidycv.recipes.table import Columns, Table
 class FilledNumber(Transform):
     value: float
     complete: bool
+    # Finds the value from a column's known values.
+    learn: Callable[[Floats], float]
 
     def apply(self, table: Table) -> Columns:
         values = table.floats(self.name)
@@ -40,7 +43,7 @@ class FilledNumber(Transform):
         return {self.name: values}
 
     def variation(self) -> Variation:
-        return "identity" if self.complete else "learned"
+        return "identity" if self.complete else "filled"
 
     def facts(self) -> Facts:
         return [{"terms": self.name, "value": self.value}]
@@ -56,13 +59,13 @@ class ImputeNumber(Step):
     def centre(self, values: Floats) -> float:
         raise NotImplementedError
 
+    def whole_centre(self, values: Floats) -> float:
+        return float(round(self.centre(values)))
+
     def learn_column(self, table: Table, name: str) -> Transform:
         values = observed(table, name)
-        value = self.centre(values)
-        whole = table.dtype(name).is_integer()
-        return FilledNumber(
-            (name,), float(round(value)) if whole else value, len(values) == table.height
-        )
+        learn = self.whole_centre if table.dtype(name).is_integer() else self.centre
+        return FilledNumber((name,), learn(values), len(values) == table.height, learn)
 
 
 @frozen(eq=False, repr=False)
