@@ -37,7 +37,8 @@ SHARING = [
     ("span", r.step_center("x").step_scale("z").step_impute_median("x")),
     ("span", r.step_normalize("x").step_poly("x", degree=3).step_normalize(numeric)),
     ("span", r.step_interact("x:z").step_normalize(numeric)),
-    ("learned", r.step_impute_mean("gap")),
+    ("learned", r.step_impute_mean("gap").step_poly("gap")),
+    ("learned", r.step_center("gap").step_impute_mean("gap")),
     ("learned", r.step_center("x").step_interact("x:z")),
     ("learned", r.step_center("x").step_mutate(q=pl.col("x").abs())),
     ("learned", r.step_center("x").step_poly("x", raw=True)),
@@ -71,6 +72,14 @@ def test_sharing_is_claimed_only_where_it_holds(expected, recipe):
         assert np.linalg.matrix_rank(part) == whole.shape[1]
         part = part @ np.linalg.lstsq(part, whole)[0]
     np.testing.assert_allclose(part, whole, atol=1e-10)
+
+
+def test_an_imputed_column_is_shared_with_its_rule():
+    recipe = r.step_impute_median("gap").step_normalize(numeric)
+    assert recipe.sharing(DATA) == "span"
+    learn, value = recipe.prep().fills["gap"]
+    assert value == pytest.approx(np.nanmedian(DATA["gap"]))
+    assert learn(np.array([1.0, 2, 9])) == 2
 
 
 @pytest.mark.parametrize("step", ["step_downsample", "step_upsample"])

@@ -13,7 +13,7 @@ from tidycv.arrays import Ints
 from tidycv.errors import LimitError, TidycvError
 from tidycv.evaluation.candidates import grouped, key_of
 from tidycv.evaluation.job import Job
-from tidycv.evaluation.sharing import Shared, share, sharing_of
+from tidycv.evaluation.sharing import Shared, may_share, share
 from tidycv.fitting.encoding import Encoding
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.training import learn_encoding
@@ -44,10 +44,10 @@ def plan_branches(job: Job) -> tuple[Branch, ...]:
     branches, errors, checked = [], [], False
     while waiting:
         branch = waiting.popleft()
-        sharing = sharing_of(job.task, branch.preprocessor) if job.takes_shortcuts else "learned"
+        sharing = job.takes_shortcuts and may_share(job.task, branch.preprocessor)
         try:
-            if sharing != "learned" or not checked:
-                branch = _look_at_all_rows(job, branch, sharing, check=not checked)
+            if sharing or not checked:
+                branch = _look_at_all_rows(job, branch, sharing=sharing, check=not checked)
                 checked = True
         except TidycvError as error:
             if not checked and branch.nested and not isinstance(error, LimitError):
@@ -111,14 +111,13 @@ def _nested_branches(job: Job) -> list[Branch] | None:
     return branches
 
 
-def _look_at_all_rows(job: Job, branch: Branch, sharing: str, *, check: bool) -> Branch:
+def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -> Branch:
     """Encode every row. That finds bad data before any fold starts, and may serve them all."""
-    preprocessor, sampler = branch.preprocessor, None
-    if sharing != "learned" and isinstance(preprocessor, Recipe) and preprocessor.resamples_rows:
-        preprocessor, sampler = preprocessor.without_sampling(), preprocessor
+    preprocessor = branch.preprocessor
+    if sharing and isinstance(preprocessor, Recipe) and preprocessor.resamples_rows:
+        preprocessor = preprocessor.without_sampling()
     with collecting() as notes:
         training = learn_encoding(job.task, preprocessor, None, job.seed, check=check)
-        if sharing == "learned" or notes:
+        if not sharing or notes:
             return branch
-        shared = share(job.task, training, exact=sharing == "fixed", sampler=sampler)
-    return evolve(branch, shared=shared)
+        return evolve(branch, shared=share(job.task, branch.preprocessor, training))

@@ -113,20 +113,31 @@ class Shared:
         )
 
 
-def sharing_of(task: Task, preprocessor: Preprocessor) -> str:
-    """`"fixed"` or `"span"` where the engine can use rows encoded once, else `"learned"`."""
+def may_share(task: Task, preprocessor: Preprocessor) -> bool:
+    """Whether it is worth encoding every row, to see if the folds can share them."""
     if not isinstance(preprocessor, Recipe):
-        assert task.terms is not None
-        sharing: str = task.terms.sharing
-    elif preprocessor.resamples_rows and (task.weights is not None or not task.outcome.classes):
-        sharing = "learned"
-    else:
-        sharing = preprocessor.sharing(task.frame)
-    return "learned" if sharing == "span" and not task.plan.spec.engine.span_invariant else sharing
+        return task.terms is not None and _serves(task, task.terms.sharing)
+    if preprocessor.resamples_rows and (task.weights is not None or not task.outcome.classes):
+        return False
+    return preprocessor.may_share
 
 
-def share(task: Task, training: Training, *, exact: bool, sampler: Recipe | None) -> Shared | None:
+def _serves(task: Task, sharing: str) -> bool:
+    return sharing == "fixed" or (sharing == "span" and task.plan.spec.engine.span_invariant)
+
+
+def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared | None:
     """`training`, learned from every row with no sampling, as rows for all folds to share."""
+    sampler = None
+    if isinstance(preprocessor, Recipe):
+        assert training.encoding.recipe is not None
+        sharing: str = preprocessor.sharing_given(training.encoding.recipe)
+        sampler = preprocessor if preprocessor.resamples_rows else None
+    else:
+        assert task.terms is not None
+        sharing = task.terms.sharing
+    if not _serves(task, sharing):
+        return None
     data, fitted, encoding = training.encoded, training.complete, training.encoding
     same_rows = np.array_equal(training.rows, np.arange(task.frame.height))
     if not same_rows or not np.array_equal(data.y, task.y, equal_nan=True):
@@ -150,7 +161,9 @@ def share(task: Task, training: Training, *, exact: bool, sampler: Recipe | None
         blank, model = np.flatnonzero(~predictable), int(fitted.argmax())
         offset = None if data.offset is None else _overwrite(data.offset.copy(), blank, model)
         data = evolve(data, x=_overwrite(data.x, blank, model), offset=offset)
-    return Shared(encoding, data, fitted, predictable, tuple(known), exact, sampler, imputed)
+    return Shared(
+        encoding, data, fitted, predictable, tuple(known), sharing == "fixed", sampler, imputed
+    )
 
 
 def _predictable_rows(task: Task, training: Training) -> Bools | None:

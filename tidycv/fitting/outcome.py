@@ -24,7 +24,7 @@ from tidycv.frames import (
 from tidycv.limits import CLASSES, DESIGN_BYTES, check_limit
 
 # Probabilities this close count as equal, so that rounding in a solver cannot flip a class.
-_TIE = 1e-9
+_TIE = 1e-6
 
 
 @frozen(eq=False)

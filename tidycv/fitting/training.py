@@ -129,8 +129,8 @@ def _needs_repeated_rows(task: Task, preprocessor: Preprocessor) -> bool:
 
 
 def _learns(task: Task, preprocessor: Preprocessor) -> bool:
-    """Whether all rows, once encoded, are not just cut up for the folds."""
-    return isinstance(preprocessor, Recipe) and preprocessor.sharing(task.frame) == "learned"
+    """Whether blank rows, once imputed, could change what a later step learns."""
+    return isinstance(preprocessor, Recipe) and preprocessor.sharing(task.frame) != "fixed"
 
 
 def _units(task: Task, positions: Ints) -> Ints | None:

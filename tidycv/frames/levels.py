@@ -16,6 +16,7 @@ from attrs import frozen
 from tidycv.arrays import Ints
 from tidycv.errors import counted
 from tidycv.frames.columns import kind_of, require_usable, to_floats
+from tidycv.frames.misreads import labels_in
 from tidycv.frames.names import unnamed
 from tidycv.notes import note
 
@@ -80,7 +81,7 @@ def to_factor(series: pl.Series, *, keep_unused: bool = False) -> Factor:
         return Factor(factor.codes_under(levels), levels)
     if require_usable(series) == "categorical":
         text = unnamed(series).cast(pl.String)
-        levels = sort_labels(label for label in text.unique().to_list() if label is not None)
+        levels = sort_labels(labels_in(text))
         return Factor(_enum_codes(text.cast(_enum(levels))), levels)
     return _factor_of_values(series)
 

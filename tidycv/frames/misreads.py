@@ -127,7 +127,10 @@ def check_number_text(series: pl.Series) -> None:
 
 def labels_in(series: pl.Series) -> list[str]:
     """The different values of a text column."""
-    return sorted(label for label in unnamed(series).unique().to_list() if label is not None)
+    # unique() runs a query, which on a short column takes longer than counting does.
+    short = len(series) < 10_000
+    found = series.alias("label").value_counts().to_series() if short else unnamed(series).unique()
+    return sorted(label for label in found.to_list() if label is not None)
 
 
 def _find_markers(labels: list[str]) -> list[str]:

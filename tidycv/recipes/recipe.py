@@ -1,6 +1,7 @@
 """The recipe: roles for the columns, and the steps that turn them into predictors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -121,7 +122,11 @@ class Recipe(AllSteps, Printable):
         roles = {**self.roles, **dict.fromkeys(carry, CARRIED)}
         table = self._table(frame, roles)
         doomed = frozenset(self._removed_by_name() if check else ())
-        actions = list(self._actions(table, Context(seed, 0, check, units, doomed)))
+        actions = [
+            action
+            for number, step in enumerate(self.steps, 1)
+            for action in learn_step(step, table, Context(seed, number, check, units, doomed))
+        ]
         for name in carry:
             column = frame.get_column(name)
             table.columns[name] = column if table.origin is None else gather(column, table.origin)
@@ -210,25 +215,23 @@ class Recipe(AllSteps, Printable):
         """
         if not self.steps:
             return "fixed"
-        if not all(step.shareable for step in self.steps) or self.tunables():
-            return "learned"
-        table, actions = self._table(frame, self.roles), []
         # An error or a note belongs to the folds that have it.
-        with collecting() as notes:
-            try:
-                for action in self.without_sampling()._actions(table, Context()):
-                    if notes or action.transform.variation() == "learned":
-                        return "learned"
-                    actions.append(action)
-            except TidycvError:
-                return "learned"
-        if notes or not self._samples_by_truth(actions):
-            return "learned"
-        return sharing_of(actions, table.with_role(PREDICTOR), self.outcome)
+        with collecting() as notes, suppress(TidycvError):
+            if self.may_share:
+                prepped = self.without_sampling().learn(frame, seed=0, check=False)
+                return "learned" if notes else self.sharing_given(prepped)
+        return "learned"
 
-    def _actions(self, table: Table, context: Context) -> Iterator[Action]:
-        for number, step in enumerate(self.steps, 1):
-            yield from learn_step(step, table, evolve(context, number=number))
+    @property
+    def may_share(self) -> bool:
+        """False where `sharing` would be `"learned"` for any frame."""
+        return all(step.shareable for step in self.steps) and not self.tunables()
+
+    def sharing_given(self, prepped: PreppedRecipe) -> Sharing:
+        """`sharing`, from a prep of `without_sampling()` that is at hand."""
+        if not self._samples_by_truth(prepped.actions):
+            return "learned"
+        return sharing_of(prepped.actions, prepped.predictors, self.outcome)
 
     def _samples_by_truth(self, actions: Sequence[Action]) -> bool:
         """Whether sampling goes by the truth alone, and comes after any imputation."""

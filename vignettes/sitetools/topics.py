@@ -30,7 +30,7 @@ PLUMBING = {
     ),
     "Recipe": (
         "columns columns_with_role finalize learn nested_ids outcome resamples_rows sample_rows "
-        "sharing truth tunables without_sampling"
+        "may_share sharing sharing_given truth tunables without_sampling"
     ),
     "Resamples": "ids same_folds title units",
     "Results": "plan",

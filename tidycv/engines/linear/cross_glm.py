@@ -7,6 +7,7 @@ import numpy as np
 from tidycv.arrays import Bools, Floats
 from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
+from tidycv.engines.linear.cholesky import Factors
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.fills import fold_factors, with_indicators
 from tidycv.engines.linear.newton import Counts
@@ -25,7 +26,7 @@ _WARM_ROWS = 50_000
 _MOST_PASSES = 30
 _GROUP_CELLS = 2**25
 # Of a bound on the error in any linear predictor, which is several times the error itself.
-_TOLERANCE = 1e-7
+_TOLERANCE = 3e-7
 
 
 def is_plain(data: ModelData, family: Family) -> bool:
@@ -104,7 +105,7 @@ def _counts(data: ModelData, family: Family) -> tuple[Counts, Floats]:
 def _rough_fit(counts: Counts, weights: Floats) -> Floats | None:
     """A fit to a sample of the rows, if there are many and the sample has a maximum."""
     stride = len(weights) // max(min(len(weights) // 8, _WARM_ROWS), 100 * counts.basis.size)
-    if stride < 3:
+    if stride < 8:
         return None
     sample, weights = counts.take(slice(None, None, stride)), weights[::stride]
     return sample.maximise(weights, sample.null_start(weights), tolerance=1e-2)
@@ -122,19 +123,32 @@ def _pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | Non
         for rows in folds.kept:
             uses += np.bincount(rows, minlength=len(weights))
         weights = weights * uses
-    rough = _rough_fit(counts, weights)
-    if rough is not None:
+    stride = len(weights) // max(_WARM_ROWS, 200 * counts.basis.size)
+    rough = _rough_fit(counts, weights) if stride >= 8 else None
+    if rough is None:
+        return counts.maximise(weights, _warm_start(counts, weights), tolerance=1e-3)
+    # One step on the exact score and a sample's curvature saves the folds several of their own.
+    sample = _first_step(counts.take(slice(None, None, stride)), weights[::stride], rough)
+    factors = Factors.of(stride * sample.products()[None, :-1, :-1], counts.basis.shifts())
+    if not factors.strain[0, -1] < 1:
         return rough
-    return counts.maximise(weights, counts.null_start(weights), tolerance=1e-3)
+    residuals = weights * (counts.y - _means(counts, weights, rough))
+    raw = np.concatenate([[residuals.sum()] * counts.basis.intercept, residuals @ counts.x])
+    return rough + factors.solve((raw @ counts.basis.uncentring())[None])[0]
+
+
+def _means(counts: Counts, weights: Floats, coefficients: Floats) -> Floats:
+    """Fitted means, straight from the raw columns, which is exact enough for a start."""
+    eta = counts.x @ coefficients[int(counts.basis.intercept) :]
+    eta += counts.basis.uncentring()[0] @ coefficients if counts.basis.intercept else 0
+    if counts.offset is not None:
+        eta += counts.offset
+    return counts.to_mean(np.where(weights > 0, eta, 0.0))
 
 
 def _first_step(counts: Counts, weights: Floats, start: Floats) -> Regression:
     """The regression that gives any fold's curvature at the start, and its Newton step."""
-    eta = counts.x @ start[int(counts.basis.intercept) :]
-    eta += counts.basis.uncentring()[0] @ start if counts.basis.intercept else 0
-    if counts.offset is not None:
-        eta += counts.offset
-    mean = counts.to_mean(np.where(weights > 0, eta, 0.0))
+    mean = _means(counts, weights, start)
     variance = np.maximum(counts.variance(mean), 1e-100)
     response = (counts.y - mean) / variance
     return Regression(counts.basis, counts.x, weights * variance, response, counts.sparse)
