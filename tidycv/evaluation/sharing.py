@@ -104,8 +104,8 @@ class Shared:
         rows = job.folds.analysis(fold)
         if self.sampler is None:
             return rows
-        classes = np.nan_to_num(job.task.y[rows], nan=-1).astype(np.int64)
-        return rows[self.sampler.sample_rows(classes, job.fold_seed(fold))]
+        classes = np.fmax(job.task.y.take(rows), -1).astype(np.int64)
+        return rows.take(self.sampler.sample_rows(classes, job.fold_seed(fold)))
 
     def _has_all_cells(self, rows: Ints) -> bool:
         return all(

@@ -24,7 +24,7 @@ from tidycv.folds import Folds
 
 _WARM_ROWS = 50_000
 _MOST_PASSES = 30
-_GROUP_CELLS = 2**25
+_GROUP_CELLS, _GROUP_FOLDS = 2**25, 32
 # Of a bound on the error in any linear predictor, which is several times the error itself.
 _TOLERANCE = 3e-7
 
@@ -69,7 +69,7 @@ def cross_glm(
             coefficients = factors.solve(curvature @ start + products[:, :-1, -1])
             sizes = np.abs(coefficients - start) @ reach
             sound = np.flatnonzero(factors.strain[:, -1] < 1)
-            length = max(_GROUP_CELLS // len(data), 1)
+            length = min(max(_GROUP_CELLS // len(data), 1), _GROUP_FOLDS)
             for group in np.split(sound, range(length, len(sound), length)):
                 members = group + batch.start
                 copies = _copies(folds, members.tolist())
@@ -197,7 +197,7 @@ def _finish(
 
 def _scores(counts: Counts, weights: Floats, copies: Floats, coefficients: Floats) -> Floats:
     scores = np.zeros(coefficients.shape)
-    for rows, block in counts.blocks(min(len(copies), 256)):
+    for rows, block in counts.blocks():
         eta = coefficients @ block
         if counts.offset is not None:
             eta += counts.offset[rows]

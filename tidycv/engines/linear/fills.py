@@ -16,9 +16,9 @@ from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Factors
 
 
-def with_indicators(data: ModelData, fills: Fills | None) -> ModelData:
+def with_indicators(data: ModelData, fills: Fills) -> ModelData:
     """The wider design. Only its arrays are used, so the indicators have no names."""
-    return data if fills is None else evolve(data, x=np.concatenate([data.x.T, fills.gaps]).T)
+    return evolve(data, x=np.concatenate([data.x.T, fills.gaps], dtype=np.float64).T)
 
 
 def fold_factors(basis: Basis, products: Floats, fills: Fills | None, batch: slice) -> Factors:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats
-from tidycv.engines.linear.basis import Basis, spans
+from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Factors
 from tidycv.engines.linear.sparse import Sparse, sparse_gram
 
 _MOST_STEPS = 25
-_KEPT_CELLS = 2**22
+_KEPT_CELLS = 2**23
 
 
 @frozen(eq=False)
@@ -32,13 +33,15 @@ class Counts:
         sparse = None if self.sparse is None else self.sparse[rows]
         return Counts(self.basis, self.x[rows], self.y[rows], offset, self.is_logit, sparse)
 
-    def blocks(self, lines: int = 0) -> Iterator[tuple[slice, Floats]]:
-        """The rows, with a line for each coefficient. Work on them may have `lines` of its own."""
+    def blocks(self) -> Iterable[tuple[slice, Floats]]:
+        """The rows, with a line for each coefficient. Unless they are many, they are cut once."""
         if self.sparse is not None:
-            yield slice(None), self.sparse.T
-            return
-        for rows in spans(len(self.x), max(self.basis.size, lines)):
-            yield rows, self.basis.block(self.x, rows)
+            return [(slice(None), self.sparse.T)]
+        return self._kept_blocks if self.x.size <= _KEPT_CELLS else self.basis.blocks(self.x)
+
+    @cached_property
+    def _kept_blocks(self) -> list[tuple[slice, Floats]]:
+        return list(self.basis.blocks(self.x))
 
     def reach(self) -> Floats:
         """The most that a unit change in each coefficient can move a linear predictor."""
@@ -75,24 +78,21 @@ class Counts:
         Under separation some row's predictor keeps moving by 1 a step, so there is no answer.
         """
         basis = self.basis
-        kept = list(self.blocks()) if self.x.size <= _KEPT_CELLS else None
-
-        def blocks() -> Iterable[tuple[slice, Floats]]:
-            return self.blocks() if kept is None else kept
 
         def along(coefficients: Floats) -> Floats:
-            return np.concatenate([coefficients @ block for _, block in blocks()])
+            return np.concatenate([coefficients @ block for _, block in self.blocks()])
 
         coefficients, fitted = start, weights > 0
         eta = along(start) if self.offset is None else along(start) + self.offset
         # How far the predictors have moved since the curvature was last computed.
-        drift = np.inf
+        # A rough answer can make do with an older one.
+        drift, stale = np.inf, max(0.05, 30 * tolerance**0.5)
         for _ in range(_MOST_STEPS):
             mean = self.to_mean(np.where(fitted, eta, 0.0))
             residuals, score = weights * (self.y - mean), np.zeros(basis.size)
-            roots = np.sqrt(weights * self.variance(mean)) if drift > 0.05 else None
+            roots = np.sqrt(weights * self.variance(mean)) if drift > stale else None
             curvature = np.zeros((basis.size, basis.size))
-            for rows, block in blocks():
+            for rows, block in self.blocks():
                 score += block @ residuals[rows]
                 if roots is not None and self.sparse is not None:
                     curvature += sparse_gram(block.T, roots[rows] ** 2)

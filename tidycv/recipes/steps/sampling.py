@@ -107,7 +107,7 @@ def classes_of(table: Table, names: list[str]) -> Factor:
 
 def class_rows(classes: Ints) -> list[Ints]:
     """The positions of each class that has rows, in order of first appearance."""
-    present = np.flatnonzero(np.bincount(classes[classes >= 0]))
+    present = np.flatnonzero(np.bincount(classes + 1)[1:])
     return sorted((np.flatnonzero(classes == code) for code in present), key=lambda rows: rows[0])
 
 
