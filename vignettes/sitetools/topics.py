@@ -21,7 +21,9 @@ TOPICS = {
 # Methods that one layer of tidycv calls on another, and that users have no need of.
 PLUMBING = {
     "ConfusionMatrix": "from_codes",
-    "Metric": "estimator_for for_frequency_weights from_mean_loss loss_of needs_event row_losses score",
+    "Metric": (
+        "estimator_for for_frequency_weights from_mean_loss loss_of needs_event row_losses score"
+    ),
     "ModelSpec": "engine finalize title tunables",
     "Parameter": "limits natural updated",
     "PreppedRecipe": (
