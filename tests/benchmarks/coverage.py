@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from tests.benchmarks.coverage_study import SPECS, Setting, conservative_z, nested, study
+from tests.benchmarks.coverage_study import SPECS, Setting, refitted, study
 
 SIZES = (100, 1_000)
 SETTINGS = [
@@ -59,7 +59,7 @@ def print_other_methods(replicates, seed):
     print("| Model | Rows | Design | Clusters | Default | Conservative z | Nested |")
     print("|---|--:|---|---|--:|--:|--:|")
     for setting in MISSES:
-        others = {"z": partial(conservative_z, setting), "nested": nested}
+        others = {method: partial(refitted, method) for method in ("conservative", "nested")}
         found = study(setting, replicates, seed + SETTINGS.index(setting), others).coverage
         rates = [percent(found[method][0], 92, 98) for method in ("default", *others)]
         print(f"| {' | '.join([*labels_of(setting), *rates])} |", flush=True)

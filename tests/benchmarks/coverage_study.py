@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 import polars as pl
-from attrs import evolve, frozen
+from attrs import frozen
 from scipy.signal import lfilter
-from scipy.special import expit, ndtri, stdtrit
+from scipy.special import expit, stdtrit
 
 import tidycv as tc
 from tidycv.notes import collecting
@@ -97,26 +97,8 @@ def limits_of(table):
     return table.select(".lower", ".upper").to_numpy().T
 
 
-def nested(results):
-    return limits_of(results.conf_int(method="nested", times=10))
-
-
-def conservative_z(setting, results, pairs=5):
-    """Nadeau and Bengio's other interval: from how the estimate differs between halves."""
-    data, rng = results.job.task.frame, np.random.default_rng(results.job.seed)
-    units = data["id"].to_numpy() if setting.clustered else np.arange(data.height)
-    if units.max() < 20:
-        # A half has one cluster in each fold, so repeats would all be the same.
-        setting = evolve(setting, design="10-fold")
-    gaps = []
-    for _ in range(pairs):
-        first = (rng.permutation(units.max() + 1) % 2 == 0)[units]
-        halves = [setting.resample(data.filter(half), 1) for half in (first, ~first)]
-        one, other = (setting.run(FORMULA, half).collect_metrics()["mean"] for half in halves)
-        gaps.append((one - other).to_numpy())
-    reach = ndtri(0.975) * np.sqrt(np.mean(np.square(gaps), axis=0) / 2)
-    mean = results.collect_metrics()["mean"].to_numpy()
-    return np.array([mean - reach, mean + reach])
+def refitted(method, results):
+    return limits_of(results.conf_int(method=method, times=10))
 
 
 def study(setting, replicates, seed, alternatives=None):

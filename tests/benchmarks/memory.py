@@ -41,7 +41,7 @@ def _measure(name, scale):
     first, _ = race(run, {}, budget=0)
     workers = sum(_resident("VmHWM", child.pid) for child in multiprocessing.active_children())
     extra = _resident("VmHWM") + workers - before
-    best, _ = race(run, {}, budget=0.5) if first[None] < 3 else (first, None)
+    best, _ = race(run, {}, budget=0.5)
     return min(first[None], best[None]), extra
 
 

@@ -9,8 +9,8 @@ from time import perf_counter
 # A rival this much slower than the fastest will not win on a second try.
 _OUT_OF_THE_RACE = 1.5
 _BURSTS_IN_BUDGET = 40
-# Past this many budgets, even a second round is too dear.
-_PATIENCE = 8
+# A first round pays for memory that the process has never touched, so it is not the only one.
+_FEWEST_ROUNDS = 2
 
 
 def race(ours, rivals, budget, eligible=lambda ours, theirs: True):
@@ -22,7 +22,7 @@ def race(ours, rivals, budget, eligible=lambda ours, theirs: True):
     calls = {None: ours, **rivals}
     best, results = dict.fromkeys(calls, math.inf), {}
     start, rounds = perf_counter(), 0
-    while rounds == 0 or perf_counter() - start < budget * (_PATIENCE if rounds == 1 else 1):
+    while rounds < (_FEWEST_ROUNDS if budget else 1) or perf_counter() - start < budget:
         for label, call in calls.items():
             seconds, results[label] = _burst(call, budget / _BURSTS_IN_BUDGET)
             best[label] = min(best[label], seconds)

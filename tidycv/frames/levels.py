@@ -22,6 +22,7 @@ from tidycv.notes import note
 
 MISSING = -1
 NOVEL = -2
+_FEW_LEVELS = 4
 
 # The Unicode collation that R uses in an English locale puts these before digits and letters.
 _PUNCTUATION = {mark: rank for rank, mark in enumerate("\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
@@ -82,7 +83,13 @@ def to_factor(series: pl.Series, *, keep_unused: bool = False) -> Factor:
     if require_usable(series) == "categorical":
         text = unnamed(series).cast(pl.String)
         levels = sort_labels(labels_in(text))
-        return Factor(_enum_codes(text.cast(_enum(levels))), levels)
+        if len(levels) > _FEW_LEVELS or text.null_count():
+            return Factor(_enum_codes(text.cast(_enum(levels))), levels)
+        # A few comparisons are quicker than hashing every row.
+        codes = np.zeros(len(text), dtype=np.int64)
+        for code, level in enumerate(levels[1:], 1):
+            codes += code * (text == level).to_numpy()
+        return Factor(codes, levels)
     return _factor_of_values(series)
 
 

@@ -83,9 +83,9 @@ class NestedResults(Results):
     def _intervals(
         self, chosen: Ints, level: float = 0.95, method: Method | None = None, times: int = 0
     ) -> pl.DataFrame:
-        if method == "nested":
+        if method in ("nested", "conservative"):
             raise UsageError(
-                "conf_int(method='nested') refits one model, but each outer fold tuned its own. "
+                f"conf_int(method={method!r}) refits one model, but each outer fold tuned its own. "
                 "Leave `method` out for the interval that suits this run."
             )
         return super()._intervals(chosen, level, method, times)

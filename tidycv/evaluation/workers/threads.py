@@ -85,7 +85,7 @@ class Helpers:
     def _lead(self) -> None:
         if not (self.joined or self._wait_for_slow_items()):
             return
-        count = min((self._workers or cores()) - 1, len(self._waiting))
+        count = min((self._workers or _balanced(len(self._load.items))) - 1, len(self._waiting))
         self.joined = count > 0
         others = [
             threading.Thread(target=self._help, name="tidycv", daemon=True)
@@ -128,6 +128,17 @@ class Helpers:
                 self._busy.add(threading.get_ident())
                 return index
         return None
+
+
+def _balanced(items: int) -> int:
+    """A thread for each core, or a few more if the last round of few items would idle a core.
+
+    Five folds take three rounds on two threads, but two and a half on three.
+    """
+    count = cores()
+    if items > 4 * count:
+        return count
+    return next((n for n in range(count, 2 * count) if not 0 < items % n < count), count)
 
 
 def _unless_fatal(found: Finished | BaseException) -> Finished:

@@ -29,9 +29,10 @@ from tidycv.results.uncertainty.evidence import (
     is_ordered,
 )
 from tidycv.results.uncertainty.sample import held_out_sample, is_binary_auc
+from tidycv.studies.halves import errors_from_halves
 from tidycv.studies.nested_interval import nested_spreads
 
-Method = Literal["bootstrap", "ledell", "nested"]
+Method = Literal["bootstrap", "conservative", "ledell", "nested"]
 
 
 @frozen(eq=False)
@@ -89,9 +90,11 @@ class Intervals(Run):
             Hastie and Tibshirani's interval, and their estimate, for the score of the model
             fitted to all rows. It needs a mean of row losses, and refits 55 times for each of
             `times` when there are 10 folds. Metrics that these do not cover keep the default.
-            `"bootstrap"` draws from a test set however large it is.
+            `"conservative"` gives Nadeau and Bengio's conservative z for any metric: it repeats
+            the run on two disjoint halves of the data, `times` times. `"bootstrap"` draws from
+            a test set however large it is.
         times
-            The repetitions of nested cross-validation, for `method="nested"`.
+            The repetitions, for `"nested"` and `"conservative"`.
 
         Returns
         -------
@@ -109,7 +112,8 @@ class Intervals(Run):
         level, times = check_level("level", level), check_count("times", times)
         if method is not None:
             _check_method(
-                self.job, check_choice("method", method, ("bootstrap", "ledell", "nested"))
+                self.job,
+                check_choice("method", method, ("bootstrap", "conservative", "ledell", "nested")),
             )
         return self._intervals(np.arange(len(self.job.candidates)), level, method, times)
 
@@ -125,6 +129,12 @@ class Intervals(Run):
             for index, metric in enumerate(job.metrics):
                 if is_binary_auc(metric, job.task.outcome):
                     found[index] = _Found(means[index], *limits(means[index], level), "LeDell")
+        elif method == "conservative":
+            errors = errors_from_halves(job, times, draw_seed(job))[chosen].T
+            found = [
+                _Found(mean, *Spread(error, np.inf).limits(mean, level), "conservative z")
+                for mean, error in zip(means, errors, strict=True)
+            ]
         elif method == "nested":
             for index, (centre, spread) in nested_spreads(job, times, draw_seed(job)).items():
                 found[index] = _of_mean_loss(job.metrics[index], centre, spread, level, "nested CV")
@@ -219,6 +229,8 @@ def _check_method(job: Job, method: str) -> None:
             need = "folds of more than one row, as from vfold_cv()"
     elif is_holdout(job) or any(each.plan.tunables() for each in job.candidates):
         need = "the results of fit_resamples() or tune_grid() on several folds"
+    elif method == "conservative":
+        need = "folds of more than one row, as from vfold_cv()" if job.pooled else None
     elif all(metric.losses is None for metric in job.metrics):
         need = "a metric that is a mean of row losses, such as rmse, accuracy or brier_class"
     if need is not None:
