@@ -64,6 +64,8 @@ def format_value(value: Any, digits: int = 4) -> str:
 
 def escape(text: str) -> str:
     """Text made inert for HTML, and for the Markdown that Quarto may wrap around it."""
+    # An invisible joiner stops Quarto from expanding a shortcode on the way to a PDF.
+    text = text.replace("{{<", "{\u2060{<")
     return html.escape(text).translate({ord(mark): f"&#{ord(mark)};" for mark in "$|`*\\{}[]"})
 
 

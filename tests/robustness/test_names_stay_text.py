@@ -79,3 +79,10 @@ def test_html_shows_each_name_as_it_is(made):
 def test_plots_draw_each_name_as_it_is(made, item, draw, names):
     text = " ".join(drawn_text(draw(made[item])))
     assert [name for name in names if name not in text] == []
+
+
+def test_a_quarto_shortcode_in_a_name_is_broken_up():
+    name = "{{< env HOME >}}"
+    text = Page(tc.recipe("~ .", pl.DataFrame({name: [1]})).step_center(name)._repr_html_()).text
+    assert "{{<" not in text
+    assert name in text.replace("\u2060", "")
