@@ -31,7 +31,8 @@ class Printable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n".join(_as_text(part) for part in self._parts())
+        # Quarto expands shortcodes even in printed text. An invisible joiner breaks them up.
+        return "\n".join(_as_text(part) for part in self._parts()).replace("{{<", "{\u2060{<")
 
     def _repr_html_(self) -> str:
         title, *rest = self._parts()
@@ -64,8 +65,6 @@ def format_value(value: Any, digits: int = 4) -> str:
 
 def escape(text: str) -> str:
     """Text made inert for HTML, and for the Markdown that Quarto may wrap around it."""
-    # An invisible joiner stops Quarto from expanding a shortcode on the way to a PDF.
-    text = text.replace("{{<", "{\u2060{<")
     return html.escape(text).translate({ord(mark): f"&#{ord(mark)};" for mark in "$|`*\\{}[]"})
 
 

@@ -83,6 +83,6 @@ def test_plots_draw_each_name_as_it_is(made, item, draw, names):
 
 def test_a_quarto_shortcode_in_a_name_is_broken_up():
     name = "{{< env HOME >}}"
-    text = Page(tc.recipe("~ .", pl.DataFrame({name: [1]})).step_center(name)._repr_html_()).text
+    text = repr(tc.recipe("~ .", pl.DataFrame({name: [1]})).step_center(name))
     assert "{{<" not in text
     assert name in text.replace("\u2060", "")
