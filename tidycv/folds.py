@@ -75,3 +75,10 @@ class Folds:
         offsets = np.concatenate([[0], np.cumsum(self.offsets[folds + 1] - self.offsets[folds])])
         kept = None if self.kept is None else tuple(self.kept[fold] for fold in folds)
         return Folds(self.n_rows, self.held_out[self.positions(folds)], offsets, kept)
+
+
+def units_among(units: Ints | None, rows: Ints) -> Ints | None:
+    """What an inner split of `rows` must keep together: their groups, or else copies of a row."""
+    if units is not None:
+        return units[rows]
+    return rows if np.bincount(rows).max(initial=0) > 1 else None

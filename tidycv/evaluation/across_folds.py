@@ -39,10 +39,8 @@ def predict_across_folds(
     data, learnable = shared.with_zero_weights(), shared.have_all_cells(folds)
     if shared.imputed:
         fills, learned = fills_of(shared.imputed, job, numbers)
-        found, learnable = (
-            engine.cross_predict_filled(data, folds, settings[0].args, fills),
-            learnable & learned,
-        )
+        found = engine.cross_predict_filled(data, folds, settings[0].args, fills)
+        learnable &= learned
     else:
         found = engine.cross_predict(data, folds, settings)
     if found is None:

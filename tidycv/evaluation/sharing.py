@@ -90,9 +90,11 @@ class Shared:
 
     def split(self, job: Job, fold: int) -> tuple[ModelData, NewRows] | None:
         """A fold's training data and held-out rows, or None if it would learn other columns."""
+        if not self.exact:
+            return None
         rows = self._analysis_rows(job, fold)
         rows = rows[self.fitted[rows]]
-        if not self.exact or not len(rows) or not self._has_all_cells(rows):
+        if not len(rows) or not self._has_all_cells(rows):
             return None
         held_out = job.folds.assessment(fold)
         predictable = self.predictable[held_out]

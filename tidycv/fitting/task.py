@@ -17,6 +17,7 @@ from tidycv.formula import Terms, parse_formula
 from tidycv.frames import blank_rows, check_labels, require_columns, take_rows, to_weights
 from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.notes import note
+from tidycv.recipes import Recipe
 
 
 @frozen(eq=False)
@@ -42,6 +43,16 @@ class Task:
     def blank(self) -> Bools | None:
         """The rows that are null throughout, which no step may learn from, if there are any."""
         return None if self.usable.all() else blank_rows(self.frame)
+
+    def is_learned(self, recipe: Recipe) -> bool:
+        """Whether a recipe's columns depend on its training rows. Finding out costs a prep."""
+        if recipe not in self._learned:
+            self._learned[recipe] = recipe.sharing(self.frame) != "fixed"
+        return self._learned[recipe]
+
+    @cached_property
+    def _learned(self) -> dict[Recipe, bool]:
+        return {}
 
 
 def bind(plan: Plan, frame: pl.DataFrame, units: Ints | None = None) -> Task:

@@ -13,6 +13,7 @@ from tidycv.errors import DataError, UsageError, counted, listing
 from tidycv.fitting.encoding import Encoding, LostLevels, keep_rows
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task, check_label_columns, repeat_rows
+from tidycv.folds import units_among
 from tidycv.formula import Design, Terms
 from tidycv.frames import is_missing, take_rows
 from tidycv.recipes import PreppedRecipe, Recipe
@@ -55,7 +56,10 @@ def learn_encoding(
     """Learn from `rows` alone, or from all rows for None. `check` looks for misread labels."""
     positions = np.arange(task.frame.height) if rows is None else rows
     given = len(positions)
-    if task.blank is not None and (rows is not None or _learns(task, preprocessor)):
+    # Blank rows, once imputed, could change what a later step learns.
+    if task.blank is not None and (
+        rows is not None or (isinstance(preprocessor, Recipe) and task.is_learned(preprocessor))
+    ):
         positions = rows = positions[~task.blank[positions]]
     blanks, weights = given - len(positions), task.weights
     if weights is not None and _needs_repeated_rows(task, preprocessor):
@@ -69,7 +73,7 @@ def learn_encoding(
     prepped = None
     if isinstance(preprocessor, Recipe):
         carry = [] if task.plan.weights is None else [task.plan.weights.column]
-        units = _units(task, positions)
+        units = units_among(task.units, positions)
         prepped = preprocessor.learn(frame, seed=seed, check=check, carry=carry, units=units)
         if prepped.training_rows is not None:
             positions = rows = _trace_rows(prepped.training_rows, positions, weights)
@@ -124,20 +128,8 @@ def _needs_repeated_rows(task: Task, preprocessor: Preprocessor) -> bool:
     if task.plan.weights is None or task.plan.weights.kind != "frequency":
         return False
     if isinstance(preprocessor, Recipe):
-        return preprocessor.resamples_rows or preprocessor.sharing(task.frame) != "fixed"
+        return preprocessor.resamples_rows or task.is_learned(preprocessor)
     return task.terms is not None and task.terms.sharing != "fixed"
-
-
-def _learns(task: Task, preprocessor: Preprocessor) -> bool:
-    """Whether blank rows, once imputed, could change what a later step learns."""
-    return isinstance(preprocessor, Recipe) and preprocessor.sharing(task.frame) != "fixed"
-
-
-def _units(task: Task, positions: Ints) -> Ints | None:
-    """What a step's own inner folds must keep together: groups, or else copies of a row."""
-    if task.units is not None:
-        return task.units[positions]
-    return positions if np.bincount(positions).max(initial=0) > 1 else None
 
 
 def _trace_rows(processed: Ints, positions: Ints, weights: Floats | None) -> Ints:

@@ -10,6 +10,7 @@ from attrs import evolve
 from tidycv.arguments import check_count
 from tidycv.arrays import Ints
 from tidycv.errors import UsageError, counted
+from tidycv.folds import units_among
 from tidycv.frames import blank_rows, take_rows, unnamed
 from tidycv.resampling.groups import by_first_appearance
 from tidycv.resampling.population import Population
@@ -38,7 +39,7 @@ def inner_resamples(
     positions = outer.folds.analysis(fold)
     data = take_rows(outer.data, positions)
     seed = derive_seed(outer.run_seed, _INNER_KEY, fold)
-    units = _units(outer, positions)
+    units = units_among(outer.units(), positions)
     if callable(inner):
         made = _call(inner, data, seed)
         _check_splits(made, outer, units)
@@ -49,14 +50,6 @@ def inner_resamples(
     # The outer units never cross, but a function may have grouped more coarsely still.
     row_units = units if made.group in (None, outer.group) else made.units()
     return evolve(made, run_seed=seed, row_units=row_units)
-
-
-def _units(outer: Resamples, positions: Ints) -> Ints | None:
-    units = outer.units()
-    if units is not None:
-        return units[positions]
-    repeated = outer.folds.kept is not None and np.bincount(positions).max() > 1
-    return positions if repeated else None
 
 
 def _folds(

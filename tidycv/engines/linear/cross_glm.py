@@ -124,9 +124,10 @@ def _pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | Non
             uses += np.bincount(rows, minlength=len(weights))
         weights = weights * uses
     stride = len(weights) // max(_WARM_ROWS, 200 * counts.basis.size)
-    rough = _rough_fit(counts, weights) if stride >= 8 else None
-    if rough is None:
-        return counts.maximise(weights, _warm_start(counts, weights), tolerance=1e-3)
+    rough = _rough_fit(counts, weights)
+    if rough is None or stride < 8:
+        start = counts.null_start(weights) if rough is None else rough
+        return counts.maximise(weights, start, tolerance=1e-3)
     # One step on the exact score and a sample's curvature saves the folds several of their own.
     sample = _first_step(counts.take(slice(None, None, stride)), weights[::stride], rough)
     factors = Factors.of(stride * sample.products()[None, :-1, :-1], counts.basis.shifts())
