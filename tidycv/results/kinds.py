@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ from tidycv.frames import float_series
 from tidycv.metrics import Metric, MetricsLike
 from tidycv.notes import collecting
 from tidycv.parameters import is_log_scaled
+from tidycv.recipes import PreppedRecipe
 from tidycv.results.auditing import Auditing
 from tidycv.results.base import design_line, notes_line, table_of
 from tidycv.results.plotting import Plotting
@@ -188,6 +189,14 @@ class LastFit(Results):
     def extract_workflow(self) -> Fit:
         """The model that was fitted to the training set."""
         return self.ledger.extracts[0, 0]
+
+    def extract_fit_engine(self) -> Any:
+        """As `Fit.extract_fit_engine`, of the model that was fitted to the training set."""
+        return self.extract_workflow().extract_fit_engine()
+
+    def extract_recipe(self) -> PreppedRecipe:
+        """The recipe, as it was prepped on the training set."""
+        return self.extract_workflow().extract_recipe()
 
     def shrinkage(self) -> pl.DataFrame:
         """Each metric on the training and the test set, and how much worse the second is."""
