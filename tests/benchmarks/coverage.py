@@ -4,12 +4,12 @@ Run it with `python -m tests.benchmarks.coverage`.
 """
 
 import argparse
-from functools import partial
 from itertools import product
 
 import numpy as np
+from joblib import Parallel, delayed
 
-from tests.benchmarks.coverage_study import SPECS, Setting, refitted, study
+from tests.benchmarks.coverage_study import SPECS, Setting, study
 
 SIZES = (100, 1_000)
 SETTINGS = [
@@ -22,14 +22,8 @@ SETTINGS = [
     *(Setting(model, rows, "last_fit") for model, rows in product(SPECS, SIZES)),
     Setting("lm", 100, "last_fit", clustered=True),
     *(Setting("lm", 100, design) for design in ("Monte Carlo", "bootstrap", "sliding")),
-    *(Setting(model, 100, "leave-one-out") for model in ("lm", "logistic")),
-]
-# Where the default misses: twice on the narrow side, and twice on the wide side.
-MISSES = [
-    Setting("lm", 100, "10-fold x 3", clustered=True),
-    Setting("tree", 1_000, "10-fold x 3"),
-    Setting("lm", 1_000, "10-fold"),
-    Setting("logistic", 100, "10-fold"),
+    *(Setting(model, rows, "leave-one-out") for model, rows in product(("lm", "logistic"), SIZES)),
+    Setting("lm", 1_000, "leave-one-group-out", clustered=True),
 ]
 LEGEND = """\
 Coverage is of nominal 95% intervals, in percent, with the naive interval (t on `std_err`) in
@@ -42,6 +36,11 @@ Bold marks a miss: coverage outside 92 to 98, or false positives above 7.
 HEADER = """\
 | Model | Rows | Design | Clusters | Coverage (naive) | False positives | Power |
 |---|--:|---|---|---|--:|--:|"""
+REFITTED_HEADER = """\
+The methods that refit, wherever the default missed. `compare` uses the conservative z.
+
+| Model | Rows | Design | Clusters | Conservative z | Nested | False positives | Power |
+|---|--:|---|---|---|---|--:|--:|"""
 
 
 def percent(share, low=0, high=100):
@@ -54,45 +53,54 @@ def labels_of(setting):
     return [setting.model, f"{setting.rows:,}", setting.design, clusters]
 
 
-def print_other_methods(replicates, seed):
-    """The first metric's coverage under the methods that refit, where the default misses."""
-    print("| Model | Rows | Design | Clusters | Default | Conservative z | Nested |")
-    print("|---|--:|---|---|--:|--:|--:|")
-    for setting in MISSES:
-        others = {method: partial(refitted, method) for method in ("conservative", "nested")}
-        found = study(setting, replicates, seed + SETTINGS.index(setting), others).coverage
-        rates = [percent(found[method][0], 92, 98) for method in ("default", *others)]
-        print(f"| {' | '.join([*labels_of(setting), *rates])} |", flush=True)
+def coverage_cell(found, method, beside=None):
+    others = found.coverage.get(beside, np.full(len(found.metrics), np.nan))
+    return ", ".join(
+        f"{metric} {percent(own, 92, 98)}" + ("" if np.isnan(other) else f" ({percent(other)})")
+        for metric, own, other in zip(found.metrics, found.coverage[method], others, strict=True)
+        if not np.isnan(own)
+    )
 
 
-def table_row(setting, found):
-    cells = zip(found.metrics, found.coverage["default"], found.coverage["naive"], strict=True)
-    coverage = [
-        f"{metric} {percent(default, 92, 98)}" + ("" if np.isnan(naive) else f" ({percent(naive)})")
-        for metric, default, naive in cells
-        if not np.isnan(default)
-    ]
+def print_row(setting, found, *coverage):
     rates = [percent(found.false_positives, high=7), percent(found.power)]
-    return f"| {' | '.join([*labels_of(setting), ', '.join(coverage), *rates])} |"
+    print(f"| {' | '.join([*labels_of(setting), *coverage, *rates])} |", flush=True)
+
+
+def misses(found):
+    coverage = found.coverage["default"]
+    return bool(((coverage < 0.92) | (coverage > 0.98)).any() or found.false_positives > 0.07)
+
+
+def studies(settings, replicates, seed, refit=False):
+    """Each setting with its findings, from every core."""
+    calls = (
+        delayed(study)(setting, replicates, seed + SETTINGS.index(setting), refit)
+        for setting in settings
+    )
+    return zip(settings, Parallel(-1, return_as="generator")(calls), strict=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=1_000)
-    parser.add_argument("--models", nargs="+", choices=SPECS, default=SPECS)
-    parser.add_argument("--others", action="store_true", help="try other methods on the misses")
+    add = parser.add_argument
+    add("--replicates", type=int, default=1_000)
+    add("--refitted", type=int, default=300, help="replicates of the methods that refit; 0 skips")
+    add("--seed", type=int, default=1_000)
+    add("--models", nargs="+", choices=SPECS, default=SPECS)
     options = parser.parse_args()
     error = percent(np.sqrt(0.05 * 0.95 / options.replicates))
     print(f"{LEGEND}With {options.replicates} replicates, a rate has an error of {error} points.\n")
-    if options.others:
-        print_other_methods(options.replicates, options.seed)
-        return
     print(HEADER)
-    for number, setting in enumerate(SETTINGS):
-        if setting.model in options.models:
-            found = study(setting, options.replicates, options.seed + number)
-            print(table_row(setting, found), flush=True)
+    chosen, missed = [each for each in SETTINGS if each.model in options.models], []
+    for setting, found in studies(chosen, options.replicates, options.seed):
+        print_row(setting, found, coverage_cell(found, "default", "naive"))
+        if misses(found) and setting.can_refit and options.refitted:
+            missed.append(setting)
+    if missed:
+        print(f"\n{REFITTED_HEADER}")
+        for setting, found in studies(missed, options.refitted, options.seed, refit=True):
+            print_row(setting, found, *(coverage_cell(found, name) for name in found.coverage))
 
 
 if __name__ == "__main__":

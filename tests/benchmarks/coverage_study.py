@@ -1,6 +1,7 @@
 """One setting of the coverage simulation: its data, its models and its replicates."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ CLUSTER_SIZE = 5
 NEW_ROWS = 4_000
 # One fitted model's own score must be known more exactly than a mean over many fits.
 NEW_ROWS_FOR_ONE_FIT = 20_000
+REFITS = 10
 SERIAL = tc.control_resamples(n_jobs=1, progress=False)
 SPECS = {"lm": tc.linear_reg(), "logistic": tc.logistic_reg(), "tree": tc.decision_tree()}
 # x1 and x2 matter equally, so the first two are equally good and the third is better.
@@ -28,6 +30,11 @@ class Setting:
     rows: int
     design: str
     clustered: bool = False
+
+    @property
+    def can_refit(self):
+        """Whether the conservative z and the nested interval apply."""
+        return self.design not in ("last_fit", "sliding", "leave-one-out")
 
     def simulate(self, rows, rng):
         """Normal predictors and noise; half of their variance is the cluster's, if clustered."""
@@ -52,6 +59,7 @@ class Setting:
             "Monte Carlo": lambda: tc.mc_cv(data, **options),
             "bootstrap": lambda: tc.bootstraps(data, **options),
             "leave-one-out": lambda: tc.loo_cv(data),
+            "leave-one-group-out": lambda: tc.group_vfold_cv(data, "id", seed=seed),
             "last_fit": lambda: tc.initial_split(data, **options),
             "sliding": lambda: tc.sliding_window(
                 data, lookback=3 * tenth - 1, assess_stop=tenth // 2, step=tenth // 2
@@ -98,13 +106,18 @@ def limits_of(table):
 
 
 def refitted(method, results):
-    return limits_of(results.conf_int(method=method, times=10))
+    """The limits of the metrics that this method covers."""
+    table = results.conf_int(method=method, times=REFITS)
+    return np.where(table[".method"].str.starts_with(method).to_numpy(), limits_of(table), np.nan)
 
 
-def study(setting, replicates, seed, alternatives=None):
-    """Run a setting. `alternatives` maps a name to a function from results to their limits."""
+def study(setting, replicates, seed, refit=False):
+    """Run a setting. `refit` tries the methods that refit, in `compare` too."""
     methods = {"default": lambda run: limits_of(run.conf_int()), "naive": naive_limits}
-    methods |= alternatives or {}
+    options = {}
+    if refit:
+        methods = {name: partial(refitted, name) for name in ("conservative", "nested")}
+        options = {"method": "conservative", "times": REFITS}
     limits, truths, p_values = defaultdict(list), [], []
     for replicate in range(replicates):
         rng = np.random.default_rng([seed, replicate])
@@ -118,7 +131,7 @@ def study(setting, replicates, seed, alternatives=None):
             first = resamples if setting.design == "last_fit" else resamples[0]
             truths.append(setting.score_on_new_rows(first.analysis(), metrics, rng))
             rivals = [setting.run(formula, resamples) for formula in (EQUAL, BETTER)]
-            tests = [tc.compare({"a": results, "b": rival}) for rival in rivals]
+            tests = [tc.compare({"a": results, "b": rival}, **options) for rival in rivals]
         p_values.append([test["p.value"].to_numpy()[0] for test in tests])
     # A test set judges the one model that was fitted; folds judge the procedure.
     truth = np.array(truths) if setting.design == "last_fit" else np.nanmean(truths, axis=0)

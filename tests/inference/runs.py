@@ -2,6 +2,8 @@
 
 import numpy as np
 import polars as pl
+import pytest
+from scipy import stats
 
 import tidycv as tc
 
@@ -42,3 +44,10 @@ def fold_scores(results, metric):
 def errors(results):
     table = results.collect_predictions()
     return (table["y"] - table[".pred"]).to_numpy()
+
+
+def widened_rmse(results, variance, freedom):
+    """The plain lower limit, and an upper one on the log scale about the pooled rmse."""
+    mean, pooled = fold_scores(results, "rmse").mean(), np.sqrt(np.mean(errors(results) ** 2))
+    reach = stats.t.ppf(0.975, freedom) * np.sqrt(variance)
+    return pytest.approx((mean - reach, pooled * np.exp(reach / mean)))

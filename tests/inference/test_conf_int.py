@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import tidycv as tc
-from tests.inference.runs import errors, fold_scores, limits, lm, logistic, simulated
+from tests.inference.runs import errors, fold_scores, limits, lm, logistic, simulated, widened_rmse
 from tests.support import quietly
 from tidycv.engines.linear.engines import LmEngine
 from tidycv.results.uncertainty.evidence import draw_seed
@@ -26,7 +26,11 @@ def t_interval(centre, variance, freedom, level=0.95):
         (tc.vfold_cv(DATA, v=5, seed=1), 1 / 4, 4),
         (tc.vfold_cv(DATA, v=5, repeats=3, seed=1), 1 / 4, 14),
         (tc.mc_cv(DATA, prop=0.75, times=8, seed=1), 1 / 3, 7),
-        (tc.vfold_cv(DATA, v=4, repeats=5, group="site", seed=1), 1 / 3, 11),
+        (
+            tc.vfold_cv(DATA.with_columns(site=np.arange(60) // 2), 3, group="site", seed=1),
+            1 / 2,
+            2,
+        ),
     ],
 )
 def test_corrected_t(folds, ratio, freedom):
@@ -175,7 +179,7 @@ def test_time_slices_use_their_slowest_cosines():
     # 40 held-out rows allow int(0.4 * 40 ** (2 / 3)) = 4 terms.
     waves = np.cos(np.pi * np.outer([1, 2, 3, 4], np.arange(10) + 0.5) / 10)
     variance = np.mean((np.sqrt(2 / 10) * waves @ scores) ** 2) / 10
-    assert limits(results.conf_int()) == t_interval(scores.mean(), variance, 4)
+    assert limits(results.conf_int()) == widened_rmse(results, variance, 4)
 
 
 def test_a_few_overlapping_slices_have_no_interval():

@@ -35,7 +35,7 @@ def test_it_is_the_papers_algorithm():
 def test_other_metrics_keep_their_default():
     results = logistic().fit_resamples(tc.vfold_cv(DATA, v=3, group="site", seed=1))
     table = results.conf_int(method="nested", times=2)
-    assert table[".method"].to_list() == ["nested CV", "nested CV", "corrected t"]
+    assert table[".method"].to_list() == ["nested CV", "nested CV", "corrected t, widened"]
 
 
 def test_it_does_not_shuffle_time_or_touch_a_test_set():

@@ -133,13 +133,20 @@ class TuneResults(Results):
         best = self.select_best(metric)[".config"][0]
         return plots.plot_tuning(table, [tunable.id for tunable in tunables], logged, best)
 
-    def compare(self, metric: MetricsLike | None = None, *, level: float = 0.95) -> pl.DataFrame:
+    def compare(
+        self,
+        metric: MetricsLike | None = None,
+        *,
+        level: float = 0.95,
+        method: Literal["conservative"] | None = None,
+        times: int = 50,
+    ) -> pl.DataFrame:
         """Each candidate (`model_1`) against the best (`model_2`), from the runner-up down.
 
         The columns and the method are those of `compare`. The best was chosen on these folds,
         so its lead is overstated: read the table as which candidates are not clearly worse.
         """
-        return compare(self, metric, level=level)
+        return compare(self, metric, level=level, method=method, times=times)
 
     def selection_bias(
         self, metric: str | Metric | None = None, times: int = 500, *, level: float = 0.95

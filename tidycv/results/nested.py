@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from attrs import evolve, frozen
 
-from tidycv.arrays import Ints
 from tidycv.display import Part
 from tidycv.errors import UsageError
 from tidycv.evaluation.candidates import parameter_columns
@@ -22,7 +21,6 @@ from tidycv.frames import float_series
 from tidycv.metrics import Metric
 from tidycv.results.base import Choice, table_of
 from tidycv.results.kinds import Results, TuneResults
-from tidycv.results.uncertainty.intervals import Method
 from tidycv.studies.nesting import Nesting, score_winners_on_analysis_rows
 
 
@@ -79,16 +77,6 @@ class NestedResults(Results):
             "Nested results have no best candidate, since each outer fold made its own choice. "
             "collect_choices() lists them, and fit_best() tunes on all rows for a final model."
         )
-
-    def _intervals(
-        self, chosen: Ints, level: float = 0.95, method: Method | None = None, times: int = 0
-    ) -> pl.DataFrame:
-        if method in ("nested", "conservative"):
-            raise UsageError(
-                f"conf_int(method={method!r}) refits one model, but each outer fold tuned its own. "
-                "Leave `method` out for the interval that suits this run."
-            )
-        return super()._intervals(chosen, level, method, times)
 
     def _fold_plan(self, candidate: int, fold: int) -> Plan:
         return self.nesting.winners[fold].candidate.plan

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
+from attrs import evolve
 
 from tidycv import plots
-from tidycv.arguments import check_level, check_type
+from tidycv.arguments import check_choice, check_count, check_level, check_type
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.errors import UsageError, counted, listing
 from tidycv.evaluation.job import Job
@@ -20,8 +21,10 @@ from tidycv.inference.spread import holm, known_mean
 from tidycv.metrics import Metric, MetricsLike
 from tidycv.notes import note
 from tidycv.results.base import Run, count_column, resolve_metrics, text_column
-from tidycv.results.uncertainty.evidence import Evidence, gather_evidence
-from tidycv.results.uncertainty.pairing import common_job, stack
+from tidycv.results.uncertainty.evidence import Evidence, draw_seed, gather_evidence
+from tidycv.results.uncertainty.methods import check_method
+from tidycv.results.uncertainty.pairing import common_job, paired_means_on_halves, stack
+from tidycv.studies.halves import spread_between_halves
 from tidycv.studies.ranking import best_candidate, rank_candidates
 
 if TYPE_CHECKING:
@@ -31,19 +34,24 @@ _PLOTTED = ["model_1", "model_2", ".metric", "difference", ".lower", ".upper", "
 
 
 def compare(
-    results: Mapping[str, Run] | Run, metric: MetricsLike | None = None, *, level: float = 0.95
+    results: Mapping[str, Run] | Run,
+    metric: MetricsLike | None = None,
+    *,
+    level: float = 0.95,
+    method: Literal["conservative"] | None = None,
+    times: int = 50,
 ) -> pl.DataFrame:
-    """Whether one model really beats another, from runs on the same folds. Nothing is refitted.
+    """Whether one model really beats another, from runs on the same folds.
 
     Every model is scored again on the rows that all of them predicted, so none can win by
     dropping hard rows. The test is a paired t test whose standard error is the one that
     `conf_int()` uses for the design: Nadeau and Bengio's corrected one for folds, that of the
     rows' losses for leave-one-out, a paired bootstrap's for a test set, and the serial one for
-    time slices. Where none is valid, the limits and the p-value are null, with a note.
+    time slices. Where none is valid, the limits and the p-value are null, with a note. By default
+    nothing is refitted.
 
     The p-values have Holm's adjustment for the number of pairs, within each metric. The
     intervals do not, so with three models or more an interval can exclude 0 while p is large.
-    For single trees on repeated folds the test is too eager: up to 10% false positives at 5%.
 
     Parameters
     ----------
@@ -56,6 +64,11 @@ def compare(
         the first run's first. The first metric picks the best candidate.
     level
         The confidence level.
+    method
+        `"conservative"` takes the standard error from Nadeau and Bengio's conservative z, which
+        repeats every run on two disjoint halves of the data.
+    times
+        The pairs of halves, for `"conservative"`.
 
     Returns
     -------
@@ -75,9 +88,10 @@ def compare(
     >>> table["rows"][0], table["p.value"][0] < 0.001
     (333, True)
     """
-    level = check_level("level", level)
+    level, times = check_level("level", level), check_count("times", times)
+    check_choice("method", method, (None, "conservative"))
     if isinstance(results, Run):
-        return _compare_candidates(results, metric, level)
+        return _compare_candidates(results, metric, level, times if method else None)
     if not isinstance(results, Mapping):
         raise UsageError(
             "`results` must be a dict of results by name, or tuning results, "
@@ -93,7 +107,12 @@ def compare(
     metrics = resolve_metrics(list(runs.values()), metric)
     picks = [_best(run, metrics[0]) for run in runs.values()]
     job, ledger = rescore(*stack(job, list(runs.values()), picks), metrics)
-    table = _differences(job, ledger, list(runs), *np.triu_indices(len(runs), 1), level)
+    alone = [
+        evolve(run.job, candidates=(run.job.candidates[pick],))
+        for run, pick in zip(runs.values(), picks, strict=True)
+    ]
+    evidence = _evidence(job, ledger, alone, times if method else None)
+    table = _differences(job, ledger, evidence, list(runs), *np.triu_indices(len(runs), 1), level)
     if tuned := [name for name, run in runs.items() if run.job.tuned]:
         note(
             "selection-bias",
@@ -129,7 +148,9 @@ def _best(run: Run, metric: Metric) -> int:
     return best_candidate(*rescore(run.job, run.ledger, metric), 0)
 
 
-def _compare_candidates(run: Run, metric: MetricsLike | None, level: float) -> pl.DataFrame:
+def _compare_candidates(
+    run: Run, metric: MetricsLike | None, level: float, times: int | None
+) -> pl.DataFrame:
     if len(run.job.candidates) < 2:
         raise UsageError(
             "These results hold one model, so there is nothing to compare it with. Pass several "
@@ -139,13 +160,29 @@ def _compare_candidates(run: Run, metric: MetricsLike | None, level: float) -> p
     job, ledger = rescore(run.job, run.ledger, resolve_metrics([run], metric))
     best, others = best_candidate(job, ledger, 0), rank_candidates(job, ledger, 0)[1:]
     names = [candidate.config for candidate in job.candidates]
-    return _differences(job, ledger, names, others, np.full_like(others, best), level)
+    evidence = _evidence(job, ledger, [run.job], times)
+    return _differences(job, ledger, evidence, names, others, np.full_like(others, best), level)
+
+
+def _evidence(job: Job, ledger: Ledger, sources: list[Job], times: int | None) -> list[Evidence]:
+    """The design's own evidence or, given `times`, that of the `sources` run again on halves."""
+    if times is None:
+        return gather_evidence(job, ledger, np.arange(len(job.candidates)))
+    for source in sources:
+        check_method("compare", source, "conservative")
+    means = paired_means_on_halves(job, sources, times, draw_seed(job))
+    return [Evidence("folds", "conservative z", each, spread_between_halves) for each in means]
 
 
 def _differences(
-    job: Job, ledger: Ledger, names: list[str], first: Ints, second: Ints, level: float
+    job: Job,
+    ledger: Ledger,
+    evidence: list[Evidence],
+    names: list[str],
+    first: Ints,
+    second: Ints,
+    level: float,
 ) -> pl.DataFrame:
-    evidence = gather_evidence(job, ledger, np.arange(len(names)))
     scores, tables = fold_scores(job, ledger), []
     for index, metric in enumerate(job.metrics):
         gaps = _gaps(scores[:, :, index], first, second)

@@ -36,6 +36,10 @@ _BOOTSTRAP_ROWS = 5_000
 _BLOCKS, _UNITS_IN_A_BLOCK = 50, 10
 # With fewer units, too many draws have no spread to divide by.
 _FEWEST_STUDENTIZED = 5
+# Folds are small if they hold fewer groups than this, or under this share of their training rows.
+_FEW_GROUPS, _SMALL_SHARE = 10, 1 / 20
+# Repeats understate a tree's variance: they earn it no more degrees of freedom than ten folds.
+_MOST_TREE_SCORES = 10
 
 
 @frozen(eq=False)
@@ -44,6 +48,7 @@ class Evidence:
 
     The values are scores of folds or blocks, losses of rows, or scores of bootstrap draws.
     Losses have `weights`. Draws may also come `studentized`, for one candidate's own limits.
+    `thin` says that each value rests on few independent units, which biases and skews it.
     """
 
     kind: Kind
@@ -52,6 +57,7 @@ class Evidence:
     spread: Callable[[Floats], Spread]
     weights: Floats | None = None
     studentized: Floats | None = None
+    thin: bool = False
 
 
 def gather_evidence(
@@ -59,11 +65,11 @@ def gather_evidence(
 ) -> list[Evidence]:
     """The evidence about each metric of the run, for these candidates."""
     if not job.pooled and not is_holdout(job):
-        method, spread = _fold_rule(job)
-        scores = fold_scores(job, ledger)[candidates]
-        return [Evidence("folds", method, each, spread) for each in scores.transpose(2, 0, 1)]
-    if _is_unstable(job):
-        # Its t on row losses covered about 80% of the time.
+        method, spread, thin = _fold_rule(job)
+        scores = fold_scores(job, ledger)[candidates].transpose(2, 0, 1)
+        return [Evidence("folds", method, each, spread, thin=thin) for each in scores]
+    if job.pooled and not is_ordered(job) and _has_tree(job):
+        # Its rows' losses all hang on the same splits: their t covered about 80% of the time.
         return [_nothing("a tree needs v-fold resamples", len(candidates))] * len(job.metrics)
     if ledger.predictions is None:
         return [_nothing("predictions were not saved", len(candidates))] * len(job.metrics)
@@ -92,10 +98,9 @@ def is_ordered(job: Job) -> bool:
     return job.resamples.design == "time" or job.resamples.ordered
 
 
-def _is_unstable(job: Job) -> bool:
-    """Whether this is leave-one-out of a tree, whose rows' losses all hang on the same splits."""
-    models = {candidate.plan.spec.model for candidate in job.candidates}
-    return job.pooled and not is_ordered(job) and "decision_tree" in models
+def _has_tree(job: Job) -> bool:
+    """Whether a single tree is among the models. A few rows can change all of its splits."""
+    return any(candidate.plan.spec.model == "decision_tree" for candidate in job.candidates)
 
 
 def draw_seed(job: Job) -> int:
@@ -129,9 +134,10 @@ def _no_spread(values: Floats) -> Spread:
     return Spread(np.full(len(values), np.nan), np.nan)
 
 
-def _fold_rule(job: Job) -> tuple[str, Callable[[Floats], Spread]]:
+def _fold_rule(job: Job) -> tuple[str, Callable[[Floats], Spread], bool]:
+    """The method's name, its rule, and whether the folds are thin."""
     if job.resamples.design == "time":
-        return _serial_rule(job, len(job.folds))
+        return *_serial_rule(job, len(job.folds)), True
     folds, counts, honest = job.folds, job.frequency_weights, honest_folds(job)
     if counts is None:
         total, tested, trained = folds.n_rows, folds.assessment_sizes, folds.analysis_sizes
@@ -144,7 +150,12 @@ def _fold_rule(job: Job) -> tuple[str, Callable[[Floats], Spread]]:
     # A bootstrap's copies are no new information: it trains on the rows that it does not hold out.
     ratio = tested[honest].sum() / np.minimum(trained, total - tested)[honest].sum()
     units = total if job.task.units is None else np.count_nonzero(np.bincount(job.task.units))
-    return "corrected t", partial(corrected_spread, ratio=ratio, units=float(units))
+    few_groups = job.task.units is not None and units * ratio / (1 + ratio) < _FEW_GROUPS - 0.5
+    thin = bool(few_groups or ratio < _SMALL_SHARE)
+    most = max(_MOST_TREE_SCORES, len(folds) // job.resamples.repeats)
+    capped = _has_tree(job) and most < min(len(folds), units)
+    rule = partial(corrected_spread, ratio=ratio, units=float(most if capped else units))
+    return "corrected t, widened" if thin or capped else "corrected t", rule, thin
 
 
 def _serial_rule(job: Job, length: int) -> tuple[str, Callable[[Floats], Spread]]:
@@ -180,14 +191,14 @@ def _from_bootstrap(job: Job, sample: Sample) -> list[Evidence]:
     ]
     size = sample.size
     spread = partial(_scaled_spread, factor=size / (size - 1), freedom=size - 1)
-    found = []
+    found, thin = [], _unit(job) != "row" and size < _FEW_GROUPS
     for metric, scores in zip(job.metrics, zip(*batches, strict=True), strict=True):
         name, studentized = "bootstrap", None
         if metric.kind == "numeric" and metric.losses is not None and size >= _FEWEST_STUDENTIZED:
             name = "bootstrap t"
             studentized = sample.studentized(metric, _BOOTSTRAP_TIMES, draw_seed(job))
         method = f"{name} of test {_unit(job)}s"
-        found.append(Evidence("draws", method, np.hstack(scores), spread, None, studentized))
+        found.append(Evidence("draws", method, np.hstack(scores), spread, None, studentized, thin))
     return found
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,6 @@ from attrs import frozen
 
 from tidycv.arguments import check_choice, check_count, check_level
 from tidycv.arrays import Floats, Ints
-from tidycv.errors import UsageError
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import Ledger
 from tidycv.evaluation.scoring import common_rows
@@ -21,15 +20,11 @@ from tidycv.inference.draws import expanded_tail, percentile_limits
 from tidycv.inference.spread import Spread
 from tidycv.metrics import Metric
 from tidycv.results.base import Run, table_of
-from tidycv.results.uncertainty.evidence import (
-    Evidence,
-    draw_seed,
-    gather_evidence,
-    is_holdout,
-    is_ordered,
-)
+from tidycv.results.uncertainty.evidence import Evidence, draw_seed, gather_evidence
+from tidycv.results.uncertainty.methods import check_method
 from tidycv.results.uncertainty.sample import held_out_sample, is_binary_auc
-from tidycv.studies.halves import errors_from_halves
+from tidycv.results.uncertainty.widening import is_skewed, on_log_scale, pooling_gaps, widened
+from tidycv.studies.halves import means_on_halves, spread_between_halves
 from tidycv.studies.nested_interval import nested_spreads
 
 Method = Literal["bootstrap", "conservative", "ledell", "nested"]
@@ -63,6 +58,12 @@ class Intervals(Run):
           Nadeau and Bengio's standard error, sqrt((1/J + n_test/n_train) s^2) over J scores. A
           bootstrap's n_train is its distinct rows. The interval is for the expected score of a
           model fitted to as much data as a fold has. With a single repeat it errs on the wide side.
+        - "corrected t, widened", where that formula alone is too narrow. A fold's score is biased
+          and skewed if it holds under 10 groups, or under a twentieth as many rows as it trains
+          on. The limits then stretch by the gap to the score of the pooled predictions, if those
+          were saved, and the upper limit of a loss such as `rmse` is set on the log scale. On
+          repeated folds, a `decision_tree` gets only the degrees of freedom of 10 folds, or of one
+          repeat if that has more.
         - "t on row losses", for leave-one-out, if the metric is a mean of losses or the root of
           one. It ignores the overlap of the training sets, so it is narrow for unstable models. A
           `decision_tree` gets none: use `method="nested"` or v-fold resamples.
@@ -70,10 +71,11 @@ class Intervals(Run):
           percentiles widened for small samples. A regression's skewed losses, as for `rmse`, get
           the studentized "bootstrap t". It is for the score of the one fitted model. Past
           5,000 rows, "t on blocks of test rows" measures the same spread from 50 random blocks.
-          A time split draws periods of consecutive rows, in place of rows.
+          A time split draws periods of consecutive rows, in place of rows. With under 10 groups
+          or periods, a loss's upper limit is at least that of a t interval on the log scale.
         - "serial t", for time designs: the equal-weighted cosine estimator over the slices, which
-          allows for dependence and overlap. It assumes that performance does not drift. It is
-          too narrow for a short series: on 100 rows it covered about 80% of the time.
+          allows for dependence and overlap. It is widened as for small folds, and assumes that
+          performance does not drift.
         - "none", with the reason and null limits, where no method is valid.
 
         Groups are the unit wherever the resamples have them. Frequency weights count as repeated
@@ -111,10 +113,7 @@ class Intervals(Run):
         """
         level, times = check_level("level", level), check_count("times", times)
         if method is not None:
-            _check_method(
-                self.job,
-                check_choice("method", method, ("bootstrap", "conservative", "ledell", "nested")),
-            )
+            check_method("conf_int", self.job, check_choice("method", method, get_args(Method)))
         return self._intervals(np.arange(len(self.job.candidates)), level, method, times)
 
     def _intervals(
@@ -123,17 +122,21 @@ class Intervals(Run):
         job, ledger = self.job, self.ledger
         means = summarise(job, ledger).mean[chosen].T
         evidence = gather_evidence(job, ledger, chosen, always_bootstrap=method == "bootstrap")
-        found = [_default(*each, level) for each in zip(job.metrics, evidence, means, strict=True)]
+        gaps = np.zeros_like(means)
+        if any(each.thin and each.kind == "folds" for each in evidence):
+            gaps = pooling_gaps(job, ledger, chosen, means)
+        parts = zip(job.metrics, evidence, means, gaps, strict=True)
+        found = [_default(*each, level) for each in parts]
         if method == "ledell":
             limits = _ledell_spread(job, ledger, chosen).limits
             for index, metric in enumerate(job.metrics):
                 if is_binary_auc(metric, job.task.outcome):
                     found[index] = _Found(means[index], *limits(means[index], level), "LeDell")
         elif method == "conservative":
-            errors = errors_from_halves(job, times, draw_seed(job))[chosen].T
+            halves = means_on_halves(job, times, draw_seed(job))[:, chosen]
             found = [
-                _Found(mean, *Spread(error, np.inf).limits(mean, level), "conservative z")
-                for mean, error in zip(means, errors, strict=True)
+                _Found(mean, *spread_between_halves(each).limits(mean, level), "conservative z")
+                for mean, each in zip(means, halves, strict=True)
             ]
         elif method == "nested":
             for index, (centre, spread) in nested_spreads(job, times, draw_seed(job)).items():
@@ -172,20 +175,26 @@ def _label(method: str, estimate: float, lower: float, upper: float) -> str:
     return f"{method} (too narrow: no variation)" if upper - lower <= 1e-13 * abs(upper) else method
 
 
-def _default(metric: Metric, evidence: Evidence, means: Floats, level: float) -> _Found:
+def _default(
+    metric: Metric, evidence: Evidence, means: Floats, gaps: Floats, level: float
+) -> _Found:
     spread = evidence.spread(evidence.values)
     if evidence.kind == "losses":
         centre = np.average(evidence.values, axis=1, weights=evidence.weights)
         found = _of_mean_loss(metric, centre, spread, level, evidence.method)
         return _Found(means, found.lower, found.upper, found.method)
-    if evidence.studentized is not None:
-        return _Found(
-            means, *percentile_limits(evidence.studentized, (1 - level) / 2), evidence.method
-        )
+    limits = spread.limits(means, level)
     if evidence.kind == "draws":
-        tail = expanded_tail(level, float(np.max(spread.freedom)) + 1)
-        return _Found(means, *percentile_limits(evidence.values, tail), evidence.method)
-    return _Found(means, *spread.limits(means, level), evidence.method)
+        draws, tail = evidence.studentized, (1 - level) / 2
+        if draws is None:
+            draws, tail = evidence.values, expanded_tail(level, float(np.max(spread.freedom)) + 1)
+        lower, upper = percentile_limits(draws, tail)
+        if evidence.thin and is_skewed(metric):
+            upper = np.maximum(upper, on_log_scale(means, limits[1]))
+        limits = lower, upper
+    elif evidence.thin:
+        limits = widened(metric, means, limits, gaps)
+    return _Found(means, *limits, evidence.method)
 
 
 def _of_mean_loss(
@@ -213,28 +222,3 @@ def _ledell_spread(job: Job, ledger: Ledger, chosen: Ints) -> Spread:
                 is_event, score, sample.folds, sample.weights, sample.clusters
             )
     return Spread(errors, np.inf)
-
-
-def _check_method(job: Job, method: str) -> None:
-    """Refuse a method that does not suit the run, before any work."""
-    need = None
-    if method == "bootstrap":
-        need = None if is_holdout(job) else "one test set, as from last_fit() or validation_set()"
-    elif is_ordered(job):
-        need = "rows in no time order"
-    elif method == "ledell":
-        if not any(is_binary_auc(metric, job.task.outcome) for metric in job.metrics):
-            need = "roc_auc among the metrics, and an outcome with two classes"
-        elif job.pooled:
-            need = "folds of more than one row, as from vfold_cv()"
-    elif is_holdout(job) or any(each.plan.tunables() for each in job.candidates):
-        need = "the results of fit_resamples() or tune_grid() on several folds"
-    elif method == "conservative":
-        need = "folds of more than one row, as from vfold_cv()" if job.pooled else None
-    elif all(metric.losses is None for metric in job.metrics):
-        need = "a metric that is a mean of row losses, such as rmse, accuracy or brier_class"
-    if need is not None:
-        raise UsageError(
-            f"conf_int(method={method!r}) needs {need}. Leave `method` out for the interval that "
-            "suits this run."
-        )

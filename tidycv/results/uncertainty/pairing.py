@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from attrs import evolve
 
-from tidycv.arrays import Ints
+from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError, UsageError, listing
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import Ledger
-from tidycv.evaluation.summary import saved_predictions
+from tidycv.evaluation.summary import rescore, saved_predictions
 from tidycv.fitting.task import Task
 from tidycv.folds import Folds
 from tidycv.frames import unnamed
+from tidycv.inference.spread import known_mean
 from tidycv.results.base import Run
+from tidycv.studies.halves import runs_on_halves
 
 
 def common_job(jobs: Mapping[str, Job]) -> Job:
@@ -64,6 +67,25 @@ def stack(job: Job, runs: Sequence[Run], picks: Sequence[int]) -> tuple[Job, Led
     )
     candidates = tuple(run.job.candidates[pick] for run, pick in pairs)
     return evolve(job, tuned=False, candidates=candidates), ledger
+
+
+def paired_means_on_halves(job: Job, sources: Sequence[Job], times: int, seed: int) -> Floats:
+    """Mean scores by metric, candidate and half, on the rows that all candidates predicted."""
+    jobs = [
+        evolve(each, metrics=()).with_control(save_pred=True, extract=None, progress=False)
+        for each in sources
+    ]
+    means = np.full((len(job.metrics), len(job.candidates), 2 * times), np.nan)
+    for half, runs in enumerate(runs_on_halves(job, jobs, times, seed)):
+        if not runs:
+            continue
+        paired, ledger = evolve(job, folds=runs[0][0].folds), runs[0][1]
+        # A half in which the models share no row says nothing.
+        with suppress(DataError):
+            if len(runs) > 1:
+                paired, ledger = stack(paired, [Run(*run) for run in runs], [0] * len(runs))
+            means[:, :, half] = known_mean(rescore(paired, ledger, job.metrics)[1].scores, 1).T
+    return means
 
 
 def _alignment(wanted: Folds, given: Folds) -> Ints | slice:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import polars as pl
 from attrs import evolve, frozen
@@ -183,9 +183,16 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
         name, _ = self._order(metric, best=True)[0]
         return self._comparable()[name].fit_best(metric)
 
-    def compare(self, metric: MetricsLike | None = None, *, level: float = 0.95) -> pl.DataFrame:
+    def compare(
+        self,
+        metric: MetricsLike | None = None,
+        *,
+        level: float = 0.95,
+        method: Literal["conservative"] | None = None,
+        times: int = 50,
+    ) -> pl.DataFrame:
         """Paired differences between the workflows, as `tidycv.compare` gives them."""
-        return compare(self, metric, level=level)
+        return compare(self, metric, level=level, method=method, times=times)
 
     def autoplot(
         self,

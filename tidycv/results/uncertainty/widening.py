@@ -1,0 +1,53 @@
+"""Wider limits for scores that each rest on a few rows or groups.
+
+Such scores are biased: the mean of small folds' rmse is too low, and of their rsq too high. They
+are also skewed, since a sample that misses the large errors has a small spread as well.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tidycv.arrays import Floats, Ints
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.ledger import Ledger
+from tidycv.metrics import Metric
+from tidycv.results.uncertainty.sample import held_out_sample, shared_entries
+
+
+def pooling_gaps(job: Job, ledger: Ledger, candidates: Ints, means: Floats) -> Floats:
+    """How far the score of all held-out rows together lies from `means[metric, candidate]`."""
+    gaps = np.zeros_like(means)
+    if ledger.predictions is None or not (keep := shared_entries(job, ledger.predictions)).any():
+        return gaps
+    sample = held_out_sample(job, ledger, candidates, keep)
+    weights = None if job.task.weights is None else sample.weights
+    for index, metric in enumerate(job.metrics):
+        # A user's metric may be a total, which grows with the rows.
+        if metric.source is not None:
+            pooled = sample.score(metric, sample.estimates(metric), None, weights)
+            gaps[index] = np.where(sample.live, np.nan_to_num(pooled - means[index]), 0)
+    return gaps
+
+
+def widened(
+    metric: Metric, mean: Floats, limits: tuple[Floats, Floats], gap: Floats
+) -> tuple[Floats, Floats]:
+    """Limits about `mean`, stretched to serve for `mean + gap` too."""
+    lower, upper = limits
+    if is_skewed(metric):
+        upper = on_log_scale(mean, upper) * (1 + np.maximum(gap, 0) / np.where(mean > 0, mean, 1))
+    else:
+        upper = upper + np.maximum(gap, 0)
+    return lower + np.minimum(gap, 0), upper
+
+
+def is_skewed(metric: Metric) -> bool:
+    """Whether it averages losses that have a floor at zero and no ceiling."""
+    return metric.losses is not None and metric.bounds == (0, np.inf)
+
+
+def on_log_scale(mean: Floats, upper: Floats) -> Floats:
+    """An upper t limit, had the standard error been taken as a share of the mean."""
+    with np.errstate(all="ignore"):
+        return np.where(mean > 0, mean * np.exp(upper / mean - 1), upper)
