@@ -9,10 +9,11 @@ from attrs import evolve
 
 from tidycv.engines.contract import Setting
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear import GlmEngine, LmEngine, products
+from tidycv.engines.linear import GlmEngine, LmEngine, cholesky, dealing, newton, products
 from tidycv.errors import TidycvError
 from tidycv.folds import Folds
 from tidycv.notes import collecting
+from tidycv.pieces import lending
 
 ENGINES = {"lm": LmEngine(), "binomial": GlmEngine("binomial"), "poisson": GlmEngine("poisson")}
 EASY = ["plain", "shifted", "weights", "zero weights", "offset", "no intercept", "no columns"]
@@ -135,14 +136,31 @@ def test_column_subsets(model, scheme):
     assert not vouched[4:].any()
 
 
+@pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.parametrize("scheme", SCHEMES[:4])
 @pytest.mark.parametrize("model", ENGINES)
-def test_rows_dealt_from_several_runs(model, scheme, monkeypatch):
-    monkeypatch.setattr(products, "_RUN_CELLS", 1)
-    monkeypatch.setattr(products, "_BATCH_CELLS", 20_000)
-    rng = np.random.default_rng(2)
+def test_rows_in_several_runs_give_the_same_bits_on_any_threads(model, scheme, wide, monkeypatch):
+    monkeypatch.setattr(dealing, "_RUN_CELLS", 1)
+    monkeypatch.setattr(dealing, "_BATCH_CELLS", 20_000)
+    monkeypatch.setattr(products, "_WIDE", 1 if wide else 9)
+    monkeypatch.setattr(newton, "_KEPT_CELLS", 1 if wide else 10**6)
+    rng, engine = np.random.default_rng(2), ENGINES[model]
     data = make_data(model, "zero weights", rng, n=8500)
-    assert check_cross(ENGINES[model], data, make_folds(scheme, len(data), rng)).all()
+    folds = make_folds(scheme, len(data), rng)
+    assert check_cross(engine, data, folds).all()
+    alone = engine.cross_predict(data, folds, [Setting({})])
+    with lending(3):
+        shared = engine.cross_predict(data, folds, [Setting({})])
+    np.testing.assert_array_equal(shared.values, alone.values)
+
+
+@pytest.mark.parametrize("design", EASY + HARD)
+@pytest.mark.parametrize("model", ENGINES)
+def test_the_methods_for_many_columns_equal_fit(model, design, monkeypatch):
+    monkeypatch.setattr(products, "_WIDE", 0)
+    monkeypatch.setattr(cholesky, "_LARGE", 0)
+    monkeypatch.setattr(newton, "_MANY_COEFFICIENTS", 0)
+    test_cross_predict_equals_fit(model, design)
 
 
 def test_a_warm_start_from_a_sample_of_many_rows():

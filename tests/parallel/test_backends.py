@@ -195,3 +195,18 @@ assert blas_threads(None) == {usual[0]["num_threads"]}
 def test_progress_must_be_a_flag():
     with pytest.raises(tc.UsageError, match="progress"):
         tc.control_resamples(progress="yes")
+
+
+@pytest.mark.parametrize("spec", [tc.linear_reg(), tc.logistic_reg()])
+def test_a_wide_design_gives_the_same_bits_on_any_threads_and_leaves_none(spec):
+    rng = np.random.default_rng(0)
+    data = pl.DataFrame(rng.normal(size=(3000, 140))).with_columns(y=rng.integers(2, size=3000))
+    folds, before = tc.vfold_cv(data, 3, seed=1), threading.active_count()
+    first, *others = (
+        tc.workflow("y ~ .", spec)
+        .fit_resamples(folds, control=tc.control_resamples(n_jobs=n_jobs))
+        .collect_predictions()
+        for n_jobs in (1, 3, None)
+    )
+    assert all(first.equals(other) for other in others)
+    assert threading.active_count() == before

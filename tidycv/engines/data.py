@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from typing import Literal
 
-import numpy as np
 from attrs import evolve, frozen
 
 from tidycv.arrays import Floats, Ints
 
 Mode = Literal["regression", "classification"]
 WeightKind = Literal["frequency", "precision", "sampling"]
+
+
+def gather_rows(x: Floats, rows: Ints) -> Floats:
+    """These rows of a matrix, read in its own memory order."""
+    return x.T.take(rows, axis=1).T if x.flags.f_contiguous else x.take(rows, axis=0)
 
 
 @frozen(eq=False, kw_only=True)
@@ -52,10 +56,9 @@ class ModelData:
         def pick(values: Floats | None) -> Floats | None:
             return None if values is None else values[rows]
 
-        by_column = self.x.flags.f_contiguous
         return evolve(
             self,
-            x=np.take(self.x.T, rows, axis=1).T if by_column else np.take(self.x, rows, axis=0),
+            x=gather_rows(self.x, rows),
             y=self.y[rows] if len(self.y) else self.y,
             offset=pick(self.offset),
             trials=pick(self.trials),

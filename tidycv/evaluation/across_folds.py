@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from tidycv.engines.contract import Engine, Setting
+from tidycv.engines.data import ModelData
 from tidycv.errors import TidycvError
 from tidycv.evaluation.branches import Branch, nested_columns, sharing_a_fit
 from tidycv.evaluation.imputed import fills_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger
+from tidycv.evaluation.workers.choice import choose
+from tidycv.evaluation.workers.native_threads import one_native_thread
+from tidycv.evaluation.workers.pace import cores
+from tidycv.pieces import lending
+
+_LARGE_CELLS, _LARGE_COLUMNS = 2**22, 100
+# More would mostly wait for Python's lock or for memory.
+_MOST_THREADS = 8
 
 
 def predict_across_folds(
@@ -37,12 +47,13 @@ def predict_across_folds(
     except TidycvError:
         return
     data, learnable = shared.with_zero_weights(), shared.have_all_cells(folds)
-    if shared.imputed:
-        fills, learned = fills_of(shared.imputed, job, numbers)
-        found = engine.cross_predict_filled(data, folds, settings[0].args, fills)
-        learnable &= learned
-    else:
-        found = engine.cross_predict(data, folds, settings)
+    with _cores_for(job, data):
+        if shared.imputed:
+            fills, learned = fills_of(shared.imputed, job, numbers)
+            found = engine.cross_predict_filled(data, folds, settings[0].args, fills)
+            learnable &= learned
+        else:
+            found = engine.cross_predict(data, folds, settings)
     if found is None:
         return
 
@@ -59,3 +70,15 @@ def predict_across_folds(
                 window[index, ~np.repeat(answered, folds.assessment_sizes)] = np.nan
             ledger.fitted[index, span] = counts * answered
             ledger.status[index, span] = DONE * answered
+
+
+@contextmanager
+def _cores_for(job: Job, data: ModelData) -> Iterator[None]:
+    """On a large design, threads that each take whole pieces of the work do better than BLAS's."""
+    if data.x.size < _LARGE_CELLS and len(data.names) < _LARGE_COLUMNS:
+        yield
+        return
+    choice = choose(job.control.n_jobs, releases_gil=True)
+    threads = cores() if choice.place == "measured" else max(choice.workers, 1)
+    with one_native_thread(), lending(min(threads, _MOST_THREADS)):
+        yield

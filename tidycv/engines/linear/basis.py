@@ -8,6 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
+from tidycv.engines.data import gather_rows
 
 # Half a megabyte of doubles stays in a core's own cache.
 BLOCK_CELLS = 2**16
@@ -60,9 +61,9 @@ class Basis:
         chosen = positions[int(self.intercept) :] - self.intercept
         return Basis(self.columns[chosen], self.centre[chosen], self.intercept)
 
-    def block(self, x: Floats, rows: slice, spare: int = 0) -> Floats:
+    def block(self, x: Floats, rows: slice | Ints, spare: int = 0) -> Floats:
         """A new array with a line for each coefficient, then `spare` lines left unset."""
-        source = x[rows].T
+        source = (x[rows] if isinstance(rows, slice) else gather_rows(x, rows)).T
         if len(self.columns) < len(source):
             source = source[self.columns]
         block = np.empty((self.size + spare, source.shape[1]))

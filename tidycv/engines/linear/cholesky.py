@@ -8,12 +8,14 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.least_squares import LM_TOLERANCE
 
 # Rounding errors grow with the variance inflation: this leaves about ten digits.
 _MOST_INFLATION = 1e6
 _RIDGE = 1e-10
+# From here LAPACK's own routines, at five times numpy's speed, repay importing SciPy.
+_LARGE = 128
 
 
 @frozen(eq=False)
@@ -32,8 +34,7 @@ class Factors:
         """`centre` is what was taken from each column, if the first column is the intercept."""
         squares = products.diagonal(axis1=1, axis2=2)
         try:
-            lower = np.linalg.cholesky(products)
-            inverse = _invert_lower(lower)
+            inverse = _inverse_factors(products)
         except np.linalg.LinAlgError:
             return cls._of_sound_part(products, centre)
         raw = squares
@@ -41,7 +42,7 @@ class Factors:
             raw = squares + centre * (2 * products[:, 0] + centre * squares[:, :1])
         nearness = (2 * LM_TOLERANCE) ** 2 * raw * inverse.diagonal(axis1=1, axis2=2) ** 2
         # The sum of the variance inflation factors of each run of leading columns.
-        inflation = np.cumsum((inverse * inverse) @ squares[:, :, None], axis=1)[:, :, 0]
+        inflation = np.einsum("fij,fij,fj->fi", inverse, inverse, squares.copy()).cumsum(axis=1)
         inflation /= _MOST_INFLATION
         inflation[squares > 1e280] = np.inf
         strain = np.zeros((len(products), products.shape[1] + 1))
@@ -56,7 +57,7 @@ class Factors:
         scaled = products / lengths[:, :, None] / lengths[:, None, :]
         sound = np.logical_and.accumulate((lengths > 1e-140) & (lengths < 1e140), axis=1)
         scaled = np.where(sound[:, :, None] & sound[:, None, :], scaled, identity)
-        inverse = _invert_lower(np.linalg.cholesky(scaled + _RIDGE * identity))
+        inverse = _inverse_factors(scaled + _RIDGE * identity)
         sound &= np.cumsum((inverse * inverse).sum(axis=2), axis=1) < _MOST_INFLATION
         both = sound[:, :, None] & sound[:, None, :]
         factors = cls.of(np.where(both, products, identity), centre)
@@ -66,6 +67,33 @@ class Factors:
     def solve(self, right: Floats) -> Floats:
         """A solution for each fit, from a right-hand side for each."""
         return ((self.inverse @ right[:, :, None]).transpose(0, 2, 1) @ self.inverse)[:, 0]
+
+    def solve_one(self, right: Floats, fit: int = 0) -> Floats:
+        """The solution for one of the fits."""
+        return (self.inverse[fit] @ right) @ self.inverse[fit]
+
+    def __getitem__(self, fits: Ints) -> Factors:
+        """The factors of some fits, which ascend. All of them need no copy."""
+        return (
+            self
+            if len(fits) == len(self.inverse)
+            else Factors(self.inverse[fits], self.strain[fits])
+        )
+
+
+def _inverse_factors(products: Floats) -> Floats:
+    if products.shape[1] < _LARGE:
+        return _invert_lower(np.linalg.cholesky(products))
+    from scipy.linalg import lapack
+
+    inverses = np.array(products, order="C")
+    for matrix in inverses:
+        # In place: to LAPACK, the transposed lower triangle is an upper one.
+        _, failed = lapack.dpotrf(matrix.T, overwrite_a=1)
+        if failed:
+            raise np.linalg.LinAlgError
+        lapack.dtrtri(matrix.T, overwrite_c=1)
+    return inverses
 
 
 def _invert_lower(lower: NDArray[Any]) -> NDArray[Any]:

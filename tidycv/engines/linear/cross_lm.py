@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from attrs import frozen
@@ -28,12 +29,18 @@ class _Chain:
 
     def factor(self, basis: Basis, products: Floats) -> tuple[Factors, Floats]:
         """The factors, and the response's coordinate along each orthonormal column."""
-        own = products.take(self.positions, axis=1)
         centre = basis.shifts()
         factors = Factors.of(
-            own.take(self.positions, axis=2), None if centre is None else centre[self.positions]
+            products[:, self.index][:, :, self.index],
+            None if centre is None else centre[self.index],
         )
-        return factors, factors.inverse @ own[:, :, -1:]
+        return factors, factors.inverse @ products[:, self.index, -1:]
+
+    @cached_property
+    def index(self) -> slice | Ints:
+        """The positions, as a slice where that can spare a copy."""
+        count = len(self.positions)
+        return slice(count) if self.positions.tolist() == list(range(count)) else self.positions
 
     @property
     def uses(self) -> Floats:
@@ -51,7 +58,7 @@ def predict_lm(train: ModelData, new: ModelData) -> Floats | None:
     factors = Factors.of(products[:, :-1, :-1], regression.basis.shifts())
     if not (factors.strain[0, -1] < 1 and products[0, -1, -1] < 1e280):
         return None
-    coefficients = factors.solve(products[:, :-1, -1])[0]
+    coefficients = factors.solve_one(products[0, :-1, -1])
     return regression.basis.combine(new.x, coefficients, new.offset) + level
 
 

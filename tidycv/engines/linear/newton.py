@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, reduce
 
 import numpy as np
 from attrs import frozen
@@ -11,10 +11,15 @@ from attrs import frozen
 from tidycv.arrays import Floats
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.dealing import runs
+from tidycv.engines.linear.products import squared
 from tidycv.engines.linear.sparse import Sparse, sparse_gram
+from tidycv.pieces import each_piece
 
 _MOST_STEPS = 25
-_KEPT_CELLS = 2**23
+_KEPT_CELLS, _REACH_CELLS = 2**23, 2**18
+# From here, a curvature costs more than the many steps that it would save.
+_MANY_COEFFICIENTS = 64
 
 
 @frozen(eq=False)
@@ -33,21 +38,35 @@ class Counts:
         sparse = None if self.sparse is None else self.sparse[rows]
         return Counts(self.basis, self.x[rows], self.y[rows], offset, self.is_logit, sparse)
 
-    def blocks(self) -> Iterable[tuple[slice, Floats]]:
-        """The rows, with a line for each coefficient. Unless they are many, they are cut once."""
+    def over_blocks(self, work: Callable[[slice, Floats], Floats]) -> Iterator[Floats]:
+        """`work` on each run of rows, and its block with a line for each coefficient."""
         if self.sparse is not None:
-            return [(slice(None), self.sparse.T)]
-        return self._kept_blocks if self.x.size <= _KEPT_CELLS else self.basis.blocks(self.x)
+            return iter([work(slice(None), self.sparse.T)])
+        if self.x.size <= _KEPT_CELLS:
+            return each_piece(lambda kept: work(*kept), self._kept_blocks)
+        pieces = runs(*self.x.shape)
+        return each_piece(lambda rows: work(rows, self.basis.block(self.x, rows)), pieces)
 
     @cached_property
     def _kept_blocks(self) -> list[tuple[slice, Floats]]:
-        return list(self.basis.blocks(self.x))
+        whole = self.basis.block(self.x, slice(None))
+        return [(rows, whole[:, rows]) for rows in runs(*self.x.shape)]
+
+    @property
+    def favours_secants(self) -> bool:
+        return self.basis.size >= _MANY_COEFFICIENTS
 
     def reach(self) -> Floats:
         """The most that a unit change in each coefficient can move a linear predictor."""
-        centre = self.basis.centre
-        furthest = np.maximum(self.x.max(axis=0) - centre, centre - self.x.min(axis=0))
-        return np.concatenate([[1.0] * self.basis.intercept, furthest])
+        x, centre = self.x, self.basis.centre
+
+        def furthest(columns: slice) -> Floats:
+            own = x[:, columns]
+            return np.maximum(own.max(axis=0) - centre[columns], centre[columns] - own.min(axis=0))
+
+        step = max(_REACH_CELLS // len(x), 1)
+        pieces = [slice(start, start + step) for start in range(0, x.shape[1], step)]
+        return np.concatenate([[1.0] * self.basis.intercept, *each_piece(furthest, pieces)])
 
     def to_mean(self, eta: Floats) -> Floats:
         """Turn linear predictors into means, in place."""
@@ -77,34 +96,18 @@ class Counts:
 
         Under separation some row's predictor keeps moving by 1 a step, so there is no answer.
         """
-        basis = self.basis
-
-        def along(coefficients: Floats) -> Floats:
-            return np.concatenate([coefficients @ block for _, block in self.blocks()])
-
-        coefficients, fitted = start, weights > 0
-        eta = along(start) if self.offset is None else along(start) + self.offset
+        coefficients, fitted, eta = start, weights > 0, self.predictors(start)
         # How far the predictors have moved since the curvature was last computed.
         # A rough answer can make do with an older one.
         drift, stale = np.inf, max(0.05, 30 * tolerance**0.5)
         for _ in range(_MOST_STEPS):
             mean = self.to_mean(np.where(fitted, eta, 0.0))
-            residuals, score = weights * (self.y - mean), np.zeros(basis.size)
-            roots = np.sqrt(weights * self.variance(mean)) if drift > stale else None
-            curvature = np.zeros((basis.size, basis.size))
-            for rows, block in self.blocks():
-                score += block @ residuals[rows]
-                if roots is not None and self.sparse is not None:
-                    curvature += sparse_gram(block.T, roots[rows] ** 2)
-                elif roots is not None:
-                    scaled = block * roots[rows]
-                    curvature += scaled @ scaled.T
-            if roots is not None:
-                factors, drift = Factors.of(curvature[None], basis.shifts()), 0.0
+            if drift > stale:
+                factors, drift = self.factor(weights * self.variance(mean)), 0.0
                 if not factors.strain[0, -1] < 1:
                     return None
-            change = factors.solve(score[None])[0]
-            moves = along(change)
+            change = factors.solve_one(self.score(weights * (self.y - mean)))
+            moves = self.along(change)
             size = np.abs(moves).max()
             if not np.isfinite(size):
                 return None
@@ -115,3 +118,31 @@ class Counts:
             if size * drift < tolerance:
                 return coefficients
         return None
+
+    def along(self, change: Floats) -> Floats:
+        """How far this change in the coefficients moves each linear predictor."""
+        return np.concatenate(list(self.over_blocks(lambda _, block: change @ block)))
+
+    def predictors(self, coefficients: Floats) -> Floats:
+        eta = self.along(coefficients)
+        return eta if self.offset is None else eta + self.offset
+
+    def score(self, residuals: Floats) -> Floats:
+        return reduce(np.add, self.over_blocks(lambda rows, block: block @ residuals[rows]))
+
+    def diagonal(self, weights: Floats) -> Floats:
+        """Each column's weighted sum of squares."""
+        if self.sparse is not None:
+            return weights @ self.sparse**2
+        parts = self.over_blocks(lambda rows, x: np.einsum("ij,ij,j->i", x, x, weights[rows]))
+        return reduce(np.add, parts)
+
+    def factor(self, variances: Floats) -> Factors:
+        """The factor of the curvature, where the rows have these weighted variances."""
+        if self.sparse is not None:
+            curvature = sparse_gram(self.sparse, variances)
+        else:
+            roots = np.sqrt(variances)
+            parts = self.over_blocks(lambda rows, block: squared(block * roots[rows]))
+            curvature = reduce(np.add, parts)
+        return Factors.of(curvature[None], self.basis.shifts())

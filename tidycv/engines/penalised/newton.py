@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
+from functools import partial
 
 import numpy as np
 
 from tidycv.arrays import Floats, Ints
+from tidycv.engines.linear.secants import Secants, remember, secant_step
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.quadratic import RIDGE_FLOOR, Quadratic
 from tidycv.limits import DESIGN_BYTES, check_limit
@@ -124,13 +126,14 @@ class Descent:
 
         coef = self.coef[:, self._columns].ravel()
         objective, previous, converged = self.current.loss + cost(coef), np.inf, False
-        secants: list[tuple[Floats, Floats]] = []
+        secants: Secants = []
         for _ in range(_MOST_STEPS):
             fresh = self._quadratic is None
             quadratic = self._quadratic or self.refresh()
             gradient = self._gradient
             if l1 == 0:
-                step = _secant_step(quadratic, l2, gradient - ridge * coef, secants)
+                solve = partial(quadratic.minimise, l1=0, l2=l2, start=coef)
+                step = secant_step(solve, gradient - ridge * coef, secants)
             else:
                 linear = gradient + quadratic.gram @ coef
                 step = quadratic.minimise(linear, l1, l2, coef) - coef
@@ -149,25 +152,11 @@ class Descent:
             self._gradient = (trial.residual @ self._working.T).ravel()
             if converged := distance < _LAST_STEP or stalled:
                 break
-            if l1 == 0 and step @ (change := gradient - self._gradient + ridge * step) > 0:
-                secants.append((step, change))
+            if l1 == 0:
+                remember(secants, step, gradient - self._gradient + ridge * step)
             slow = length < distance or distance > _CONTRACTION * previous
             if slow and not self._worth_waiting(len(secants), len(coef)):
                 self._quadratic, secants = None, []
             previous = distance
         self.coef[:, self._columns] = coef.reshape(len(self.coef), -1)
         return converged
-
-
-def _secant_step(
-    quadratic: Quadratic, l2: float, downhill: Floats, secants: list[tuple[Floats, Floats]]
-) -> Floats:
-    """A Newton step on an old Hessian, corrected by the steps since then, as in L-BFGS."""
-    weights = []
-    for step, change in reversed(secants):
-        weights.append(step @ downhill / (step @ change))
-        downhill = downhill - weights[-1] * change
-    direction = quadratic.minimise(downhill, 0, l2, downhill)
-    for (step, change), weight in zip(secants, reversed(weights), strict=True):
-        direction = direction + (weight - change @ direction / (step @ change)) * step
-    return direction

@@ -1,0 +1,88 @@
+"""Rows and folds cut into pieces that fit in the cache, or in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tidycv.arrays import Floats, Ints
+from tidycv.folds import Folds
+
+# A run of rows is centred once, then dealt out to the folds while it is still in the cache.
+_RUN_CELLS = 2**18
+# A matrix product needs so many rows to reach full speed.
+_RUN_ROWS = 1024
+_BATCH_CELLS = 2**23
+
+
+class Hand(NamedTuple):
+    """Some rows, and each group's share: its places in the group, and in the rows (None: all)."""
+
+    rows: slice | Ints
+    shares: list[tuple[int, slice | Ints, Ints | None]]
+
+    def parts(self, block: Floats) -> Iterator[tuple[int, slice | Ints, Floats]]:
+        """Each group, its places, and its part of a block that has a column for each row."""
+        for group, places, members in self.shares:
+            yield group, places, block if members is None else block.take(members, axis=1)
+
+
+def runs(count: int, width: int) -> list[slice]:
+    """`count` rows of `width` cells, in even runs."""
+    pieces = -(-count // max(_RUN_CELLS // (width + 1), _RUN_ROWS))
+    return [slice(count * at // pieces, count * (at + 1) // pieces) for at in range(pieces)]
+
+
+def deal(groups: Sequence[Ints], count: int, width: int) -> list[Hand]:
+    """A hand for each run of the rows, with every group that has some of them."""
+    pieces = runs(count, width)
+    if len(pieces) == 1:
+        return [Hand(pieces[0], [(group, slice(None), rows) for group, rows in enumerate(groups)])]
+    hands = [Hand(run, []) for run in pieces]
+    edges = [0, *(run.stop for run in pieces)]
+    for group, rows in enumerate(groups):
+        order = None if (rows[1:] >= rows[:-1]).all() else np.argsort(rows)
+        ascending = rows if order is None else rows[order]
+        cuts = pairwise(np.searchsorted(ascending, edges).tolist())
+        for hand, first, (start, stop) in zip(hands, edges, cuts, strict=False):
+            if stop > start:
+                places = slice(start, stop) if order is None else order[start:stop]
+                hand.shares.append((group, places, ascending[start:stop] - first))
+    return [hand for hand in hands if hand.shares]
+
+
+def one_by_one(groups: Sequence[Ints], width: int) -> list[Hand]:
+    """A hand for each run of each group's own rows."""
+    return [
+        Hand(rows[run], [(group, run, None)])
+        for group, rows in enumerate(groups)
+        for run in runs(len(rows), width)
+    ]
+
+
+def fold_batches(folds: Folds, cells: int) -> Iterator[tuple[slice, bool]]:
+    """Runs of folds that fit in memory, and whether each run holds out every row exactly once."""
+    count = folds.n_rows
+    if folds.kept is None and len(folds.held_out) % count == 0:
+        ends = np.arange(0, len(folds.held_out) + 1, count)
+        edges = np.searchsorted(folds.offsets, ends).tolist()
+        if (
+            edges[-1] == len(folds)
+            and (folds.offsets[edges] == ends).all()
+            and all((stop - start) * cells <= _BATCH_CELLS for start, stop in pairwise(edges))
+            and all(_covers(rows) for rows in folds.held_out.reshape(-1, count))
+        ):
+            yield from ((slice(start, stop), True) for start, stop in pairwise(edges))
+            return
+    length = max(_BATCH_CELLS // (cells + count), 1)
+    for start in range(0, len(folds), length):
+        yield slice(start, min(start + length, len(folds))), False
+
+
+def _covers(rows: Ints) -> bool:
+    seen = np.zeros(len(rows), dtype=bool)
+    seen[rows] = True
+    return bool(seen.all())

@@ -1,0 +1,101 @@
+"""Where the Newton steps of logit and log-linear fits start."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tidycv.arrays import Floats
+from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.dealing import runs
+from tidycv.engines.linear.newton import Counts
+from tidycv.engines.linear.products import Regression
+from tidycv.engines.linear.secants import Corrected
+from tidycv.folds import Folds
+from tidycv.pieces import each_piece
+
+_WARM_ROWS = 50_000
+_MOST_SECANTS, _NEAR = 15, 0.1
+
+
+def _rough_fit(counts: Counts, weights: Floats) -> Floats | None:
+    """A fit to a sample of the rows, if there are many and the sample has a maximum."""
+    stride = len(weights) // max(min(len(weights) // 8, _WARM_ROWS), 100 * counts.basis.size)
+    if stride < 8:
+        return None
+    sample, weights = counts.take(slice(None, None, stride)), weights[::stride]
+    return sample.maximise(weights, sample.null_start(weights), tolerance=1e-2)
+
+
+def warm_start(counts: Counts, weights: Floats) -> Floats:
+    """Where one fit should start."""
+    rough = _rough_fit(counts, weights)
+    return counts.null_start(weights) if rough is None else rough
+
+
+def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None:
+    """A rough fit to the rows as the folds use them. If it has no maximum, nor have they."""
+    if folds.kept is not None:
+        uses = np.zeros(len(weights))
+        for rows in folds.kept:
+            uses += np.bincount(rows, minlength=len(weights))
+        weights = weights * uses
+    stride = len(weights) // max(_WARM_ROWS, 200 * counts.basis.size)
+    rough = _rough_fit(counts, weights)
+    if rough is None or stride < 8:
+        start = counts.null_start(weights) if rough is None else rough
+        if counts.favours_secants:
+            start, arrived = _approach(counts, weights, start)
+            if arrived:
+                return start
+        return counts.maximise(weights, start, tolerance=1e-3)
+    # One step on the exact score and a sample's curvature saves the folds several of their own.
+    sample = first_step(counts.take(slice(None, None, stride)), weights[::stride], rough)
+    factors = Factors.of(stride * sample.products()[None, :-1, :-1], counts.basis.shifts())
+    if not factors.strain[0, -1] < 1:
+        return rough
+    residuals = weights * (counts.y - _means(counts, weights, rough))
+    raw = np.concatenate([[residuals.sum()] * counts.basis.intercept, residuals @ counts.x])
+    return rough + factors.solve_one(raw @ counts.basis.uncentring())
+
+
+def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, bool]:
+    """Secant steps from the curvature's diagonal alone, and whether they came near a maximum."""
+    coefficients, eta, fitted = start, counts.predictors(start), weights > 0
+    diagonal, last = counts.diagonal(weights), np.inf
+    corrected = Corrected(lambda downhill: downhill / diagonal)
+    for _ in range(_MOST_SECANTS):
+        mean = counts.to_mean(np.where(fitted, eta, 0.0))
+        score = counts.score(weights * (counts.y - mean))
+        change = corrected.step(score)
+        moves = counts.along(change)
+        # Newton's step along this line, held to where the curvature is still much the same.
+        size = np.abs(moves).max()
+        length = min(score @ change / ((weights * counts.variance(mean)) @ moves**2), 3 / size)
+        if not length * size > 0:
+            return start, False
+        change *= length
+        coefficients, eta = coefficients + change, eta + length * moves
+        if max(last, length * size) < _NEAR:
+            return coefficients, True
+        last = length * size
+    return coefficients, False
+
+
+def _means(counts: Counts, weights: Floats, coefficients: Floats) -> Floats:
+    """Fitted means, straight from the raw columns, which is exact enough for a start."""
+    if counts.sparse is not None:
+        return counts.to_mean(np.where(weights > 0, counts.predictors(coefficients), 0.0))
+    x, slopes = counts.x, coefficients[int(counts.basis.intercept) :]
+    eta = np.concatenate(list(each_piece(lambda rows: x[rows] @ slopes, runs(*x.shape))))
+    eta += counts.basis.uncentring()[0] @ coefficients if counts.basis.intercept else 0
+    if counts.offset is not None:
+        eta += counts.offset
+    return counts.to_mean(np.where(weights > 0, eta, 0.0))
+
+
+def first_step(counts: Counts, weights: Floats, start: Floats) -> Regression:
+    """The regression that gives any fold's curvature at the start, and its Newton step."""
+    mean = _means(counts, weights, start)
+    variance = np.maximum(counts.variance(mean), 1e-100)
+    response = (counts.y - mean) / variance
+    return Regression(counts.basis, counts.x, weights * variance, response, counts.sparse)

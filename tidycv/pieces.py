@@ -1,0 +1,48 @@
+"""Array work cut into pieces, which threads share where a run has lent them some.
+
+The cuts never depend on the threads, and answers keep their order, so sums come out the same.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+Piece = TypeVar("Piece")
+Answer = TypeVar("Answer")
+
+_lent: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("tidycv_lent", default=None)
+
+
+@contextmanager
+def lending(threads: int) -> Iterator[None]:
+    """Let `each_piece` use so many threads inside the block. None outlives it."""
+    pool = ThreadPoolExecutor(threads, "tidycv")
+    token = _lent.set((pool, threads) if threads > 1 else None)
+    try:
+        yield
+    finally:
+        _lent.reset(token)
+        pool.shutdown(cancel_futures=True)
+
+
+def each_piece(work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> Iterator[Answer]:
+    """`work` on each piece, in order. Few answers are held at a time."""
+    if len(pieces) < 2 or (lent := _lent.get()) is None:
+        yield from map(work, pieces)
+        return
+    pool, threads = lent
+    started: deque[Future[Answer]] = deque()
+    for piece in pieces:
+        # The context carries numpy's error state. A piece that waited on the pool could block it.
+        context = copy_context()
+        context.run(_lent.set, None)
+        started.append(pool.submit(context.run, work, piece))
+        if len(started) > 2 * threads:
+            yield started.popleft().result()
+    while started:
+        yield started.popleft().result()
