@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.errors import counted
 from tidycv.evaluation.job import Job
-from tidycv.evaluation.ledger import DONE, Ledger, RunNote
+from tidycv.evaluation.ledger import DONE, Ledger, RunNote, bytes_per_row
 from tidycv.fitting.task import Task
 from tidycv.metrics import Metric
+from tidycv.metrics.batch import Batch
 from tidycv.notes import Note
 
 _RANK_METRICS = ("roc_auc", "pr_auc", "average_precision")
+_STRETCH_BYTES = 2**17
 
 
 def score_rows(
@@ -29,23 +33,33 @@ def score_rows(
 
     `thresholds` broadcasts against (candidates, rows). `weights` multiply the case weights.
     """
+    truth, weights, estimates = _inputs(task, metrics, predictions, rows, thresholds, weights)
+    classes, event = len(task.outcome.classes), task.outcome.modelled_class
+    return np.column_stack(
+        [
+            metric.score(truth, estimate, weights=weights, n_classes=classes, event=event)
+            for metric, estimate in zip(metrics, estimates, strict=True)
+        ]
+    )
+
+
+def _inputs(
+    task: Task,
+    metrics: Sequence[Metric],
+    predictions: Floats,
+    rows: Ints,
+    thresholds: Floats,
+    weights: Floats | None = None,
+) -> tuple[NDArray[Any], Floats | None, list[NDArray[Any]]]:
+    """The truth, the weights, and what each metric scores: classes, or the predictions."""
     outcome, truth = task.outcome, task.y[rows]
     if task.weights is not None:
         weights = task.weights[rows] if weights is None else weights * task.weights[rows]
-    decided = None
+    decided: NDArray[Any] = predictions
     if any(metric.kind == "class" for metric in metrics):
         decided = outcome.decide(predictions, thresholds)
-    observed = truth.astype(np.int64) if outcome.classes else truth
-    scores = np.empty((len(predictions), len(metrics)))
-    for index, metric in enumerate(metrics):
-        scores[:, index] = metric.score(
-            observed,
-            decided if decided is not None and metric.kind == "class" else predictions,
-            weights=weights,
-            n_classes=len(outcome.classes),
-            event=outcome.modelled_class,
-        )
-    return scores
+    estimates = [decided if metric.kind == "class" else predictions for metric in metrics]
+    return truth.astype(np.int64) if outcome.classes else truth, weights, estimates
 
 
 def common_rows(task: Task, predictions: Floats, rows: Ints) -> tuple[Bools, Bools, int]:
@@ -62,15 +76,45 @@ def common_rows(task: Task, predictions: Floats, rows: Ints) -> tuple[Bools, Boo
 
 
 def score_folds(job: Job, ledger: Ledger, folds: Iterable[int]) -> None:
-    """Score each of these folds."""
+    """Score each of these folds. Small ones go together, which changes no digit."""
+    for stretch in _stretches(job, folds):
+        _score_stretch(job, ledger, stretch)
+
+
+def _stretches(job: Job, folds: Iterable[int]) -> Iterator[range]:
+    """Runs of consecutive folds whose predictions fit in the cache."""
+    offsets, most = job.folds.offsets, _STRETCH_BYTES // bytes_per_row(job)
+    stretch = range(0)
     for fold in folds:
-        predictions = ledger.window(job, range(fold, fold + 1))
-        thresholds = ledger.thresholds[:, fold, None]
-        live, keep = _score(job, ledger, fold, predictions, job.folds.assessment(fold), thresholds)
-        ledger.scored[live, fold] = np.count_nonzero(keep)
-        if not keep.any() and (ledger.status[:, fold] == DONE).any():
-            message = "No held-out row has both an outcome and a prediction, so there is no score."
-            ledger.score_notes.append(RunNote(Note("undefined-metric", message), fold))
+        if stretch and (fold != stretch.stop or offsets[fold + 1] - offsets[stretch.start] > most):
+            yield stretch
+            stretch = range(0)
+        stretch = range(stretch.start if stretch else fold, fold + 1)
+    if stretch:
+        yield stretch
+
+
+def _score_stretch(job: Job, ledger: Ledger, folds: range) -> None:
+    edges, span = job.folds.offsets[folds.start : folds.stop + 1], slice(folds.start, folds.stop)
+    predictions, rows = ledger.window(job, folds), job.folds.held_out[edges[0] : edges[-1]]
+    live, keep, disputed = common_rows(job.task, predictions, rows)
+    given = sizes = edges[1:] - edges[:-1]
+    if not keep.all():
+        sizes = np.diff(np.append(0, keep.cumsum())[edges - edges[0]])
+    if len(folds) > 1 and (disputed or not sizes.all()):
+        for fold in folds:
+            _score_stretch(job, ledger, range(fold, fold + 1))
+        return
+    _note_disputed(ledger, disputed, folds.start)
+    ledger.scored[live, span] = sizes
+    if sizes.all():
+        thresholds = ledger.thresholds[:, span]
+        if job.task.outcome.classes and len(folds) > 1:
+            thresholds = thresholds.repeat(given, axis=1)
+        _score(job, ledger, folds, predictions, rows, thresholds, live, keep, sizes)
+    elif (ledger.status[:, span] == DONE).any():
+        message = "No held-out row has both an outcome and a prediction, so there is no score."
+        ledger.score_notes.append(RunNote(Note("undefined-metric", message), folds.start))
 
 
 def score_pooled(job: Job, ledger: Ledger) -> None:
@@ -79,7 +123,11 @@ def score_pooled(job: Job, ledger: Ledger) -> None:
     # A fold can also hold blank rows, which are never scored.
     rows, folds = job.folds.held_out, job.folds.fold_of_held_out
     thresholds = ledger.thresholds[:, folds if job.task.outcome.classes else [0]]
-    live, keep = _score(job, ledger, None, ledger.predictions, rows, thresholds)
+    live, keep, disputed = common_rows(job.task, ledger.predictions, rows)
+    _note_disputed(ledger, disputed, None)
+    if count := np.count_nonzero(keep):
+        sizes = np.array([count])
+        _score(job, ledger, None, ledger.predictions, rows, thresholds, live, keep, sizes)
     ledger.scored[live] = np.bincount(folds[keep], minlength=len(job.folds))
     for index, metric in enumerate(job.metrics):
         if metric.name in _RANK_METRICS:
@@ -88,11 +136,8 @@ def score_pooled(job: Job, ledger: Ledger) -> None:
                 "its own truth, so a null model gets an AUC of 0. Use vfold_cv() for this metric."
             )
             ledger.score_notes.append(RunNote(Note("pooled-auc", message)))
-        elif metric.name == "rsq" and keep.any():
-            truth = job.task.y[rows[keep]]
-            weights = 1 if job.task.weights is None else job.task.weights[rows[keep]]
-            centred = truth - np.average(truth, weights=weights * np.ones(len(truth)))
-            negative = ledger.predictions[:, keep] @ (weights * centred) < 0
+        elif metric.name == "rsq" and count:
+            negative = _covariances(job.task, ledger.predictions, rows, keep) < 0
             ledger.scores[negative, 0, index] = np.nan
             if negative.any():
                 message = (
@@ -103,30 +148,56 @@ def score_pooled(job: Job, ledger: Ledger) -> None:
                 ledger.score_notes.append(RunNote(Note("undefined-metric", message), None, where))
 
 
-def _score(
-    job: Job, ledger: Ledger, fold: int | None, predictions: Floats, rows: Ints, thresholds: Floats
-) -> tuple[Bools, Bools]:
-    live, keep, disputed = common_rows(job.task, predictions, rows)
-    if disputed:
+def _covariances(task: Task, predictions: Floats, rows: Ints, keep: Bools) -> Floats:
+    """Of each candidate's predictions with the truth, up to a positive factor."""
+    if not keep.all():
+        predictions, rows = predictions[:, keep], rows[keep]
+    truth = task.y[rows]
+    if task.weights is None:
+        return predictions @ (truth - truth.sum() / len(truth))
+    weights = task.weights[rows]
+    return predictions @ (weights * (truth - weights @ truth / weights.sum()))
+
+
+def _note_disputed(ledger: Ledger, rows: int, fold: int | None) -> None:
+    if rows:
         message = (
-            f"Some candidates could not predict {counted(disputed, 'held-out row')}. So that "
+            f"Some candidates could not predict {counted(rows, 'held-out row')}. So that "
             "dropping hard rows cannot win, every candidate is scored without them."
         )
         ledger.score_notes.append(RunNote(Note("common-rows", message), fold))
-    if not keep.any():
-        return live, keep
+
+
+def _score(
+    job: Job,
+    ledger: Ledger,
+    folds: range | None,
+    predictions: Floats,
+    rows: Ints,
+    thresholds: Floats,
+    live: Bools,
+    keep: Bools,
+    sizes: Ints,
+) -> None:
+    """Score the `live` candidates on the rows to `keep`, of which each fold has `sizes`."""
+    outcome, first = job.task.outcome, 0 if folds is None else folds.start
     if not live.all():
         predictions, thresholds = predictions[live], thresholds[live]
     if not keep.all():
-        predictions, rows = predictions[:, keep], rows[keep]
-        thresholds = thresholds if thresholds.shape[1] == 1 else thresholds[:, keep]
-    scores = score_rows(job.task, job.metrics, predictions, rows, thresholds)
-    ledger.scores[live, fold or 0] = scores
+        predictions, rows = predictions.compress(keep, axis=1), rows[keep]
+        if outcome.classes and thresholds.shape[1] > 1:
+            thresholds = thresholds[:, keep]
+    truth, weights, estimates = _inputs(job.task, job.metrics, predictions, rows, thresholds)
+    classes, starts = len(outcome.classes), sizes.cumsum() - sizes
+    scores = np.empty((len(predictions), len(sizes), len(job.metrics)))
+    for index, (metric, estimate) in enumerate(zip(job.metrics, estimates, strict=True)):
+        labels = classes, outcome.modelled_class, metric.estimator_for(classes)
+        batch = Batch(truth, estimate, weights, *labels, starts, sizes)
+        scores[:, :, index] = metric.score_samples(batch)
+    ledger.scores[live, first : first + len(sizes)] = scores
     undefined = np.isnan(scores)
-    if undefined.any():
-        for index in np.flatnonzero(undefined.any(axis=0)):
-            metric = job.metrics[index]
-            message = f"{metric.name} is undefined, and null, when {metric.undefined_when}."
-            where = tuple(np.flatnonzero(live)[undefined[:, index]].tolist())
-            ledger.score_notes.append(RunNote(Note("undefined-metric", message), fold, where))
-    return live, keep
+    for at, index in np.argwhere(undefined.any(axis=0)).tolist() if undefined.any() else ():
+        metric, fold = job.metrics[index], None if folds is None else first + at
+        message = f"{metric.name} is undefined, and null, when {metric.undefined_when}."
+        where = tuple(np.flatnonzero(live)[undefined[:, at, index]].tolist())
+        ledger.score_notes.append(RunNote(Note("undefined-metric", message), fold, where))

@@ -56,6 +56,8 @@ class Metric:
     uses_event: bool = False
     # True if any score that orders the rows will do in place of a probability.
     ranks_only: bool = False
+    # True if its `function` can score a `Batch` of several samples.
+    takes_samples: bool = False
     # Without a `function`, the value is `finish` of the mean of `losses`.
     function: ArrayFunction | None = None
     losses: ArrayFunction | None = None
@@ -197,6 +199,15 @@ class Metric:
         if not len(truth):
             return np.full(len(estimate), np.nan)
         batch = Batch(truth, estimate, weights, n_classes, event, self.estimator_for(n_classes))
+        return self._value(batch)
+
+    def score_samples(self, batch: Batch) -> Floats:
+        """The value for each candidate (down) on each of the batch's samples (across)."""
+        if self.function is None or self.takes_samples:
+            return self._value(batch)
+        return np.column_stack([self._value(sample) for sample in batch.samples()])
+
+    def _value(self, batch: Batch) -> Floats:
         with np.errstate(all="ignore"):
             if self.function is not None:
                 return self.function(batch, **self.options)

@@ -27,8 +27,8 @@ def _absolute_errors(batch: Batch) -> Floats:
 
 def _centred(batch: Batch, values: Floats) -> Floats:
     # Taking off the first value leaves a constant exactly zero, which its mean would not.
-    shifted = values - values[..., :1]
-    shifted -= batch.mean(shifted)[..., None]
+    shifted = values - batch.by_row(batch.first(values))
+    shifted -= batch.by_row(batch.mean(shifted))
     return shifted
 
 
@@ -83,6 +83,7 @@ def mae(batch: Batch) -> Floats:
     "numeric",
     "maximize",
     bounds=(0.0, 1.0),
+    takes_samples=True,
     undefined_when="the predictions or the true values are all the same",
 )
 def rsq(batch: Batch) -> Floats:
@@ -97,9 +98,11 @@ def rsq(batch: Batch) -> Floats:
     ('rsq', 'standard', 1.0)
     """
     truth, estimate = _centred(batch, batch.truth), _centred(batch, batch.estimate)
-    of_truth = _variance(batch, truth, batch.truth[0])
+    of_truth = _variance(batch, truth, batch.first(batch.truth))
     # A constant prediction near zero still carries the rounding of the values it came from.
-    of_estimate = _variance(batch, estimate, np.abs(batch.estimate[:, 0]) + np.sqrt(of_truth))
+    of_estimate = _variance(
+        batch, estimate, np.abs(batch.first(batch.estimate)) + np.sqrt(of_truth)
+    )
     covariance = batch.mean_product(truth, estimate)
     return np.minimum((covariance / of_truth) * (covariance / of_estimate), 1.0)
 
@@ -108,6 +111,7 @@ def rsq(batch: Batch) -> Floats:
     "numeric",
     "maximize",
     bounds=(-math.inf, 1.0),
+    takes_samples=True,
     undefined_when="the true values are all the same",
 )
 def rsq_trad(batch: Batch) -> Floats:
@@ -119,7 +123,7 @@ def rsq_trad(batch: Batch) -> Floats:
     >>> tc.rsq_trad(pl.DataFrame({"y": [1, 2, 3, 4], ".pred": [4, 3, 2, 1]}), truth="y").row(0)
     ('rsq_trad', 'standard', -3.0)
     """
-    total = _variance(batch, _centred(batch, batch.truth), batch.truth[0])
+    total = _variance(batch, _centred(batch, batch.truth), batch.first(batch.truth))
     return 1 - batch.mean(_squared_errors(batch)) / total
 
 
