@@ -20,7 +20,7 @@ from tests.benchmarks.job import Job, formula, recipe, vfold
 from tests.benchmarks.peers import LEAST_SQUARES, RIDGE, SOLVERS, logistic, search, validate
 
 LM = formula(tc.linear_reg())
-LOO = partial(tc.loo_cv, seed=1)
+LOO = partial(tc.loo_cv)
 RPART = {"min_samples_split": 20, "min_samples_leaf": 7, "max_depth": 30, "random_state": 0}
 CP = np.geomspace(1e-4, 1e-1, 20)
 DEGREES = list(range(1, 21))

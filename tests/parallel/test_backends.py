@@ -200,7 +200,7 @@ def test_progress_must_be_a_flag():
 @pytest.mark.parametrize("spec", [tc.linear_reg(), tc.logistic_reg()])
 def test_a_wide_design_gives_the_same_bits_on_any_threads_and_leaves_none(spec):
     rng = np.random.default_rng(0)
-    data = pl.DataFrame(rng.normal(size=(3000, 140))).with_columns(y=rng.integers(2, size=3000))
+    data = pl.DataFrame(rng.normal(size=(4000, 200))).with_columns(y=rng.integers(2, size=4000))
     folds, before = tc.vfold_cv(data, 3, seed=1), threading.active_count()
     first, *others = (
         tc.workflow("y ~ .", spec)

@@ -188,3 +188,15 @@ def test_select_best_ranks_as_the_f_test_does(outcome):
     order = [f"column_{index}" for index in np.argsort(-test(x, y)[0])]
     assert prepped.tidy(len(recipe.steps) + 1)["terms"].to_list() == [*order, "flat"]
     assert prepped.predictors == tuple(sorted(order[:3]))
+def test_select_best_among_many_columns_with_odd_names_a_constant_and_an_infinity():
+    rng = np.random.default_rng(0)
+    names = ["", "^a$", "*", *(f"x{j}" for j in range(37))]
+    values = rng.normal(size=(40, 30))
+    values[5] = 0.1
+    columns = dict(zip(names, values, strict=True)) | {"y": values[1] + values[2] + 0.1 * values[0]}
+    steps = tc.recipe("y ~ .", pl.DataFrame(columns)).step_select_best(tc.all_predictors(), k=2)
+    assert steps.prep().bake(None).columns == ["^a$", "*", "y"]
+    assert steps.prep().tidy(1).row(-1)[:2] == ("x2", 0)
+    values[7, 3] = np.inf
+    with pytest.raises(tc.DataError, match="'x4' is infinite"):
+        steps.prep(pl.DataFrame(columns))

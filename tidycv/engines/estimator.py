@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -23,11 +21,19 @@ from tidycv.engines.guards import (
     repeat_by_frequency,
     require_predictors,
 )
+from tidycv.engines.overhearing import overhearing
 from tidycv.errors import FitError, TidycvError, UsageError, listing
 from tidycv.notes import note
 
-# Python's warning filters are global, so only one thread at a time may record warnings.
-RECORDING_WARNINGS = threading.RLock()
+# These spend little time under Python's lock, and draw from no global random stream unless
+# `probability` is set.
+_THREAD_SAFE = frozenset({
+    "DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreesClassifier",
+    "ExtraTreesRegressor", "GradientBoostingClassifier", "GradientBoostingRegressor",
+    "RandomForestClassifier", "RandomForestRegressor", "NuSVC", "NuSVR", "SVC", "SVR",
+    "Pipeline", "MinMaxScaler", "SimpleImputer", "StandardScaler",
+})  # fmt: skip
+_THREAD_SAFE_VALUES = {"probability": (False, "deprecated"), "n_jobs": (None, 1)}
 
 
 def mode_of(estimator: Any) -> Mode:
@@ -64,7 +70,7 @@ class SklearnModel(Model):
         estimator, width = self.estimator, len(self.classes)
         if not len(new):
             return np.empty((0, width) if width else 0)
-        with _reporting(estimator, "predict"):
+        with _reporting(estimator, "predict", alone=not _is_thread_safe(estimator)):
             # Some estimators work in place.
             x = new.x.copy()
             if width and hasattr(estimator, "predict_proba"):
@@ -115,6 +121,11 @@ class SklearnEngine(Engine):
         """Whether the estimator takes missing predictors."""
         return _takes_missing(self.estimator)
 
+    @property
+    def releases_gil(self) -> bool:  # type: ignore[override]
+        """Whether the estimator is one of those known to suit threads."""
+        return _is_thread_safe(self.estimator)
+
     def check(self, args: Args, mode: Mode) -> None:
         """Refuse the wrong mode, an unknown parameter or a value that the estimator rules out."""
         own = mode_of(self.estimator)
@@ -137,28 +148,42 @@ class SklearnEngine(Engine):
         if not _splits_rows(estimator):
             data = repeat_by_frequency(data)
         weights = {} if data.weights is None else {_weight_keyword(estimator): data.weights.copy()}
-        with _reporting(estimator, "be fitted"):
+        # In libsvm, a fit without `probability` reseeds the stream that one with it draws from.
+        alone = not _is_thread_safe(estimator) or any(key.endswith("probability") for key in args)
+        with _reporting(estimator, "be fitted", alone=alone):
             y = data.y.astype(np.intp if data.classes else np.float64)
             estimator.fit(data.x.copy(), y, **weights)
         return SklearnModel(estimator, data.terms, data.classes)
 
 
+def _is_thread_safe(estimator: Any) -> bool:
+    """Whether fits on several threads are quicker, and give the same results."""
+    params = list(_own_params(estimator))
+    parts = [estimator, *(value for _, _, value in params if hasattr(value, "get_params"))]
+    known = all(
+        type(part).__module__.startswith("sklearn.") and type(part).__name__ in _THREAD_SAFE
+        for part in parts
+    )
+    return known and not any(
+        callable(value) or (own in _THREAD_SAFE_VALUES and value not in _THREAD_SAFE_VALUES[own])
+        for _, own, value in params
+    )
+
+
 @contextmanager
-def _reporting(estimator: Any, action: str, error: type[TidycvError] = FitError) -> Iterator[None]:
+def _reporting(
+    estimator: Any, action: str, error: type[TidycvError] = FitError, *, alone: bool = False
+) -> Iterator[None]:
     """Turn an estimator's warnings into notes, and its errors into tidycv's."""
     name = type(estimator).__name__
-    with RECORDING_WARNINGS, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        # These speak to a library's developers, and Python hides them too.
-        for category in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):
-            warnings.simplefilter("ignore", category)
+    with overhearing(alone=alone) as caught:
         try:
             yield
         except TidycvError:
             raise
         except Exception as cause:
             raise error(f"{name} could not {action}: {cause}") from cause
-    for message in dict.fromkeys(" ".join(str(item.message).split()) for item in caught):
+    for message in dict.fromkeys(" ".join(text.split()) for text in caught):
         note("engine-warning", f"{name} warned: {message}")
 
 

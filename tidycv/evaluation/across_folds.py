@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.evaluation.workers.pace import cores
 from tidycv.pieces import lending
 
-_LARGE_CELLS, _LARGE_COLUMNS = 2**22, 100
+# In multiplications. A narrow design costs as much as this many columns, in copying.
+_SMALL_WORK, _LARGE_WORK, _NARROW = 2**20, 2**27, 32
 # More would mostly wait for Python's lock or for memory.
 _MOST_THREADS = 8
 
@@ -74,11 +75,17 @@ def predict_across_folds(
 
 @contextmanager
 def _cores_for(job: Job, data: ModelData) -> Iterator[None]:
-    """On a large design, threads that each take whole pieces of the work do better than BLAS's."""
-    if data.x.size < _LARGE_CELLS and len(data.names) < _LARGE_COLUMNS:
-        yield
-        return
-    choice = choose(job.control.n_jobs, releases_gil=True)
-    threads = cores() if choice.place == "measured" else max(choice.workers, 1)
-    with one_native_thread(), lending(min(threads, _MOST_THREADS)):
+    """One BLAS thread, as in the fold loop, and for a large design threads of tidycv's own.
+
+    BLAS's threads gain little on these shapes, and stall whenever another process has a core.
+    """
+    rows, columns = data.x.shape
+    work = rows * columns * max(columns, _NARROW)
+    with ExitStack() as stack:
+        if work >= _SMALL_WORK:
+            stack.enter_context(one_native_thread())
+        if work >= _LARGE_WORK:
+            choice = choose(job.control.n_jobs, releases_gil=True)
+            threads = cores() if choice.place == "measured" else max(choice.workers, 1)
+            stack.enter_context(lending(min(threads, _MOST_THREADS)))
         yield

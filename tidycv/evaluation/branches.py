@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from tidycv.errors import LimitError, TidycvError
 from tidycv.evaluation.candidates import grouped, key_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.sharing import Shared, may_share, share
+from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.fitting.encoding import Encoding
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.training import learn_encoding
@@ -116,7 +118,9 @@ def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -
     preprocessor = branch.preprocessor
     if sharing and isinstance(preprocessor, Recipe) and preprocessor.resamples_rows:
         preprocessor = preprocessor.without_sampling()
-    with collecting() as notes:
+    # A recipe's products are those of a fold, and are as badly served by BLAS's threads.
+    learns = isinstance(preprocessor, Recipe) and not sharing
+    with collecting() as notes, one_native_thread() if learns else nullcontext():
         training = learn_encoding(job.task, preprocessor, None, job.seed, check=check)
         if not sharing or notes:
             return branch

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Bools, Floats
 from tidycv.frames import Factor, float_series
 
 # What is left of a column, relative to its length, below which it adds nothing. R's lm uses it.
@@ -23,7 +23,7 @@ def correlations(matrix: Floats, *, ranks: bool = False) -> Floats:
                 pair = matrix[:, [i, j]][known[:, i] & known[:, j]]
                 result[i, j] = result[j, i] = correlations(pair, ranks=True)[0, 1]
         return result
-    centred = _centred(matrix)
+    centred, _ = _centred(matrix)
     products = centred.T @ centred
     if known.all():
         squares = np.diag(products)[:, None]
@@ -59,31 +59,33 @@ def explained_shares(matrix: Floats, outcome: Floats | Factor) -> Floats:
     """The share of each column's variance that the outcome explains, over rows with both."""
     scored = outcome.codes >= 0 if isinstance(outcome, Factor) else ~np.isnan(outcome)
     matrix = matrix if scored.all() else matrix[scored]
-    missing, centred = np.isnan(matrix), _centred(matrix)
+    centred, missing = _centred(matrix)
     # With no gaps, one column of ones stands for them all.
-    present = (~missing).astype(np.float64) if missing.any() else np.ones((len(matrix), 1))
+    present = np.ones((len(matrix), 1)) if missing is None else (~missing).astype(np.float64)
     if isinstance(outcome, Factor):
         classes = (np.arange(len(outcome.levels))[:, None] == outcome.codes[scored]).astype(float)
         explained = _ratio((classes @ centred) ** 2, classes @ present).sum(axis=0)
     else:
-        target = _centred(outcome[scored, None])[:, 0]
+        target = _centred(outcome[scored, None])[0][:, 0]
         spread = target**2 @ present - _ratio((target @ present) ** 2, present.sum(axis=0))
         explained = _ratio((target @ centred) ** 2, spread)
     return _ratio(explained, np.einsum("ij,ij->j", centred, centred))
 
 
-def _centred(matrix: Floats) -> Floats:
-    """Columns less their means, with 0 for missing. A constant column is exactly 0."""
-    centred = matrix - np.fmin.reduce(matrix, axis=0, initial=np.inf)
-    sums = centred.sum(axis=0)
-    if not np.isnan(sums).any():
-        centred -= sums / max(len(matrix), 1)
-        return centred
-    missing = np.isnan(matrix)
+def _centred(matrix: Floats) -> tuple[Floats, Bools | None]:
+    """Columns less their means, with 0 for missing, and any gaps. A constant is exactly 0."""
+    sums = np.ones(len(matrix)) @ matrix
+    if len(matrix) and not np.isnan(sums).any():
+        means = sums / len(matrix)
+        # The mean of a constant can be off in its last digits.
+        for column in np.flatnonzero(np.abs(means - matrix[0]) <= 1e-9 * np.abs(means)):
+            means[column] = matrix[0, column] + (matrix[:, column] - matrix[0, column]).mean()
+        return matrix - means, None
+    centred, missing = matrix - np.fmin.reduce(matrix, axis=0, initial=np.inf), np.isnan(matrix)
     centred[missing] = 0
     centred -= _ratio(centred.sum(axis=0), len(matrix) - missing.sum(axis=0))
     centred[missing] = 0
-    return centred
+    return centred, missing
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

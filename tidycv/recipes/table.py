@@ -29,6 +29,8 @@ Columns: TypeAlias = dict[str, Column]
 PREDICTOR = "predictor"
 OUTCOME = "outcome"
 CARRIED = "case_weights"
+# From here, polars converts columns quicker together than one by one.
+_MANY = 32
 
 
 @define(eq=False)
@@ -105,6 +107,11 @@ class Table:
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """Some numeric columns side by side, in a new array."""
+        if len(names) >= _MANY and all(_is_float_series(self.columns[name]) for name in names):
+            matrix = self.frame(names).to_numpy(order="fortran", writable=True)
+            # Otherwise the loop names the column.
+            if not np.isinf(matrix).any():
+                return matrix
         matrix = np.empty((self.height, len(names)), order="F")
         for index, name in enumerate(names):
             matrix[:, index] = self.floats(name)
@@ -192,3 +199,7 @@ def as_series(name: str, column: Column) -> pl.Series:
     if isinstance(column, pl.Series):
         return column
     return column.to_series(name) if isinstance(column, Factor) else float_series(name, column)
+
+
+def _is_float_series(column: Column) -> bool:
+    return isinstance(column, pl.Series) and isinstance(column.dtype, pl.Float64)

@@ -14,8 +14,7 @@ from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Factors
 from tidycv.engines.linear.fills import fold_factors, with_indicators
-from tidycv.engines.linear.products import Regression, typical, typical_basis
-from tidycv.engines.linear.sparse import sparse_design
+from tidycv.engines.linear.products import Regression, regression_of, typical
 from tidycv.folds import Folds
 
 
@@ -53,7 +52,7 @@ def predict_lm(train: ModelData, new: ModelData) -> Floats | None:
     """One fit's predictions, or None if they cannot be vouched for."""
     if not len(train):
         return None
-    regression, level = _regression(train)
+    regression, level = regression_of(train)
     products = regression.products()[None]
     factors = Factors.of(products[:, :-1, :-1], regression.basis.shifts())
     if not (factors.strain[0, -1] < 1 and products[0, -1, -1] < 1e280):
@@ -64,7 +63,7 @@ def predict_lm(train: ModelData, new: ModelData) -> Floats | None:
 
 @np.errstate(all="ignore")
 def cross_lm(data: ModelData, folds: Folds, subsets: Sequence[Ints | None]) -> CrossPredictions:
-    regression, level = _regression(data)
+    regression, level = regression_of(data)
     basis, chains = regression.basis, _chains(regression.basis, subsets)
     if folds.kept is None and len(folds) > 20 and (folds.assessment_sizes == 1).all():
         values, vouched = _leave_one_out(regression, chains, len(subsets))
@@ -88,7 +87,7 @@ def cross_lm(data: ModelData, folds: Folds, subsets: Sequence[Ints | None]) -> C
 
 @np.errstate(all="ignore")
 def cross_lm_filled(data: ModelData, folds: Folds, fills: Fills) -> CrossPredictions:
-    regression, level = _regression(with_indicators(data, fills))
+    regression, level = regression_of(with_indicators(data, fills))
     values, vouched = np.empty((1, len(folds.held_out))), np.empty((1, len(folds)), dtype=bool)
     for batch, products in regression.fold_products(folds):
         factors = fold_factors(regression.basis, products[:, :-1, :-1], fills, batch)
@@ -97,15 +96,6 @@ def cross_lm_filled(data: ModelData, folds: Folds, fills: Fills) -> CrossPredict
         regression.predict_held_out(folds, batch, coefficients[:, :, None], values)
     values += level if data.offset is None else level + data.offset[folds.held_out]
     return CrossPredictions(values, vouched)
-
-
-def _regression(data: ModelData) -> tuple[Regression, float]:
-    """The regression of the outcome less its offset and a typical level, and that level."""
-    response = data.y if data.offset is None else data.y - data.offset
-    level = float(typical(response, data.weights)) if data.intercept else 0.0
-    basis = typical_basis(data.x, data.intercept, data.weights)
-    sparse = sparse_design(basis, data.x)
-    return Regression(basis, data.x, data.weights, response - level, sparse), level
 
 
 def _chains(basis: Basis, subsets: Sequence[Ints | None]) -> list[_Chain]:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tidycv.arrays import Floats
-from tidycv.engines.estimator import RECORDING_WARNINGS
 from tidycv.engines.linear.covariance import covariance_of
 from tidycv.engines.linear.estimates import Estimates
 from tidycv.engines.linear.scoring import TOLERANCE
+from tidycv.engines.overhearing import overhearing
 from tidycv.errors import FitError, UsageError
 from tidycv.notes import note
 
@@ -33,7 +32,7 @@ def native_results(fit: Estimates, as_glm: bool) -> Any:
     endog = pd.Series(fit.outcome.y[used], name=fit.data.outcome)
     # Only statsmodels' GLM knows frequency weights, and can scale a sandwich.
     refit = _glm if as_glm or fit.data.weight_kind in ("frequency", "sampling") else _lm
-    with RECORDING_WARNINGS, warnings.catch_warnings(action="ignore"):
+    with overhearing(alone=True):
         try:
             results = refit(fit, endog, exog)
         except ValueError as cause:

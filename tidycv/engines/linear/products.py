@@ -8,9 +8,10 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
+from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis, sum_terms
 from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one, runs
-from tidycv.engines.linear.sparse import Sparse, sparse_products
+from tidycv.engines.linear.sparse import Sparse, sparse_design, sparse_products
 from tidycv.folds import Folds
 from tidycv.pieces import each_piece
 
@@ -114,6 +115,15 @@ class Regression:
     def _hands(self, groups: Sequence[Ints]) -> list[Hand]:
         width = self.basis.size
         return one_by_one(groups, width) if width > _WIDE else deal(groups, len(self.x), width)
+
+
+def regression_of(data: ModelData) -> tuple[Regression, float]:
+    """The regression of the outcome less its offset and a typical level, and that level."""
+    response = data.y if data.offset is None else data.y - data.offset
+    level = float(typical(response, data.weights)) if data.intercept else 0.0
+    basis = typical_basis(data.x, data.intercept, data.weights)
+    sparse = sparse_design(basis, data.x)
+    return Regression(basis, data.x, data.weights, response - level, sparse), level
 
 
 def squared(block: Floats) -> Floats:

@@ -76,6 +76,7 @@ class PenalisedEngine(Engine):
             None if trouble else each for each, (_, trouble) in zip(values, solutions, strict=True)
         ]
 
+    @np.errstate(over="ignore", invalid="ignore")
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions | None:

@@ -5,22 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
+from tidycv.engines.linear.products import Regression, regression_of
 from tidycv.engines.penalised.moments import (
     Scaling,
-    cross_products,
-    net_outcome,
     require_finite,
-    typical_row,
 )
 from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
 from tidycv.engines.penalised.quadratic import Quadratic
 from tidycv.folds import Folds
 
-# A fold that keeps less than this share of a column's sum of squares loses digits by subtraction.
+# Centring loses digits where it leaves a fold less than this share of a column's sum of squares.
 _LEAST_SHARE = 1e-3
 
 
@@ -33,12 +31,13 @@ class Sums:
     count: int
 
     @classmethod
-    def from_rows(cls, data: ModelData, rows: Ints) -> Sums:
-        y = net_outcome(data)
-        shift = np.append(typical_row(data.x, rows), typical_row(y, rows))
-        products = cross_products(data, y, rows, shift)
+    def of(cls, data: ModelData) -> Sums:
+        """Over all the rows, whose weights are positive."""
+        regression, shift = _regression(data)
+        with np.errstate(over="ignore", invalid="ignore"):
+            products = regression.products()
         require_finite(products.diagonal()[1:], (*data.names, data.outcome))
-        return cls(products, shift, len(rows))
+        return cls(products, shift, len(data))
 
     def select(self, columns: Ints | None) -> Sums:
         if columns is None:
@@ -47,28 +46,25 @@ class Sums:
         return Sums(self.products[np.ix_(kept, kept)], self.shift[kept[1:] - 1], self.count)
 
 
+def _regression(data: ModelData) -> tuple[Regression, Floats]:
+    """Always with a column of ones, since the scales need the means. Also the shift."""
+    regression, level = regression_of(evolve(data, intercept=True))
+    return regression, np.append(regression.basis.centre, level)
+
+
 def sums_by_fold(data: ModelData, folds: Folds) -> Iterator[Sums | None]:
-    """Each fold's sums, as the total less its held-out rows where that is accurate."""
-
-    def weighted(rows: Ints) -> Ints:
-        return rows if data.weights is None else rows[data.weights[rows] > 0]
-
-    def direct(rows: Ints) -> Sums | None:
-        return Sums.from_rows(data, rows) if len(rows) else None
-
-    y = net_outcome(data)
-    total = direct(weighted(np.arange(len(data)))) if folds.kept is None else None
-    for fold in range(len(folds)):
-        if total is not None:
-            held_out = weighted(np.unique(folds.assessment(fold)))
-            left = total.products - cross_products(data, y, held_out, total.shift)
-            whole = total.products.diagonal()
-            if left[0, 0] > _LEAST_SHARE * whole[0]:
-                spread = left.diagonal()[1:] - left[0, 1:] ** 2 / left[0, 0]
-                if (spread >= _LEAST_SHARE * whole[1:]).all():
-                    yield Sums(left, total.shift, total.count - len(held_out))
-                    continue
-        yield direct(weighted(folds.analysis(fold)))
+    """Each fold's sums, from those that the folds share wherever that is accurate."""
+    regression, shift = _regression(data)
+    fitted = np.ones(len(data), dtype=bool) if data.weights is None else data.weights > 0
+    for batch, found in regression.fold_products(folds):
+        for fold, products in enumerate(found, batch.start):
+            rows = folds.analysis(fold)
+            rows, squares = rows[fitted[rows]], products.diagonal()[1:]
+            spread = squares - products[0, 1:] ** 2 / products[0, 0]
+            if (spread >= _LEAST_SHARE * squares).all() and np.isfinite(squares).all():
+                yield Sums(products, shift, len(rows))
+            else:
+                yield Sums.of(data.take(rows)) if len(rows) else None
 
 
 def solve_sums(sums: Sums, intercept: bool, penalties: Sequence[Penalty]) -> Floats:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import reduce
 
 import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.basis import spans
+from tidycv.engines.linear.products import squared
+from tidycv.pieces import each_piece
 
 # exp overflows past 709. A trial step that goes so far is refused anyway.
 _LARGEST_EXPONENT = 600.0
@@ -37,8 +40,7 @@ class Likelihood(ABC):
         """Second derivatives by coefficient. `design` has a row for each column."""
         total = np.zeros((len(design), len(design)))
         for chunk in spans(design.shape[1], len(design)):
-            block = design[:, chunk] * np.sqrt(curvature[chunk])
-            total += block @ block.T
+            total += squared(design[:, chunk] * np.sqrt(curvature[chunk]))
         return total
 
     def distance(self, step: Floats) -> float:
@@ -136,13 +138,15 @@ class Multinomial(Likelihood):
             # Every fit starts here, with the same probabilities in each row.
             between = np.diag(first[:, 0]) - first * first.T
             return np.asarray(np.kron(between, Likelihood.hessian(self, design, self.shares)))
-        total = np.zeros((classes * width, classes * width))
-        blocks = np.zeros((classes * width, width))
-        for chunk in spans(design.shape[1], len(total)):
+
+        def of_chunk(chunk: slice) -> Floats:
+            """The products between classes, beside those that each class adds to its own."""
             weighted = design[:, chunk] * np.sqrt(self.shares[chunk])
-            spread = (curvature[:, None, chunk] * weighted).reshape(len(total), -1)
-            total -= spread @ spread.T
-            blocks += spread @ weighted.T
+            spread = (curvature[:, None, chunk] * weighted).reshape(classes * width, -1)
+            return np.hstack([squared(spread), spread @ weighted.T])
+
+        sums = reduce(np.add, each_piece(of_chunk, list(spans(design.shape[1], classes * width))))
+        total, blocks = -sums[:, :-width], sums[:, -width:]
         for start in range(0, len(total), width):
             own = slice(start, start + width)
             total[own, own] += blocks[own]

@@ -7,10 +7,8 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.basis import spans
+from tidycv.engines.linear.products import typical
 from tidycv.errors import FitError, listing
-
-_SAMPLED_ROWS = 64
 
 
 @frozen(eq=False)
@@ -49,15 +47,10 @@ def net_outcome(data: ModelData) -> Floats:
     return data.y if data.offset is None else data.y - data.offset
 
 
-def typical_row(values: Floats, rows: Ints) -> Floats:
-    """A middling value from each column. Subtracting it leaves a constant column exactly zero."""
-    sample = values[rows[:: 1 + len(rows) // _SAMPLED_ROWS]]
-    return np.sort(sample, axis=0)[len(sample) // 2]
-
-
 def standardise(data: ModelData, shares: Floats) -> tuple[Scaling, Floats]:
     """The scaling, and a row of ones followed by a row for each standardised column."""
-    shift = typical_row(data.x, np.arange(len(data)))
+    # Taking off one of its own values leaves a constant column exactly zero.
+    shift = typical(data.x, None)
     design = np.ones((1 + len(shift), len(data)))
     with np.errstate(over="ignore", invalid="ignore"):
         body = np.subtract(data.x.T, shift[:, None], out=design[1:])
@@ -72,22 +65,6 @@ def standardise(data: ModelData, shares: Floats) -> tuple[Scaling, Floats]:
         design[1:] += (mean + shift)[scaling.columns, None]
     design[1:] /= scaling.scale[:, None]
     return scaling, design
-
-
-def cross_products(data: ModelData, y: Floats, rows: Ints, shift: Floats) -> Floats:
-    """Weighted cross-products over `rows` of a one, then the columns and `y`, less `shift`."""
-    width = len(shift) + 1
-    total = np.zeros((width, width))
-    with np.errstate(over="ignore", invalid="ignore"):
-        for span in spans(len(rows), width):
-            chunk = rows[span]
-            block = np.ones((len(chunk), width))
-            np.subtract(data.x[chunk], shift[:-1], out=block[:, 1:-1])
-            np.subtract(y[chunk], shift[-1], out=block[:, -1])
-            if data.weights is not None:
-                block *= np.sqrt(data.weights[chunk])[:, None]
-            total += block.T @ block
-    return total
 
 
 def require_finite(squares: Floats, names: tuple[str, ...]) -> None:

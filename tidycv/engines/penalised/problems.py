@@ -90,7 +90,7 @@ def likelihood_of(family: Family, data: ModelData, shares: Floats) -> Likelihood
 def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list[Solution]:
     """A solution for each penalty."""
     if family == "gaussian" and suits_sums(*data.x.shape):
-        sums = Sums.from_rows(data, np.arange(len(data)))
+        sums = Sums.of(data)
         return [(row[None], None) for row in solve_sums(sums, data.intercept, penalties)]
 
     shares = row_shares(data)
