@@ -51,7 +51,7 @@ class Folds:
 
     @property
     def assessment_sizes(self) -> Ints:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def analysis_sizes(self) -> Ints:

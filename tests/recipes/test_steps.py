@@ -188,6 +188,8 @@ def test_select_best_ranks_as_the_f_test_does(outcome):
     order = [f"column_{index}" for index in np.argsort(-test(x, y)[0])]
     assert prepped.tidy(len(recipe.steps) + 1)["terms"].to_list() == [*order, "flat"]
     assert prepped.predictors == tuple(sorted(order[:3]))
+
+
 def test_select_best_among_many_columns_with_odd_names_a_constant_and_an_infinity():
     rng = np.random.default_rng(0)
     names = ["", "^a$", "*", *(f"x{j}" for j in range(37))]

@@ -142,7 +142,7 @@ def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared 
         return None
     data, fitted, encoding = training.encoded, training.complete, training.encoding
     same_rows = np.array_equal(training.rows, np.arange(task.frame.height))
-    if not same_rows or not np.array_equal(data.y, task.y, equal_nan=True):
+    if not same_rows or not (data.y is task.y or np.array_equal(data.y, task.y, equal_nan=True)):
         return None
     predictable = _predictable_rows(task, training)
     if predictable is None:

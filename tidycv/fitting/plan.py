@@ -58,8 +58,8 @@ class Plan:
     def tunables(self) -> tuple[Tunable, ...]:
         """The model's marked arguments, then the recipe's."""
         found = self.spec.tunables() + (self.recipe.tunables() if self.recipe else ())
-        shared = [name for name, count in Counter(t.id for t in found).items() if count > 1]
-        if shared:
+        if len({tunable.id for tunable in found}) < len(found):
+            shared = [name for name, count in Counter(t.id for t in found).items() if count > 1]
             raise UsageError(
                 f"More than one argument is tuned under the name {listing(shared)}. "
                 "Give each its own name, as in tune('age_degree')."

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
 import polars as pl
 from attrs import evolve, frozen
@@ -143,7 +145,7 @@ def _trace_rows(processed: Ints, positions: Ints, weights: Floats | None) -> Int
 
 def _require_rows(frame: pl.DataFrame, usable: Bools, needed: tuple[str, ...]) -> None:
     gaps = [is_missing(series) for series in map(frame.get_column, needed) if series.null_count()]
-    if np.logical_or.reduce([*gaps, ~usable]).all():
+    if reduce(np.logical_or, gaps, ~usable).all():
         raise _no_complete_rows(frame, usable, needed)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,7 @@ from tidycv.formula.layout import Block, column_names, fill_matrix, lay_out
 from tidycv.formula.syntax import Node, variable_name
 from tidycv.formula.transforms import Scaling, Transform
 from tidycv.formula.values import Rows, factor_of, is_logical, is_text, missing_rows, numbers
-from tidycv.frames import NOVEL, Kind, conform, require_usable
+from tidycv.frames import NOVEL, Kind, conform, require_usable, whole_floats
 
 if TYPE_CHECKING:
     from tidycv.formula.terms import Terms
@@ -64,8 +64,8 @@ class Encoder:
         values = [evaluator.variable(node) for node in self._source.variables]
         offset = _offset(evaluator, self._source.offsets)
         codes = {at: category.codes(values[at]) for at, category in self._categories.items()}
-        numeric = [value for at, value in enumerate(values) if at not in codes]
-        complete = _known_rows(frame.height, [] if self._keep_missing else numeric, offset)
+        numeric = () if self._keep_missing else set(range(len(values))) - codes.keys()
+        complete = _read(values, frame.height, offset, numeric)
         for column in codes.values():
             complete &= column != NOVEL if self._keep_missing else column >= 0
         for crossing in self._crossings:
@@ -117,13 +117,13 @@ def learn_encoder(
     evaluator = Evaluator(columns, {})
     values = [evaluator.variable(node) for node in terms.variables]
     offset = _offset(evaluator, terms.offsets)
-    complete = _known_rows(frame.height, [] if keep_missing else values, offset)
+    complete = _read(values, frame.height, offset, () if keep_missing else range(len(values)))
     if usable is not None:
         complete &= usable
 
     categories, codes = {}, {}
     for at, value in enumerate(values):
-        if is_text(value) or is_logical(value):
+        if isinstance(value, pl.Series) and (is_text(value) or is_logical(value)):
             name = variable_name(terms.variables[at])
             categories[at], codes[at] = Category.learn(
                 name, factor_of(value), complete, open_levels.get(name, ())
@@ -160,8 +160,12 @@ def _offset(evaluator: Evaluator, nodes: Sequence[Node]) -> Floats | None:
     return np.sum([numbers(evaluator.variable(node)) for node in nodes], axis=0) if nodes else None
 
 
-def _known_rows(height: int, values: Sequence[Rows], offset: Floats | None) -> Bools:
+def _read(values: list[Rows], height: int, offset: Floats | None, counted: Container[int]) -> Bools:
+    """The rows that have an offset and the `counted` values. Plain numbers become arrays."""
     missing = np.zeros(height, dtype=bool) if offset is None else np.isnan(offset)
-    for value in values:
-        missing |= missing_rows(value)
+    for at, value in enumerate(values):
+        if isinstance(value, pl.Series) and (plain := whole_floats(value)) is not None:
+            values[at] = plain
+        elif at in counted:
+            missing |= missing_rows(value)
     return ~missing

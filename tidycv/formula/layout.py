@@ -41,7 +41,7 @@ def lay_out(
     one_hot: bool,
 ) -> tuple[Block, ...]:
     """A block for each term. `levels` has the categorical variables, by position."""
-    contrasts = set() if one_hot else _contrasts(terms, levels, intercept)
+    contrasts = set() if one_hot or not levels else _contrasts(terms, levels, intercept)
     blocks = []
     for place, (term, label) in enumerate(zip(terms, labels, strict=True)):
         parts = []
@@ -72,6 +72,8 @@ def column_names(
     """R's names for a block's columns."""
     if not block.width:
         return []
+    if block.width == len(block.parts) == 1 and block.parts[0].first is None:
+        return [variables[block.parts[0].variable]]
     pieces = []
     for variable, width, first in reversed(block.parts):
         if first is not None:

@@ -11,6 +11,7 @@ from tidycv.frames.columns import (
     take_rows,
     to_floats,
     to_weights,
+    whole_floats,
 )
 from tidycv.frames.convert import FrameLike, as_frame
 from tidycv.frames.events import find_event, level_index
@@ -59,4 +60,5 @@ __all__ = [
     "to_floats",
     "to_weights",
     "unnamed",
+    "whole_floats",
 ]

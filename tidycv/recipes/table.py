@@ -15,6 +15,7 @@ from tidycv.frames import (
     Kind,
     codes_for,
     float_series,
+    frame_of,
     is_missing,
     kind_of,
     take_rows,
@@ -91,10 +92,8 @@ class Table:
 
     def frame(self, names: Iterable[str]) -> pl.DataFrame:
         """Some columns as a frame."""
-        columns = {name: self.series(name) for name in names}
-        # A list is three times quicker, but polars would rename a column that has no name.
-        named = all(name and name == series.name for name, series in columns.items())
-        return pl.DataFrame(list(columns.values()) if named else columns)
+        columns = ((name, self.series(name)) for name in names)
+        return frame_of(own if own.name == name else own.alias(name) for name, own in columns)
 
     def floats(self, name: str) -> Floats:
         """A column as numbers, with NaN for missing. Do not write to it."""

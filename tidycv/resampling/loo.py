@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tidycv.arrays import Ints
+from tidycv.folds import Folds
 from tidycv.frames import FrameLike
 from tidycv.resampling.population import Population
 from tidycv.resampling.randomness import start_drawing
@@ -31,15 +32,21 @@ def loo_cv(data: FrameLike, *, seed: Seed = None) -> Resamples:
     [[1, 2], [0, 2], [0, 1]]
     """
     rows = Population.of(data)
-    labels: Ints = np.arange(rows.n)
+    order: Ints = np.arange(rows.n)
+    labels = order.copy()
     record: dict[str, Any] = {}
     if seed is not None:
         draws, record = start_drawing(seed)
         labels = draws.sample(rows.n, rows.n)
+        order[labels] = order.copy()
+    if rows.real is None:
+        folds = Folds(rows.n, order, np.arange(rows.n + 1))
+    else:
+        folds = folds_from_labels([rows.place_labels(labels, rows.n)], rows.n)
     return Resamples(
         **rows.fields(),
         **record,
-        folds=folds_from_labels([rows.place_labels(labels, rows.n)], rows.n),
+        folds=folds,
         design="loo",
         scheme="Leave-one-out cross-validation",
     )

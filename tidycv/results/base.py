@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from tidycv.evaluation.candidates import key_of, parameter_columns
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import Ledger
 from tidycv.fitting.plan import Plan
+from tidycv.frames import frame_of
 from tidycv.metrics import Metric, MetricsLike, as_metrics
 from tidycv.resampling import Resamples
 from tidycv.studies.ranking import best_candidate
@@ -106,8 +108,14 @@ def notes_line(codes: Iterable[str]) -> list[str]:
 def text_column(name: str, options: list[str], positions: Ints) -> pl.Series:
     """The option at each position."""
     if len(positions) <= 50:
-        return pl.Series(name, [options[index] for index in positions.tolist()], dtype=pl.String)
+        return _short_text(name, tuple(options[index] for index in positions.tolist())).clone()
     return pl.Series(name, options, dtype=pl.String).gather(positions)
+
+
+@lru_cache(maxsize=64)
+def _short_text(name: str, values: tuple[str, ...]) -> pl.Series:
+    """The same few labels head most tables, and building them outweighs a small run's fits."""
+    return pl.Series(name, values, dtype=pl.String)
 
 
 def count_column(name: str, values: Ints) -> pl.Series:
@@ -132,6 +140,8 @@ def table_of(columns: list[pl.Series], users: Sequence[pl.Series] = ()) -> pl.Da
 
     The `users`, which are the data's own among the columns, keep their names wherever they stand.
     """
+    if len({column.name for column in columns}) == len(columns):
+        return frame_of(columns)
     names: dict[int, str] = {}
     for column in [*users, *reversed(columns)]:
         if id(column) not in names:
