@@ -4,13 +4,14 @@ import cProfile
 import gc
 import math
 import pstats
-from time import perf_counter
+from time import perf_counter, process_time, sleep
 
 # A rival this much slower than the fastest will not win on a second try.
 _OUT_OF_THE_RACE = 1.5
 _BURSTS_IN_BUDGET = 40
 # A first round pays for memory that the process has never touched, so it is not the only one.
 _FEWEST_ROUNDS = 2
+_NAP, _MOST_NAPS = 0.005, 60
 
 
 def race(ours, rivals, budget, eligible=lambda ours, theirs: True):
@@ -24,6 +25,8 @@ def race(ours, rivals, budget, eligible=lambda ours, theirs: True):
     start, rounds = perf_counter(), 0
     while rounds < (_FEWEST_ROUNDS if budget else 1) or perf_counter() - start < budget:
         for label, call in calls.items():
+            if budget:
+                _settle()
             seconds, results[label] = _burst(call, budget / _BURSTS_IN_BUDGET)
             best[label] = min(best[label], seconds)
         fair = [label for label in rivals if eligible(results[None], results[label])]
@@ -31,6 +34,15 @@ def race(ours, rivals, budget, eligible=lambda ours, theirs: True):
         calls = {None: ours, **{label: rivals[label] for label in fair if best[label] <= limit}}
         rounds += 1
     return best, results
+
+
+def _settle():
+    """Wait out the threads that BLAS and OpenMP leave spinning, which would slow the next side."""
+    for _ in range(_MOST_NAPS):
+        before = process_time()
+        sleep(_NAP)
+        if process_time() - before < _NAP / 5:
+            return
 
 
 def _burst(call, seconds):
