@@ -159,6 +159,7 @@ def test_rows_in_several_runs_give_the_same_bits_on_any_threads(model, scheme, w
 def test_the_methods_for_many_columns_equal_fit(model, design, monkeypatch):
     monkeypatch.setattr(products, "_WIDE", 0)
     monkeypatch.setattr(cholesky, "_LARGE", 0)
+    monkeypatch.setattr(newton, "_KEPT_CELLS", -1)
     monkeypatch.setattr(newton, "_MANY_COEFFICIENTS", 0)
     test_cross_predict_equals_fit(model, design)
 

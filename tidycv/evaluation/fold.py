@@ -106,11 +106,12 @@ def _take_shortcut(job: Job, branch: Branch, members: list[int], result: FoldRes
 def _predict(job: Job, stage: _Stage, members: Sequence[int], result: FoldResult) -> None:
     groups = sharing_a_fit(job, members)
     for group, values in zip(groups, _predict_together(job, stage, groups, result), strict=True):
-        with recording(result, group):
-            if values is None:
+        if values is None:
+            with recording(result, group):
                 values = _fit_and_predict(job, stage, group, result)
-            result.predictions.update(dict.fromkeys(group, values))
-            result.fitted.update(dict.fromkeys(group, len(stage.train)))
+        if values is not None:
+            for index in group:
+                result.predictions[index], result.fitted[index] = values, len(stage.train)
 
 
 def _predict_together(

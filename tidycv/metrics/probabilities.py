@@ -10,9 +10,9 @@ import numpy as np
 from tidycv.arrays import Bools, Floats
 from tidycv.metrics.batch import Batch, average_classes
 from tidycv.metrics.metric import metric
-from tidycv.metrics.ranking import area_under_roc, recall_and_precision
+from tidycv.metrics.ranking import areas_under_roc, recall_and_precision
 
-_Area = Callable[[Bools, Floats, Floats | None], float]
+_Area = Callable[[Bools, Floats, Floats | None], Floats]
 _EPSILON = float(np.finfo(np.float64).eps)
 _PRECISION_AREA: dict[str, Any] = {
     "bounds": (0.0, 1.0),
@@ -24,8 +24,7 @@ _PRECISION_AREA: dict[str, Any] = {
 
 
 def _against_rest(area: _Area, batch: Batch, level: int) -> Floats:
-    is_level = batch.truth == level
-    return np.array([area(is_level, scores[:, level], batch.weights) for scores in batch.estimate])
+    return area(batch.truth == level, batch.estimate[:, :, level], batch.weights)
 
 
 def _over_classes(area: _Area, batch: Batch) -> Floats:
@@ -43,18 +42,18 @@ def _hand_till(batch: Batch) -> Floats:
         rows = np.concatenate([members[level], members[rival]])
         is_level = batch.truth[rows] == level
         weights = None if batch.weights is None else batch.weights[rows]
-        total += [area_under_roc(is_level, one[rows, level], weights) for one in batch.estimate]
+        total += areas_under_roc(is_level, batch.estimate[:, rows, level], weights)
     return total / (len(present) * (len(present) - 1))
 
 
-def _trapezoids(is_event: Bools, score: Floats, weights: Floats | None) -> float:
-    _, recall, precision = recall_and_precision(is_event, score, weights)
-    return float((recall[1:] - recall[:-1]) @ (precision[1:] + precision[:-1])) / 2
+def _trapezoids(is_event: Bools, scores: Floats, weights: Floats | None) -> Floats:
+    curves = (recall_and_precision(is_event, score, weights) for score in scores)
+    return np.array([(x[1:] - x[:-1]) @ (y[1:] + y[:-1]) / 2 for _, x, y in curves])
 
 
-def _steps(is_event: Bools, score: Floats, weights: Floats | None) -> float:
-    _, recall, precision = recall_and_precision(is_event, score, weights)
-    return float((recall[1:] - recall[:-1]) @ precision[1:])
+def _steps(is_event: Bools, scores: Floats, weights: Floats | None) -> Floats:
+    curves = (recall_and_precision(is_event, score, weights) for score in scores)
+    return np.array([(x[1:] - x[:-1]) @ y[1:] for _, x, y in curves])
 
 
 @metric(
@@ -80,7 +79,7 @@ def roc_auc(batch: Batch) -> Floats:
     """
     if batch.estimator == "hand_till":
         return _hand_till(batch)
-    return _over_classes(area_under_roc, batch)
+    return _over_classes(areas_under_roc, batch)
 
 
 @metric("prob", "maximize", **_PRECISION_AREA)

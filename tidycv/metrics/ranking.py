@@ -1,7 +1,5 @@
 """How a score orders events and non-events: the arithmetic behind the curves and their areas."""
 
-import math
-
 import numpy as np
 
 from tidycv.arrays import Bools, Floats
@@ -26,25 +24,31 @@ def counts_above(
     return score[last], (weights * is_event).cumsum()[last], (weights * ~is_event).cumsum()[last]
 
 
-def area_under_roc(is_event: Bools, score: Floats, weights: Floats | None) -> float:
-    """The chance that an event outscores a non-event, a tie counting half."""
+def areas_under_roc(is_event: Bools, scores: Floats, weights: Floats | None) -> Floats:
+    """For each row of `scores`, the chance that an event outscores a non-event. A tie is half."""
     if weights is not None:
-        _, events, others = counts_above(is_event, score, weights)
-        doubled = events[0] * others[0] + (others[1:] - others[:-1]) @ (events[1:] + events[:-1])
-        return min(doubled / (2 * events[-1] * others[-1]), 1.0)
+        return np.array([_weighted_area(is_event, score, weights) for score in scores])
     # Sorting values is several times quicker than sorting their positions.
-    few, many = score.compress(is_event), score.compress(~is_event)
-    pairs, flipped = len(few) * len(many), len(few) > len(many)
+    few, many = scores.compress(is_event, axis=1), scores.compress(~is_event, axis=1)
+    pairs, flipped = few.shape[1] * many.shape[1], few.shape[1] > many.shape[1]
     if not pairs:
-        return math.nan
+        return np.full(len(scores), np.nan)
     if flipped:
         few, many = many, few
     few.sort()
     many.sort()
-    below = many.searchsorted(few)
-    tied = many.take(below, mode="clip") == few
-    doubled = int(below.sum() + (many.searchsorted(few, "right") if tied.any() else below).sum())
+    doubled, tied = np.empty(len(scores)), False
+    for line, (sought, among) in enumerate(zip(few, many, strict=True)):
+        below = among.searchsorted(sought)
+        tied = tied or bool((among.take(below, mode="clip") == sought).any())
+        doubled[line] = (below + (among.searchsorted(sought, "right") if tied else below)).sum()
     return (2 * pairs - doubled if flipped else doubled) / (2 * pairs)
+
+
+def _weighted_area(is_event: Bools, score: Floats, weights: Floats) -> float:
+    _, events, others = counts_above(is_event, score, weights)
+    doubled = events[0] * others[0] + (others[1:] - others[:-1]) @ (events[1:] + events[:-1])
+    return min(doubled / (2 * events[-1] * others[-1]), 1.0)
 
 
 def recall_and_precision(

@@ -13,7 +13,7 @@ from tidycv.engines.data import ModelData
 from tidycv.engines.linear.cholesky import Factors
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.fills import fold_factors, with_indicators
-from tidycv.engines.linear.newton import Counts
+from tidycv.engines.linear.newton import Block, Counts
 from tidycv.engines.linear.outcome import (
     as_prediction,
     check_outcome,
@@ -65,7 +65,7 @@ def cross_glm(
         if fills is not None:
             counts, _ = _counts(with_indicators(data, fills), family)
             start = np.pad(start, (0, len(fills.columns)))
-        fits = _FoldFits(counts, weights, start, counts.reach(), fills)
+        fits = _FoldFits(counts, weights, start, fills)
         regression = first_step(counts, weights, start)
         for batch, products in regression.fold_products(folds):
             coefficients, vouched[batch] = fits.solve(folds, batch, products)
@@ -77,12 +77,11 @@ def cross_glm(
 
 @frozen(eq=False)
 class _FoldFits:
-    """What the fits of all folds have in common. `reach` is that of `Counts.reach`."""
+    """What the fits of all folds have in common."""
 
     counts: Counts
     weights: Floats
     start: Floats
-    reach: Floats
     fills: Fills | None
 
     def solve(self, folds: Folds, batch: slice, products: Floats) -> tuple[Floats, Bools]:
@@ -109,7 +108,10 @@ class _FoldFits:
         self, copies: Floats, coefficients: Floats, factors: Factors
     ) -> tuple[Floats, Bools]:
         """Step on exact scores and each fold's first curvature."""
-        sizes, wide = np.abs(coefficients - self.start) @ self.reach, self.counts.favours_secants
+        sizes, wide = (
+            np.abs(coefficients - self.start) @ self.counts.reach,
+            self.counts.favours_secants,
+        )
         done, active = np.zeros(len(copies), dtype=bool), np.arange(len(copies))
         corrected = [
             Corrected(partial(factors.solve_one, fit=line)) for line in active.tolist() if wide
@@ -128,7 +130,7 @@ class _FoldFits:
             else:
                 change = factors[active].solve(scores)
             coefficients[active] += change
-            size = np.abs(change) @ self.reach
+            size = np.abs(change) @ self.counts.reach
             rate = size / np.maximum(sizes[active], _TOLERANCE)
             sizes[active] = size
             left = size * np.maximum(rate, least_rate)
@@ -139,15 +141,15 @@ class _FoldFits:
     def _scores(self, copies: Floats, coefficients: Floats) -> Floats:
         counts, weights = self.counts, self.weights
 
-        def of_block(rows: slice, block: Floats) -> Floats:
-            eta = coefficients @ block
+        def of_block(block: Block) -> Floats:
+            rows, eta = block.rows, block.along(coefficients)
             if counts.offset is not None:
                 eta += counts.offset[rows]
             residuals = np.subtract(counts.y[rows], counts.to_mean(eta), out=eta)
             residuals *= copies[:, rows]
             if not (weights[rows] == 1).all():
                 residuals *= weights[rows]
-            return residuals @ block.T
+            return block.against(residuals)
 
         return reduce(np.add, counts.over_blocks(of_block))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 from attrs import frozen
@@ -12,14 +13,43 @@ from tidycv.arrays import Floats
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Factors
 from tidycv.engines.linear.dealing import runs
-from tidycv.engines.linear.products import squared
-from tidycv.engines.linear.sparse import Sparse, sparse_gram
+from tidycv.engines.linear.products import Regression
+from tidycv.engines.linear.sparse import Sparse
 from tidycv.pieces import each_piece
 
 _MOST_STEPS = 25
-_KEPT_CELLS, _REACH_CELLS = 2**23, 2**18
+_KEPT_CELLS, _REACH_CELLS = 2**19, 2**18
+_FAR = 1e3
 # From here, a curvature costs more than the many steps that it would save.
 _MANY_COEFFICIENTS = 64
+
+
+class Block(NamedTuple):
+    """Some rows, with a line for each coefficient.
+
+    Given a `centre`, the lines are the raw columns: it is yet to be taken off, and they lack ones.
+    """
+
+    rows: slice
+    lines: Floats
+    centre: Floats | None = None
+
+    def along(self, coefficients: Floats) -> Floats:
+        """The linear predictors of coefficients that lie along the last axis."""
+        if self.centre is None:
+            return coefficients @ self.lines
+        slopes = coefficients[..., 1:]
+        eta = slopes @ self.lines
+        eta += (coefficients[..., 0] - slopes @ self.centre)[..., None]
+        return eta
+
+    def against(self, residuals: Floats) -> Floats:
+        """Each column's product with residuals that lie along the last axis."""
+        products = residuals @ self.lines.T
+        if self.centre is None:
+            return products
+        totals = residuals.sum(axis=-1, keepdims=True)
+        return np.concatenate([totals, products - totals * self.centre], axis=-1)
 
 
 @frozen(eq=False)
@@ -36,26 +66,36 @@ class Counts:
     def take(self, rows: slice) -> Counts:
         offset = None if self.offset is None else self.offset[rows]
         sparse = None if self.sparse is None else self.sparse[rows]
-        return Counts(self.basis, self.x[rows], self.y[rows], offset, self.is_logit, sparse)
+        x = np.asfortranarray(self.x[rows])
+        return Counts(self.basis, x, self.y[rows], offset, self.is_logit, sparse)
 
-    def over_blocks(self, work: Callable[[slice, Floats], Floats]) -> Iterator[Floats]:
-        """`work` on each run of rows, and its block with a line for each coefficient."""
-        if self.sparse is not None:
-            return iter([work(slice(None), self.sparse.T)])
-        if self.x.size <= _KEPT_CELLS:
-            return each_piece(lambda kept: work(*kept), self._kept_blocks)
+    def over_blocks(self, work: Callable[[Block], Floats]) -> Iterator[Floats]:
+        """`work` on each run of the rows."""
+        if self._kept_blocks is not None:
+            return each_piece(work, self._kept_blocks)
         pieces = runs(*self.x.shape)
-        return each_piece(lambda rows: work(rows, self.basis.block(self.x, rows)), pieces)
+        return each_piece(lambda rows: work(Block(rows, self.basis.block(self.x, rows))), pieces)
 
     @cached_property
-    def _kept_blocks(self) -> list[tuple[slice, Floats]]:
-        whole = self.basis.block(self.x, slice(None))
-        return [(rows, whole[:, rows]) for rows in runs(*self.x.shape)]
+    def _kept_blocks(self) -> list[Block] | None:
+        """None where they would be a large copy of the design."""
+        basis, x = self.basis, self.x
+        if self.sparse is not None:
+            return [Block(slice(None), self.sparse.T)]
+        if x.size <= _KEPT_CELLS:
+            return [Block(rows, basis.block(x, rows)) for rows in runs(*x.shape)]
+        # Raw columns serve unless one lies so far from zero that centring late would lose digits.
+        spread = np.abs(x[:: len(x) // 256 + 1] - basis.centre) >= np.abs(basis.centre) / _FAR
+        if (spread.mean(axis=0) < 0.05).any():
+            return None
+        centre = basis.centre if basis.intercept else None
+        return [Block(rows, x[rows].T, centre) for rows in runs(*x.shape)]
 
     @property
     def favours_secants(self) -> bool:
         return self.basis.size >= _MANY_COEFFICIENTS
 
+    @cached_property
     def reach(self) -> Floats:
         """The most that a unit change in each coefficient can move a linear predictor."""
         x, centre = self.x, self.basis.centre
@@ -121,28 +161,20 @@ class Counts:
 
     def along(self, change: Floats) -> Floats:
         """How far this change in the coefficients moves each linear predictor."""
-        return np.concatenate(list(self.over_blocks(lambda _, block: change @ block)))
+        return np.concatenate(list(self.over_blocks(lambda block: block.along(change))))
 
     def predictors(self, coefficients: Floats) -> Floats:
         eta = self.along(coefficients)
         return eta if self.offset is None else eta + self.offset
 
-    def score(self, residuals: Floats) -> Floats:
-        return reduce(np.add, self.over_blocks(lambda rows, block: block @ residuals[rows]))
+    def means(self, weights: Floats, coefficients: Floats) -> Floats:
+        """Fitted means. A row with no weight gets a harmless one."""
+        return self.to_mean(np.where(weights > 0, self.predictors(coefficients), 0.0))
 
-    def diagonal(self, weights: Floats) -> Floats:
-        """Each column's weighted sum of squares."""
-        if self.sparse is not None:
-            return weights @ self.sparse**2
-        parts = self.over_blocks(lambda rows, x: np.einsum("ij,ij,j->i", x, x, weights[rows]))
-        return reduce(np.add, parts)
+    def score(self, residuals: Floats) -> Floats:
+        return reduce(np.add, self.over_blocks(lambda block: block.against(residuals[block.rows])))
 
     def factor(self, variances: Floats) -> Factors:
         """The factor of the curvature, where the rows have these weighted variances."""
-        if self.sparse is not None:
-            curvature = sparse_gram(self.sparse, variances)
-        else:
-            roots = np.sqrt(variances)
-            parts = self.over_blocks(lambda rows, block: squared(block * roots[rows]))
-            curvature = reduce(np.add, parts)
-        return Factors.of(curvature[None], self.basis.shifts())
+        products = Regression(self.basis, self.x, variances, self.y, self.sparse).products()
+        return Factors.of(products[None, :-1, :-1], self.basis.shifts())

@@ -5,15 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from tidycv.arrays import Floats
-from tidycv.engines.linear.cholesky import Factors
-from tidycv.engines.linear.dealing import runs
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.products import Regression
 from tidycv.engines.linear.secants import Corrected
 from tidycv.folds import Folds
-from tidycv.pieces import each_piece
 
-_WARM_ROWS = 50_000
+_WARM_ROWS, _SAMPLED_ROWS = 50_000, 1_000
 _MOST_SECANTS, _NEAR = 15, 0.1
 
 
@@ -49,19 +46,21 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
                 return start
         return counts.maximise(weights, start, tolerance=1e-3)
     # One step on the exact score and a sample's curvature saves the folds several of their own.
-    sample = first_step(counts.take(slice(None, None, stride)), weights[::stride], rough)
-    factors = Factors.of(stride * sample.products()[None, :-1, :-1], counts.basis.shifts())
+    every = slice(None, None, stride)
+    sample = counts.take(every)
+    factors = sample.factor(
+        stride * weights[every] * sample.variance(sample.means(weights[every], rough))
+    )
     if not factors.strain[0, -1] < 1:
         return rough
-    residuals = weights * (counts.y - _means(counts, weights, rough))
-    raw = np.concatenate([[residuals.sum()] * counts.basis.intercept, residuals @ counts.x])
-    return rough + factors.solve_one(raw @ counts.basis.uncentring())
+    residuals = weights * (counts.y - counts.means(weights, rough))
+    return rough + factors.solve_one(counts.score(residuals))
 
 
 def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, bool]:
     """Secant steps from the curvature's diagonal alone, and whether they came near a maximum."""
     coefficients, eta, fitted = start, counts.predictors(start), weights > 0
-    diagonal, last = counts.diagonal(weights), np.inf
+    diagonal, last = _diagonal(counts, weights), np.inf
     corrected = Corrected(lambda downhill: downhill / diagonal)
     for _ in range(_MOST_SECANTS):
         mean = counts.to_mean(np.where(fitted, eta, 0.0))
@@ -81,21 +80,16 @@ def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, b
     return coefficients, False
 
 
-def _means(counts: Counts, weights: Floats, coefficients: Floats) -> Floats:
-    """Fitted means, straight from the raw columns, which is exact enough for a start."""
-    if counts.sparse is not None:
-        return counts.to_mean(np.where(weights > 0, counts.predictors(coefficients), 0.0))
-    x, slopes = counts.x, coefficients[int(counts.basis.intercept) :]
-    eta = np.concatenate(list(each_piece(lambda rows: x[rows] @ slopes, runs(*x.shape))))
-    eta += counts.basis.uncentring()[0] @ coefficients if counts.basis.intercept else 0
-    if counts.offset is not None:
-        eta += counts.offset
-    return counts.to_mean(np.where(weights > 0, eta, 0.0))
+def _diagonal(counts: Counts, weights: Floats) -> Floats:
+    """Roughly each column's mean square: from a few rows, and as if one more had its extreme."""
+    sample = counts.basis.block(counts.x, slice(None, None, len(weights) // _SAMPLED_ROWS + 1))
+    squares = np.vecdot(sample, sample) / sample.shape[1] + counts.reach**2 / len(weights)
+    return squares * weights.sum()
 
 
 def first_step(counts: Counts, weights: Floats, start: Floats) -> Regression:
     """The regression that gives any fold's curvature at the start, and its Newton step."""
-    mean = _means(counts, weights, start)
+    mean = counts.means(weights, start)
     variance = np.maximum(counts.variance(mean), 1e-100)
     response = (counts.y - mean) / variance
     return Regression(counts.basis, counts.x, weights * variance, response, counts.sparse)

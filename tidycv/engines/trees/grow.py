@@ -55,8 +55,10 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     splits = np.flatnonzero(right >= 0)
     # With rows sorted by leaf, every node is one run of rows.
     leaf = tree.apply(x)
-    order = np.argsort(leaf, kind="stable")
-    start = np.searchsorted(leaf[order], np.arange(len(right)))
+    # numpy sorts small integers by radix, in a tenth of the time.
+    order = np.argsort(leaf.astype(np.min_scalar_type(len(right))), kind="stable")
+    in_leaf = np.bincount(leaf, minlength=len(right))
+    start = in_leaf.cumsum() - in_leaf
     count = np.array(tree.n_node_samples)
     below, above = np.zeros((2, len(right)))
     if len(splits):

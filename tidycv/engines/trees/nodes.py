@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 
 import numpy as np
 from attrs import evolve, fields, frozen
@@ -124,25 +124,33 @@ def complexities(right: Ints, risk: Floats) -> Floats:
     From the leaves up, a split joins with every group of splits below it that earns more per split
     than it does, since that group cannot stand without it. The groups wait in a heap, best first.
     """
-    rights, risks = right.tolist(), risk.tolist()
-    splits = np.flatnonzero(right >= 0).tolist()
-    earns = [0.0] * len(rights)
-    waiting: dict[int, list[tuple[float, float, int]]] = {}
-    for node in reversed(splits):
-        heap, other = waiting.pop(node + 1, []), waiting.pop(rights[node], [])
-        if len(heap) < len(other):
-            heap, other = other, heap
-        for group in other:
-            heappush(heap, group)
-        gain, size = risks[node] - risks[node + 1] - risks[rights[node]], 1
+    splits = np.flatnonzero(right >= 0)[::-1]
+    lefts, rights = splits + 1, right[splits]
+    gains = risk[splits] - risk[lefts] - risk[rights]
+    earnings: list[float] = []
+    # Depth first and backwards, a split's own heaps are the last that were made.
+    heaps: list[list[tuple[float, float, int]]] = []
+    branches = (right[lefts] >= 0).astype(np.int8) + (right[rights] >= 0)
+    for gain, below in zip(gains.tolist(), branches.tolist(), strict=True):
+        if not below:
+            earnings.append(gain)
+            heaps.append([(-gain, gain, 1)])
+            continue
+        if below == 2:
+            heaps[-2] += heaps[-1]
+            del heaps[-1]
+            heapify(heaps[-1])
+        heap, size = heaps[-1], 1
         while heap and -heap[0][0] >= gain / size:
             _, group_gain, group_size = heappop(heap)
             gain, size = gain + group_gain, size + group_size
-        earns[node] = gain / size
-        heappush(heap, (-earns[node], gain, size))
-        waiting[node] = heap
-    for node in splits:
-        for child in (node + 1, rights[node]):
-            if earns[child] > earns[node]:
-                earns[child] = earns[node]
-    return np.array(earns) / (risks[0] or 1.0)
+        earnings.append(gain / size)
+        heappush(heap, (-gain / size, gain, size))
+    earns, above = np.zeros(len(right)), np.zeros(len(right), dtype=np.intp)
+    earns[splits], above[lefts], above[rights] = earnings, splits, splits
+    # No split outlasts an ancestor. Each round looks twice as far up.
+    while True:
+        np.minimum(earns, earns[above], out=earns)
+        if not above.any():
+            return earns / (risk[0] or 1.0)
+        above = above[above]
