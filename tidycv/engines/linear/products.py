@@ -17,7 +17,7 @@ from tidycv.pieces import each_piece
 
 _CENTRE_SAMPLE = 64
 _FEW_FOLDS = 50
-# A run of so many columns has too few rows to deal out, so each fold gathers its own.
+# A run of so many columns has too few rows for each fold's product, so folds gather their own.
 _WIDE = 128
 
 
@@ -95,7 +95,8 @@ class Regression:
                     terms = coefficients[group][:, :, None] * part[:, None]
                     targets[group][:, places] = np.add.reduce(terms, axis=0)
 
-        list(each_piece(predict, self._hands([folds.assessment(fold) for fold in members])))
+        groups = [folds.assessment(fold) for fold in members]
+        list(each_piece(predict, deal(groups, len(self.x), self.basis.size)))
 
     def _products_of(self, groups: Sequence[Ints]) -> Floats:
         totals = np.zeros((len(groups), self.basis.size + 1, self.basis.size + 1))
@@ -107,14 +108,12 @@ class Regression:
         def multiply(hand: Hand) -> list[tuple[int, Floats]]:
             return [(group, squared(part)) for group, _, part in hand.parts(self.block(hand.rows))]
 
-        for found in each_piece(multiply, self._hands(groups)):
+        width = self.basis.size
+        hands = one_by_one(groups, width) if width > _WIDE else deal(groups, len(self.x), width)
+        for found in each_piece(multiply, hands):
             for group, part in found:
                 totals[group] += part
         return totals
-
-    def _hands(self, groups: Sequence[Ints]) -> list[Hand]:
-        width = self.basis.size
-        return one_by_one(groups, width) if width > _WIDE else deal(groups, len(self.x), width)
 
 
 def regression_of(data: ModelData) -> tuple[Regression, float]:
@@ -128,7 +127,8 @@ def regression_of(data: ModelData) -> tuple[Regression, float]:
 
 def squared(block: Floats) -> Floats:
     """The cross-products of a block's lines."""
-    return block @ block.T
+    # Unlike `@`, this lets go of Python's lock however small the answer is.
+    return np.dot(block, block.T)
 
 
 def _sums_of_others(own: Floats) -> Floats:

@@ -11,7 +11,7 @@ from tidycv.engines.linear.secants import Corrected
 from tidycv.folds import Folds
 
 _WARM_ROWS, _SAMPLED_ROWS = 50_000, 1_000
-_MOST_SECANTS, _NEAR = 15, 0.1
+_MOST_SECANTS, _NEAR = 15, 0.3
 
 
 def _rough_fit(counts: Counts, weights: Floats) -> Floats | None:
