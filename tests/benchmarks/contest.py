@@ -8,7 +8,7 @@ from tests.benchmarks.job import Job
 from tests.benchmarks.peers import Given
 from tests.benchmarks.timing import race
 
-_BUDGET = 1.5
+_BUDGET = 4
 
 
 @frozen

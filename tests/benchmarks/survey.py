@@ -58,6 +58,10 @@ def nested(workflow, folds):
     return workflow.tune_nested(folds, inner=5, grid=grid).collect_metrics()
 
 
+def only_rmse(workflow, folds):
+    return workflow.fit_resamples(folds, metrics=tc.rmse).collect_metrics()
+
+
 def three_models(frame):
     plain = tc.nearest_neighbor(weight_func="rectangular")
     models = {"a": tc.linear_reg(), "b": tc.linear_reg(penalty=0.01), "c": plain}
@@ -145,6 +149,8 @@ DESIGNS = [
         LM,
         peers.closed_form_loo(),
         LOO,
+        # RidgeCV gives this metric alone.
+        run=only_rmse,
     ),
 ]
 

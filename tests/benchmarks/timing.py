@@ -8,7 +8,7 @@ from time import perf_counter, process_time, sleep
 
 # A rival this much slower than the fastest will not win on a second try.
 _OUT_OF_THE_RACE = 1.5
-_BURSTS_IN_BUDGET = 40
+_BURSTS_IN_BUDGET = 100
 # A first round pays for memory that the process has never touched, so it is not the only one.
 _FEWEST_ROUNDS = 2
 _NAP, _MOST_NAPS = 0.005, 60

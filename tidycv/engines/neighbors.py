@@ -13,7 +13,7 @@ from tidycv.arguments import check_choice, check_count, check_number
 from tidycv.arrays import Floats, Ints
 from tidycv.display import Part
 from tidycv.engines.contract import Args, Engine, Model
-from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.data import Mode, ModelData, gather_rows
 from tidycv.engines.guards import Rule, check_args, group_candidates, require_predictors
 from tidycv.errors import counted
 from tidycv.nearest import Points
@@ -78,7 +78,8 @@ class NeighborsModel(Model):
             distances, votes = self._nearest(x[rows], places, places + 1)
             for out, (k, weight_func) in zip(sums, settings, strict=True):
                 weights = _weights(distances, k, weight_func, x.shape[1])
-                out[rows] = (weights[..., None] * votes[:, :k]).sum(axis=1)
+                for column in range(votes.shape[2]):
+                    out[rows, column] = (weights * votes[:, :k, column]).sum(axis=1)
         means = sums[..., :-1] / sums[..., -1:]
         return list(means if self.classifies else means[..., 0])
 
@@ -174,25 +175,25 @@ def _setting(args: Args) -> tuple[int, str]:
 def _indexed(data: ModelData, args: Args) -> NeighborsModel:
     weights = np.ones(len(data)) if data.weights is None else data.weights
     order = _sorted_rows(data.x)
-    x, y, weights = data.x[order], data.y[order], weights[order]
+    x, y, weights = gather_rows(np.asfortranarray(data.x), order), data.y[order], weights[order]
     starts = np.flatnonzero(np.append(True, (x[1:] != x[:-1]).any(axis=1)))
     repeats = np.rint(weights) if data.weight_kind == "frequency" else np.ones(len(x))
     counts = np.add.reduceat(repeats, starts).astype(np.intp)
     outcome = y[:, None] == np.arange(len(data.classes)) if data.classes else y
     votes = np.column_stack([outcome, np.ones(len(x))]) * weights[:, None]
 
-    points = x[starts]
+    points = x if len(starts) == len(x) else gather_rows(x, starts)
     centre = np.average(points, axis=0, weights=counts)
     variance = ((points - centre) ** 2 * counts[:, None]).sum(axis=0) / max(counts.sum() - 1, 1)
     # An infinite scale takes a constant column out of the distance.
     scale = np.where((np.ptp(points, axis=0) > 0) & (variance > 0), np.sqrt(variance), np.inf)
     neighbors, weight_func = _setting(args)
     return NeighborsModel(
-        points=Points((points - centre) / scale, _power(args)),
+        points=Points(np.ascontiguousarray((points - centre) / scale), _power(args)),
         centre=centre,
         scale=scale,
         counts=counts,
-        totals=np.add.reduceat(votes, starts),
+        totals=votes if len(starts) == len(x) else np.add.reduceat(votes, starts),
         classifies=bool(data.classes),
         neighbors=neighbors,
         weight_func=weight_func,

@@ -17,7 +17,6 @@ from tidycv.fitting.encoding import Encoding, NewRows
 from tidycv.fitting.fit import assemble_fit
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.training import Training, engine_seed, fit_engine, learn_encoding
-from tidycv.frames import take_rows
 from tidycv.notes import Note, collecting
 
 
@@ -73,7 +72,7 @@ def _learn(job: Job, preprocessor: Preprocessor, fold: int) -> _Stage:
     task = job.task
     training = learn_encoding(task, preprocessor, job.folds.analysis(fold), job.fold_seed(fold))
     train = training.fitted_data()
-    new = training.encoding.encode(take_rows(task.frame, job.folds.assessment(fold)))
+    new = training.encoding.encode(task.rows_of(job.folds.assessment(fold)))
     return _Stage(training.encoding, train, new, training)
 
 

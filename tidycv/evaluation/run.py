@@ -53,7 +53,7 @@ def advance(
             pending = ledger.status[candidates, batch.start : batch.stop] == NOT_RUN
             items = [
                 (batch[index], tuple(candidates[pending[:, index]].tolist()))
-                for index in np.flatnonzero(pending.any(axis=0))
+                for index in pending.any(axis=0).nonzero()[0]
             ]
             progress.advance(len(batch) - len(items))
             _fit_and_score(job, branches, ledger, batch, items)

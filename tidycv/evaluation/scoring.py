@@ -121,14 +121,14 @@ def score_pooled(job: Job, ledger: Ledger) -> None:
     """Score the folds of one row each, all together."""
     assert ledger.predictions is not None
     # A fold can also hold blank rows, which are never scored.
-    rows, folds = job.folds.held_out, job.folds.fold_of_held_out
-    thresholds = ledger.thresholds[:, folds if job.task.outcome.classes else [0]]
+    rows, single = job.folds.held_out, len(job.folds.held_out) == len(job.folds)
+    thresholds = ledger.thresholds if single else ledger.thresholds[:, job.folds.fold_of_held_out]
     live, keep, disputed = common_rows(job.task, ledger.predictions, rows)
     _note_disputed(ledger, disputed, None)
     if count := np.count_nonzero(keep):
         sizes = np.array([count])
         _score(job, ledger, None, ledger.predictions, rows, thresholds, live, keep, sizes)
-    ledger.scored[live] = np.bincount(folds[keep], minlength=len(job.folds))
+    ledger.scored[live] = keep if single else np.add.reduceat(keep * 1, job.folds.offsets[:-1])
     for index, metric in enumerate(job.metrics):
         if metric.name in _RANK_METRICS:
             message = (

@@ -14,7 +14,6 @@ from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task
 from tidycv.fitting.training import Training
 from tidycv.folds import Folds
-from tidycv.frames import take_rows
 from tidycv.notes import collecting
 from tidycv.recipes import Recipe
 
@@ -175,7 +174,7 @@ def _predictable_rows(task: Task, training: Training) -> Bools | None:
         return training.complete
     predictable = training.complete.copy()
     with collecting() as notes:
-        predictable[others] = training.encoding.encode(take_rows(task.frame, others)).predictable
+        predictable[others] = training.encoding.encode(task.rows_of(others)).predictable
     return None if notes else predictable
 
 

@@ -14,7 +14,7 @@ from tidycv.errors import DataError, UsageError
 from tidycv.fitting.outcome import Outcome, read_outcome
 from tidycv.fitting.plan import CaseWeights, Plan
 from tidycv.formula import Terms, parse_formula
-from tidycv.frames import blank_rows, check_labels, require_columns, take_rows, to_weights
+from tidycv.frames import blank_rows, check_labels, frame_of, require_columns, take_rows, to_weights
 from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.notes import note
 from tidycv.recipes import Recipe
@@ -43,6 +43,23 @@ class Task:
     def blank(self) -> Bools | None:
         """The rows that are null throughout, which no step may learn from, if there are any."""
         return None if self.usable.all() else blank_rows(self.frame)
+
+    def rows_of(self, rows: Ints) -> pl.DataFrame:
+        """These rows of the columns that the plan reads. A survey may have hundreds of others."""
+        return take_rows(self._read_columns, rows)
+
+    @cached_property
+    def _read_columns(self) -> pl.DataFrame:
+        recipe, weights = self.plan.recipe, self.plan.weights
+        if self.terms is None:
+            assert recipe is not None
+            names = {*recipe.roles, *([] if weights is None else [weights.column])}
+        else:
+            names = {*self.terms.predictor_columns, *self.terms.outcome_columns}
+        # The error for an absent column lists all those that the data has.
+        if not names < set(self.frame.columns):
+            return self.frame
+        return frame_of(series for series in self.frame.iter_columns() if series.name in names)
 
     def is_learned(self, recipe: Recipe) -> bool:
         """Whether a recipe's columns depend on its training rows. Finding out costs a prep."""

@@ -17,7 +17,7 @@ from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task, check_label_columns, repeat_rows
 from tidycv.folds import units_among
 from tidycv.formula import Design, Terms
-from tidycv.frames import is_missing, take_rows
+from tidycv.frames import is_missing
 from tidycv.recipes import PreppedRecipe, Recipe
 from tidycv.seeds import derive_seed
 
@@ -67,7 +67,7 @@ def learn_encoding(
     if weights is not None and _needs_repeated_rows(task, preprocessor):
         positions = rows = repeat_rows(positions, weights[positions], task.frame.width)
         weights = None
-    frame = task.frame if rows is None else take_rows(task.frame, rows)
+    frame = task.frame if rows is None else task.rows_of(rows)
 
     def pick(values: Floats | None) -> Floats | None:
         return values if values is None or rows is None else values[rows]

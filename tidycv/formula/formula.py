@@ -14,10 +14,10 @@ from tidycv.formula.outcome import Outcome
 from tidycv.formula.parser import parse_sides
 from tidycv.formula.syntax import DEFAULT_NAMES, Call, Chain, Dot, Name, Node, shorten, unwrap
 from tidycv.formula.terms import Terms
-from tidycv.frames import kind_of, require_columns
-from tidycv.notes import note
+from tidycv.frames import Kind, kind_of, require_columns
+from tidycv.notes import Note, collecting, note, report
 
-Schema = Mapping[str, pl.DataType]
+Schema = Mapping[str, Kind]
 
 _CONVERSIONS = ("factor", "as.factor", "as.numeric")
 
@@ -41,8 +41,15 @@ class Formula:
         listed = self._right.text == "1" or all(map(_only_lists, self._right.walk()))
         return listed and (self._left is None or isinstance(self._left, Name))
 
-    def expand(self, schema: Schema, not_in_dot: Collection[str] = ()) -> Terms:
+    def expand(self, schema: Mapping[str, pl.DataType], not_in_dot: Collection[str] = ()) -> Terms:
         """The terms that the formula has for a frame with these columns."""
+        kinds = tuple(map(kind_of, schema.values()))
+        terms, notes = _expanded(self, tuple(schema), kinds, tuple(not_in_dot))
+        if notes:
+            report(notes)
+        return terms
+
+    def _expand(self, schema: Schema, not_in_dot: Collection[str]) -> Terms:
         outcome = None
         if self._left is not None:
             outcome = Outcome.of(self._left, _columns([self._left], schema))
@@ -94,6 +101,15 @@ def _parse(text: str) -> Formula:
     return Formula(text, *parse_sides(text))
 
 
+@lru_cache(maxsize=16)
+def _expanded(
+    formula: Formula, names: tuple[str, ...], kinds: tuple[Kind, ...], not_in_dot: tuple[str, ...]
+) -> tuple[Terms, list[Note]]:
+    """Simulations and nested runs expand one formula for thousands of like frames."""
+    with collecting() as notes:
+        return formula._expand(dict(zip(names, kinds, strict=True)), not_in_dot), notes
+
+
 def _only_lists(node: Node) -> bool:
     if isinstance(node, Chain):
         return node.operators[0] in ("+", "-")
@@ -128,7 +144,7 @@ def _label_columns(nodes: Iterable[Node], schema: Schema) -> tuple[str, ...]:
             declares = isinstance(node, Call) and node.function in _CONVERSIONS
             read = [c for c in node.children if not (declares and isinstance(unwrap(c), Name))]
             names.update(dict.fromkeys(_label_columns(read, schema)))
-        elif node.name in schema and kind_of(schema[node.name]) == "categorical":
+        elif node.name in schema and schema[node.name] == "categorical":
             names[node.name] = None
     return tuple(names)
 

@@ -41,11 +41,12 @@ def known_mean(scores: Floats, axis: int = -1) -> Floats:
 def known_moments(scores: Floats, axis: int = -1) -> tuple[Floats, Floats, Ints]:
     """The mean and the sample variance along an axis, skipping NaN, and the count of values."""
     known = ~np.isnan(scores)
-    count = known.sum(axis=axis)
+    count = known.sum(axis=axis, keepdims=True)
     with np.errstate(all="ignore"):
-        mean = np.where(known, scores, 0).sum(axis=axis) / count
-        squares = np.where(known, (scores - np.expand_dims(mean, axis)) ** 2, 0).sum(axis=axis)
-        return mean, np.where(count > 1, squares / (count - 1), np.nan), count
+        mean = np.where(known, scores, 0).sum(axis=axis, keepdims=True) / count
+        squares = np.where(known, (scores - mean) ** 2, 0).sum(axis=axis, keepdims=True)
+        variance = np.where(count > 1, squares / (count - 1), np.nan)
+    return mean.squeeze(axis), variance.squeeze(axis), count.squeeze(axis)
 
 
 def corrected_spread(scores: Floats, ratio: float, units: float) -> Spread:

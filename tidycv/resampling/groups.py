@@ -38,8 +38,13 @@ def by_first_appearance(series: pl.Series) -> Ints:
     if values.dtype.is_float():
         values = values + 0.0  # -0.0 is 0.0
     seen = values.unique(maintain_order=True)
-    codes = values.replace_strict(seen, pl.Series(np.arange(len(seen))), return_dtype=pl.Int64)
-    return codes.to_numpy()
+    if seen.dtype.is_integer() and len(seen) and 0 <= seen.min() <= seen.max() <= 4 * len(values):  # type: ignore[operator]
+        # A table of small numbers is ten times quicker than a join.
+        table = np.empty(4 * len(values) + 1, dtype=np.int64)
+        table[seen.cast(pl.Int64).to_numpy()] = np.arange(len(seen))
+        return table[values.cast(pl.Int64).to_numpy()]
+    places = pl.Series(np.arange(len(seen)))
+    return values.replace_strict(seen, places, return_dtype=pl.Int64).to_numpy()
 
 
 def groups_per_stratum(groups: Ints, strata: Strata) -> Ints:

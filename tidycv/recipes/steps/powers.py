@@ -127,7 +127,7 @@ class Powered(Curve):
             return values
         if not self.two_sided:
             return _power_of_log(np.log(values), self.power)
-        logs, negative = np.log1p(np.abs(values)), values < 0
+        logs, negative = np.log1p(np.abs(values)), np.flatnonzero(values < 0)
         result = _power_of_log(logs, self.power)
         result[negative] = -_power_of_log(logs[negative], 2 - self.power)
         return result
@@ -174,7 +174,7 @@ class BoxCox(Step):
         values = observed(table, name)
         if not self.two_sided and values.min() <= 0:
             reason = "it is not positive throughout. Use step_yeojohnson()"
-        elif len(np.unique(values)) < self.num_unique:
+        elif all(len(np.unique(part)) < self.num_unique for part in (values[:100], values)):
             reason = f"it has fewer than {self.num_unique} different values. Leave it out"
         else:
             power = self._likeliest(values)
@@ -188,14 +188,19 @@ class BoxCox(Step):
         from scipy.optimize import fminbound
 
         if self.two_sided:
-            jacobian = float(np.mean(np.sign(values) * np.log1p(np.abs(values))))
+            logs, negative = np.log1p(np.abs(values)), values < 0
+            above, below = logs.compress(~negative), logs.compress(negative)
+            jacobian = float(above.sum() - below.sum()) / len(values)
         else:
             # Dividing by the geometric mean moves no maximum, and keeps the powers in range.
-            values, jacobian = values / np.exp(np.log(values).mean()), 0.0
+            above, below, jacobian = np.log(values), values[:0], 0.0
+            above -= above.mean()
 
         def loss(power: float) -> float:
-            spread = Powered((), power, self.two_sided).curve(values).var()
-            return float(np.log(spread) / 2 - power * jacobian) if 0 < spread < np.inf else 1e300
+            curve = np.concatenate([_power_of_log(above, power), -_power_of_log(below, 2 - power)])
+            curve -= curve.sum() / len(curve)
+            spread = curve @ curve / len(curve)
+            return math.log(spread) / 2 - power * jacobian if 0 < spread < np.inf else 1e300
 
         with np.errstate(all="ignore"):
             return float(fminbound(loss, *self.limits, xtol=1e-4, disp=0))
