@@ -17,7 +17,7 @@ from tests.evaluation.designs import (
     hard_frame,
 )
 from tests.support import quietly
-from tidycv.engines.linear import GlmEngine, LmEngine
+from tidycv.engines.linear import GlmEngine, LmEngine, dealing
 
 seeds = st.integers(0, 10_000)
 hardships = st.sets(st.sampled_from(HARDSHIPS), max_size=3)
@@ -185,3 +185,22 @@ def test_one_class_among_the_fitted_rows_fails_either_way():
     workflow, folds = tc.workflow("y ~ x", tc.logistic_reg()), tc.vfold_cv(data, v=2, seed=1)
     for shortcuts in (True, False):
         assert "only the class 'no'" in run(workflow, folds, None, shortcuts=shortcuts)
+
+
+@pytest.mark.parametrize("resampler", RESAMPLERS)
+@pytest.mark.parametrize("model", ["lasso", "ridge logit", "neighbours"])
+def test_a_fold_that_finds_a_normalised_column_constant_still_says_so(model, resampler):
+    outcome, spec, grid, tolerance = MODELS[model]
+    data = hard_frame(1, {"offset"}).with_columns(rare=pl.Series(np.arange(60) == 50) * 2.0)
+    steps = tc.recipe(f"{outcome} ~ a + b + rare", data).step_normalize(tc.all_predictors())
+    workflow, folds = tc.workflow(steps, spec), RESAMPLERS[resampler](data, 2)
+    assert_same_as_loop(workflow, folds, grid, tolerance)
+    assert "constant-column" in run(workflow, folds, grid).collect_notes()["code"]
+
+
+@pytest.mark.parametrize("model", ["lm", "logit", "lasso"])
+def test_more_folds_than_fit_in_one_batch(model, monkeypatch):
+    monkeypatch.setattr(dealing, "_BATCH_CELLS", 80)
+    outcome, spec, grid, tolerance = MODELS[model]
+    folds = tc.vfold_cv(hard_frame(3, {"missing y"}), v=7, repeats=2, seed=1)
+    assert_same_as_loop(tc.workflow(f"{outcome} ~ a + b + c", spec), folds, grid, tolerance)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.stats import zscore
 
 import tidycv as tc
 from tidycv.frames import to_factor
@@ -33,10 +34,10 @@ SHARING = [
     ("fixed", r.step_impute_mean("x").step_impute_mode("g").step_indicate_na("gap")),
     ("fixed", r.step_poly("x", raw=True)),
     ("fixed", r.step_normalize("x").step_rm("x")),
-    ("span", coded.step_normalize(numeric)),
-    ("span", r.step_center("x").step_scale("z").step_impute_median("x")),
+    ("scaled", coded.step_normalize(numeric)),
+    ("scaled", r.step_center("x").step_scale("z").step_impute_median("x")),
     ("span", r.step_normalize("x").step_poly("x", degree=3).step_normalize(numeric)),
-    ("span", r.step_interact("x:z").step_normalize(numeric)),
+    ("scaled", r.step_interact("x:z").step_normalize(numeric)),
     ("learned", r.step_impute_mean("gap").step_poly("gap")),
     ("learned", r.step_center("gap").step_impute_mean("gap")),
     ("learned", r.step_center("x").step_interact("x:z")),
@@ -68,6 +69,8 @@ def test_sharing_is_claimed_only_where_it_holds(expected, recipe):
     if expected == "learned":
         return
     whole, part = design(recipe.prep()), design(recipe.prep(DATA[20:90]))
+    if expected == "scaled":
+        whole, part = (zscore(each[:, 1:]) for each in (whole, part))
     if expected == "span":
         assert np.linalg.matrix_rank(part) == whole.shape[1]
         part = part @ np.linalg.lstsq(part, whole)[0]
@@ -88,7 +91,7 @@ def test_sample_rows_are_those_that_learn_keeps(step, seed):
     recipe = getattr(classes.step_dummy("g"), step)("label").step_normalize("x")
     assert recipe.resamples_rows
     assert not recipe.without_sampling().resamples_rows
-    assert recipe.sharing(DATA) == "span"
+    assert recipe.sharing(DATA) == "scaled"
     kept, codes = recipe.learn(DATA, seed=seed, check=False).training_rows, to_factor(DATA["label"])
     for numbering in (codes.codes, np.where(codes.codes < 0, -1, 1 - codes.codes)):
         np.testing.assert_array_equal(recipe.sample_rows(numbering, seed), kept)

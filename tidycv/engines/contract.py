@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NoReturn
@@ -137,8 +138,12 @@ class Engine(ABC):
     takes_trials: ClassVar[bool] = False
     # Predictions depend only on the span of the columns and the intercept, as in least squares.
     span_invariant: ClassVar[bool] = False
+    # Predictions stay the same when a column is shifted, or multiplied by a positive number.
+    scale_invariant: ClassVar[bool] = False
     # Most of a fit's time is spent outside Python's lock, so threads run it in parallel.
     releases_gil: ClassVar[bool] = False
+    # Failing that, the number of cells in the predictors from which it becomes true.
+    releases_gil_from: ClassVar[float] = math.inf
 
     @abstractmethod
     def check(self, args: Args, mode: Mode) -> None:

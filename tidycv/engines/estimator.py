@@ -145,7 +145,7 @@ class SklearnEngine(Engine):
         estimator = _configured(self.estimator, args)
         require_predictors(type(estimator).__name__, data)
         estimator.set_params(**_safe_params(estimator, data, seed))
-        if not _splits_rows(estimator):
+        if data.weights is not None and not _splits_rows(estimator):
             data = repeat_by_frequency(data)
         weights = {} if data.weights is None else {_weight_keyword(estimator): data.weights.copy()}
         # In libsvm, a fit without `probability` reseeds the stream that one with it draws from.
@@ -158,16 +158,17 @@ class SklearnEngine(Engine):
 
 def _is_thread_safe(estimator: Any) -> bool:
     """Whether fits on several threads are quicker, and give the same results."""
-    params = list(_own_params(estimator))
-    parts = [estimator, *(value for _, _, value in params if hasattr(value, "get_params"))]
-    known = all(
-        type(part).__module__.startswith("sklearn.") and type(part).__name__ in _THREAD_SAFE
-        for part in parts
+    return _is_listed(estimator) and all(
+        _is_listed(value)
+        if hasattr(value, "get_params")
+        else not callable(value) and value in _THREAD_SAFE_VALUES.get(own, [value])
+        for _, own, value in _own_params(estimator)
     )
-    return known and not any(
-        callable(value) or (own in _THREAD_SAFE_VALUES and value not in _THREAD_SAFE_VALUES[own])
-        for _, own, value in params
-    )
+
+
+def _is_listed(estimator: Any) -> bool:
+    kind = type(estimator)
+    return kind.__module__.startswith("sklearn.") and kind.__name__ in _THREAD_SAFE
 
 
 @contextmanager

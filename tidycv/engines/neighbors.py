@@ -128,6 +128,7 @@ class NeighborsEngine(Engine):
 
     name = "kknn"
     modes = ("regression", "classification")
+    scale_invariant = True
     releases_gil = True
 
     def check(self, args: Args, mode: Mode) -> None:
@@ -183,13 +184,15 @@ def _indexed(data: ModelData, args: Args) -> NeighborsModel:
     votes = np.column_stack([outcome, np.ones(len(x))]) * weights[:, None]
 
     points = x if len(starts) == len(x) else gather_rows(x, starts)
-    centre = np.average(points, axis=0, weights=counts)
-    variance = ((points - centre) ** 2 * counts[:, None]).sum(axis=0) / max(counts.sum() - 1, 1)
+    shares = counts.astype(np.float64)
+    centre = np.einsum("ij,i->j", points, shares) / shares.sum()
+    centred = points - centre
+    variance = np.einsum("ij,ij,i->j", centred, centred, shares) / max(shares.sum() - 1, 1)
     # An infinite scale takes a constant column out of the distance.
     scale = np.where((np.ptp(points, axis=0) > 0) & (variance > 0), np.sqrt(variance), np.inf)
     neighbors, weight_func = _setting(args)
     return NeighborsModel(
-        points=Points(np.ascontiguousarray((points - centre) / scale), _power(args)),
+        points=Points(np.divide(centred, scale, order="C"), _power(args)),
         centre=centre,
         scale=scale,
         counts=counts,

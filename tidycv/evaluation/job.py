@@ -47,6 +47,14 @@ class Job:
         return self.task.plan.spec.engine
 
     @property
+    def suits_threads(self) -> bool:
+        """Whether a fit spends most of its time outside Python's lock."""
+        task, engine = self.task, self.engine
+        recipe = task.plan.recipe
+        columns = recipe.roles if recipe else task.terms.predictor_columns if task.terms else ()
+        return engine.releases_gil or task.frame.height * len(columns) >= engine.releases_gil_from
+
+    @property
     def takes_shortcuts(self) -> bool:
         """An `extract` function needs each fold's own plain fit."""
         return self.control.shortcuts and self.control.extract is None

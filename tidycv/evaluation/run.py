@@ -112,7 +112,7 @@ def _fit_and_score(
     batch: range,
     items: Sequence[tuple[int, tuple[int, ...]]],
 ) -> None:
-    threads, unscored = job.engine.releases_gil, batch.start
+    threads, unscored = job.suits_threads, batch.start
     results = dispatch(
         _evaluate, (job, branches), items, job.control, releases_gil=threads, label="Folds"
     )

@@ -24,6 +24,7 @@ class Shared:
 
     If `exact`, a fold that has all the `cells` would learn these very columns; otherwise only
     columns with the same span, once it has put its own values in the gaps of those `imputed`.
+    `rescaled` columns count as exact, unless a fold would find one constant and make a note.
     `sampler` is the recipe, if it down- or up-samples last.
     """
 
@@ -33,6 +34,7 @@ class Shared:
     predictable: Bools
     cells: tuple[Ints, ...]
     exact: bool
+    rescaled: bool
     sampler: Recipe | None
     imputed: tuple[Imputed, ...]
 
@@ -71,8 +73,8 @@ class Shared:
 
     def have_all_cells(self, folds: Folds) -> Bools:
         """The folds whose fitted rows hold every level, interaction cell and class."""
-        if folds.kept is not None:
-            return np.array([self._has_all_cells(rows) for rows in folds.kept])
+        if folds.kept is not None or self.rescaled:
+            return np.array([self._has_all_cells(folds.analysis(at)) for at in range(len(folds))])
         complete = np.ones(len(folds), dtype=bool)
         for codes in self.cells:
             totals = np.bincount(codes)
@@ -111,7 +113,15 @@ class Shared:
     def _has_all_cells(self, rows: Ints) -> bool:
         return all(
             np.count_nonzero(np.bincount(codes[rows])[1:]) == codes.max() for codes in self.cells
-        )
+        ) and (not self.rescaled or _all_vary(self.data.x, rows[self.fitted[rows]]))
+
+
+def _all_vary(x: Floats, rows: Ints) -> bool:
+    if not len(rows):
+        return False
+    sample = x[rows[:: len(rows) // 16 + 1]]
+    doubtful = np.flatnonzero((sample == sample[0]).all(axis=0))
+    return all((x[:, column].take(rows) != sample[0, column]).any() for column in doubtful)
 
 
 def may_share(task: Task, preprocessor: Preprocessor) -> bool:
@@ -124,7 +134,13 @@ def may_share(task: Task, preprocessor: Preprocessor) -> bool:
 
 
 def _serves(task: Task, sharing: str) -> bool:
-    return sharing == "fixed" or (sharing == "span" and task.plan.spec.engine.span_invariant)
+    same_span = sharing in ("scaled", "span") and task.plan.spec.engine.span_invariant
+    return sharing == "fixed" or same_span or _rescales(task, sharing)
+
+
+def _rescales(task: Task, sharing: str) -> bool:
+    """Whether the folds' columns differ only in what the engine undoes."""
+    return sharing == "scaled" and task.plan.spec.engine.scale_invariant
 
 
 def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared | None:
@@ -162,8 +178,10 @@ def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared 
         blank, model = np.flatnonzero(~predictable), int(fitted.argmax())
         offset = None if data.offset is None else _overwrite(data.offset.copy(), blank, model)
         data = evolve(data, x=_overwrite(data.x, blank, model), offset=offset)
+    rescaled = _rescales(task, sharing)
+    exact = rescaled or sharing == "fixed"
     return Shared(
-        encoding, data, fitted, predictable, tuple(known), sharing == "fixed", sampler, imputed
+        encoding, data, fitted, predictable, tuple(known), exact, rescaled, sampler, imputed
     )
 
 

@@ -209,9 +209,9 @@ class Recipe(AllSteps, Printable):
     def sharing(self, frame: pl.DataFrame) -> Sharing:
         """What one prep of `without_sampling()` on the whole frame can stand in for.
 
-        `"fixed"`: any rows that have every level would give the same predictors. `"span"`: they
-        would give the same span, with an intercept, but for the `fills` of the prepped recipe.
-        `"learned"`: each fold needs its own prep.
+        `"fixed"`: any rows that have every level would give the same predictors. `"scaled"`: the
+        same but for each one's centre and scale. `"span"`: the same span, with an intercept, but
+        for the `fills` of the prepped recipe. `"learned"`: each fold needs its own prep.
         """
         if not self.steps:
             return "fixed"

@@ -10,7 +10,7 @@ from tidycv.recipes.selection import Names
 from tidycv.recipes.steps.sampling import Sample
 from tidycv.recipes.steps.scaling import Standardize
 
-Sharing: TypeAlias = Literal["fixed", "span", "learned"]
+Sharing: TypeAlias = Literal["fixed", "scaled", "span", "learned"]
 
 
 def sharing_of(
@@ -42,7 +42,9 @@ def sharing_of(
             bases.update(action.made)
         else:
             return "learned"
-    return "fixed" if (shifted | bases).isdisjoint(predictors) else "span"
+    if (shifted | bases).isdisjoint(predictors):
+        return "fixed"
+    return "span" if bases or filled else "scaled"
 
 
 def nested_steps(steps: Sequence[Step], inputs: Collection[str]) -> dict[str, int]:

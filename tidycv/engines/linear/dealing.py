@@ -63,23 +63,31 @@ def one_by_one(groups: Sequence[Ints], width: int) -> list[Hand]:
     ]
 
 
-def fold_batches(folds: Folds, cells: int) -> Iterator[tuple[slice, bool]]:
-    """Runs of folds that fit in memory, and whether each run holds out every row exactly once."""
-    count = folds.n_rows
+def fold_batches(folds: Folds, cells: int) -> Iterator[tuple[slice, Ints | None]]:
+    """Runs of folds that fit in memory.
+
+    Where the folds hold out each row once a repeat, also the rows that none in the run holds out.
+    """
+    count, offsets = folds.n_rows, folds.offsets
     if folds.kept is None and len(folds.held_out) % count == 0:
         ends = np.arange(0, len(folds.held_out) + 1, count)
-        edges = np.searchsorted(folds.offsets, ends).tolist()
+        edges = np.searchsorted(offsets, ends).tolist()
+        repeats = folds.held_out.reshape(-1, count)
         if (
             edges[-1] == len(folds)
-            and (folds.offsets[edges] == ends).all()
-            and all((stop - start) * cells <= _BATCH_CELLS for start, stop in pairwise(edges))
-            and all(_covers(rows) for rows in folds.held_out.reshape(-1, count))
+            and (offsets[edges] == ends).all()
+            and all(map(_covers, repeats))
         ):
-            yield from ((slice(start, stop), True) for start, stop in pairwise(edges))
+            length = max(_BATCH_CELLS // cells, 1)
+            for rows, (first, last) in zip(repeats, pairwise(edges), strict=True):
+                for start in range(first, last, length):
+                    stop = min(start + length, last)
+                    low, high = offsets[start] - offsets[first], offsets[stop] - offsets[first]
+                    yield slice(start, stop), np.concatenate([rows[:low], rows[high:]])
             return
     length = max(_BATCH_CELLS // (cells + count), 1)
     for start in range(0, len(folds), length):
-        yield slice(start, min(start + length, len(folds))), False
+        yield slice(start, min(start + length, len(folds))), None
 
 
 def _covers(rows: Ints) -> bool:

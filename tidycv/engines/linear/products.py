@@ -66,14 +66,15 @@ class Regression:
     def fold_products(self, folds: Folds) -> Iterator[tuple[slice, Floats]]:
         """The products of each fold's analysis rows, for a batch of folds at a time."""
         cells = (self.basis.size + 1) ** 2
-        for batch, is_partition in fold_batches(folds, cells):
+        for batch, others in fold_batches(folds, cells):
             members = range(batch.start, batch.stop)
-            if not is_partition:
+            if others is None:
                 yield batch, self._products_of([folds.analysis(fold) for fold in members])
                 continue
-            own = self._products_of([folds.assessment(fold) for fold in members])
+            groups = [folds.assessment(fold) for fold in members]
+            own = self._products_of([*groups, others] if len(others) else groups)
             # Taking a block from the total would lose whatever an extreme row in it outweighs.
-            yield batch, _sums_of_others(own)
+            yield batch, _sums_of_others(own)[: len(groups)]
 
     def predict_held_out(
         self, folds: Folds, batch: slice, coefficients: Floats, out: Floats

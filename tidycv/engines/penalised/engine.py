@@ -37,6 +37,8 @@ class PenalisedEngine(Engine):
     name: ClassVar[str] = "glmnet"
     modes: ClassVar[tuple[Mode, ...]] = ("regression", "classification")
     takes_offset: ClassVar[bool] = True
+    scale_invariant: ClassVar[bool] = True
+    releases_gil_from: ClassVar[float] = 450_000
 
     def check(self, args: Args, mode: Mode) -> None:
         check_names("The glmnet engine", args, ("penalty", "mixture"))

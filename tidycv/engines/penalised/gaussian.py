@@ -55,28 +55,35 @@ def _regression(data: ModelData) -> tuple[Regression, Floats]:
 def sums_by_fold(data: ModelData, folds: Folds) -> Iterator[Sums | None]:
     """Each fold's sums, from those that the folds share wherever that is accurate."""
     regression, shift = _regression(data)
-    fitted = np.ones(len(data), dtype=bool) if data.weights is None else data.weights > 0
+    sizes = folds.analysis_sizes.tolist()
     for batch, found in regression.fold_products(folds):
         for fold, products in enumerate(found, batch.start):
-            rows = folds.analysis(fold)
-            rows, squares = rows[fitted[rows]], products.diagonal()[1:]
+            squares = products.diagonal()[1:]
             spread = squares - products[0, 1:] ** 2 / products[0, 0]
             if (spread >= _LEAST_SHARE * squares).all() and np.isfinite(squares).all():
-                yield Sums(products, shift, len(rows))
-            else:
-                yield Sums.of(data.take(rows)) if len(rows) else None
+                yield Sums(products, shift, sizes[fold])
+                continue
+            rows = folds.analysis(fold)
+            rows = rows if data.weights is None else rows[data.weights[rows] > 0]
+            yield Sums.of(data.take(rows)) if len(rows) else None
 
 
 def solve_sums(sums: Sums, intercept: bool, penalties: Sequence[Penalty]) -> Floats:
     """A row of coefficients for each penalty, with the intercept first."""
-    moments = sums.products / sums.products[0, 0]
-    second = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
-    mean = moments[0, 1:] + sums.shift
+    total = sums.products[0, 0]
+    offsets = sums.products[0, 1:] / total
+    second = sums.products[1:, 1:] / total
+    second -= np.outer(offsets, offsets)
+    mean = offsets + sums.shift
     scaling = Scaling.from_moments(mean[:-1], second.diagonal()[:-1], intercept)
     if not intercept:
         second += np.outer(mean, mean)
     columns, scale = scaling.columns, scaling.scale
-    gram = second.take(columns, axis=0).take(columns, axis=1) / np.outer(scale, scale)
+    varying = (
+        second[:-1, :-1] if len(columns) == scaling.width else second[np.ix_(columns, columns)]
+    )
+    gram = np.outer(1 / scale, 1 / scale)
+    gram *= varying
     linear = second[-1, columns] / scale
     # glmnet scales the outcome too, which weakens its ridge penalty by that factor.
     spread = np.sqrt(max(second[-1, -1], 0)) or 1.0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import reduce
+from itertools import combinations_with_replacement
 
 import numpy as np
 from attrs import frozen
@@ -136,21 +136,20 @@ class Multinomial(Likelihood):
         first = curvature[:, :1]
         if np.abs(curvature - first).max() < 1e-15:
             # Every fit starts here, with the same probabilities in each row.
-            between = np.diag(first[:, 0]) - first * first.T
-            return np.asarray(np.kron(between, Likelihood.hessian(self, design, self.shares)))
+            among = np.diag(first[:, 0]) - first * first.T
+            return np.asarray(np.kron(among, Likelihood.hessian(self, design, self.shares)))
 
-        def of_chunk(chunk: slice) -> Floats:
-            """The products between classes, beside those that each class adds to its own."""
-            weighted = design[:, chunk] * np.sqrt(self.shares[chunk])
-            spread = (curvature[:, None, chunk] * weighted).reshape(classes * width, -1)
-            return np.hstack([squared(spread), spread @ weighted.T])
+        def between(pair: tuple[int, int]) -> Floats:
+            one, other = pair
+            weights = curvature[one] * (1 - curvature[one] if one == other else curvature[other])
+            block = Likelihood.hessian(self, design, self.shares * weights)
+            return block if one == other else -block
 
-        sums = reduce(np.add, each_piece(of_chunk, list(spans(design.shape[1], classes * width))))
-        total, blocks = -sums[:, :-width], sums[:, -width:]
-        for start in range(0, len(total), width):
-            own = slice(start, start + width)
-            total[own, own] += blocks[own]
-        return total
+        pairs = list(combinations_with_replacement(range(classes), 2))
+        total = np.empty((classes, width, classes, width))
+        for (one, other), block in zip(pairs, each_piece(between, pairs), strict=True):
+            total[one, :, other] = total[other, :, one] = block
+        return total.reshape(classes * width, -1)
 
     def distance(self, step: Floats) -> float:
         # A shift that all the classes share changes no probability.

@@ -38,6 +38,8 @@ class Descent:
         self, likelihood: Likelihood, design: Floats, intercept: bool, offset: Floats | None
     ) -> None:
         self._quadratic: Quadratic | None = None
+        # Whether the Hessian is that of the present point, but for a last tiny step.
+        self._current_hessian = False
         self.likelihood = likelihood
         self.design = design
         start = likelihood.intercepts(offset) * intercept
@@ -49,16 +51,18 @@ class Descent:
         self._work_on(np.arange(len(design) if len(design) <= _SPARE_COLUMNS else int(intercept)))
 
     def refresh(self) -> Quadratic:
-        """Take a new Hessian at the present point."""
+        """The Hessian at the present point."""
+        if self._current_hessian and self._quadratic is not None:
+            return self._quadratic
         hessian = self.likelihood.hessian(self._working, self.current.curvature)
-        self._quadratic = Quadratic(hessian, self._penalised_now)
+        self._quadratic, self._current_hessian = Quadratic(hessian, self._penalised_now), True
         return self._quadratic
 
     def branch(self, likelihood: Likelihood) -> Descent:
         """A path for other weights, which starts from this one's point and Hessian."""
         other = copy.copy(self)
         other.likelihood, other.coef, other.eta = likelihood, self.coef.copy(), self.eta.copy()
-        other.current = likelihood.evaluate(self.eta)
+        other.current, other._current_hessian = likelihood.evaluate(self.eta), False
         other._gradient = (other.current.residual @ self._working.T).ravel()
         return other
 
@@ -111,12 +115,6 @@ class Descent:
         self._gradient = (self.current.residual @ self._working.T).ravel()
         self._quadratic = None
 
-    def _worth_waiting(self, steps: int, size: int) -> bool:
-        """Whether more secant steps are a better buy than a new Hessian of this size."""
-        cheap = 0 < steps < min(size // _SIZE_PER_STEP, _MOST_SECANTS)
-        # Near separation the curvature vanishes too fast for them to follow.
-        return cheap and not self.is_extreme()
-
     def _converge(self, l1: float, l2: float) -> bool:
         penalised = self._penalised_now
         ridge = l2 * penalised + RIDGE_FLOOR
@@ -127,6 +125,7 @@ class Descent:
         coef = self.coef[:, self._columns].ravel()
         objective, previous, converged = self.current.loss + cost(coef), np.inf, False
         secants: Secants = []
+        patience = min(len(coef) // _SIZE_PER_STEP, _MOST_SECANTS)
         for _ in range(_MOST_STEPS):
             fresh = self._quadratic is None
             quadratic = self._quadratic or self.refresh()
@@ -150,13 +149,19 @@ class Descent:
             self.eta += move
             self.current = trial
             self._gradient = (trial.residual @ self._working.T).ravel()
-            if converged := distance < _LAST_STEP or stalled:
+            converged = distance < _LAST_STEP or stalled
+            self._current_hessian &= distance < _LAST_STEP
+            # Near separation the curvature vanishes too fast for secants: they get one try.
+            doubtful = converged and bool(patience and secants) and self.is_extreme()
+            if converged and not doubtful:
                 break
             if l1 == 0:
                 remember(secants, step, gradient - self._gradient + ridge * step)
             slow = length < distance or distance > _CONTRACTION * previous
-            if slow and not self._worth_waiting(len(secants), len(coef)):
-                self._quadratic, secants = None, []
-            previous = distance
+            if doubtful or (slow and not 0 < len(secants) < patience):
+                self._quadratic, secants, converged = None, [], False
+                if patience and self.is_extreme():
+                    patience = 0
+            previous = np.inf if doubtful else distance
         self.coef[:, self._columns] = coef.reshape(len(self.coef), -1)
         return converged

@@ -29,6 +29,7 @@ from tidycv.errors import UsageError, counted
 
 _MODEL = "boost_tree()"
 _MOST_BINS = 255
+_MANY_ROWS = 50_000
 _NOT_OFFERED = {
     "loss_reduction": "scikit-learn's boosting has no such limit; raise `min_n` instead",
     "sample_size": "scikit-learn's boosting uses every row for every tree; lower `mtry` instead",
@@ -75,7 +76,8 @@ class BoostModel(EnsembleModel):
             return dict.fromkeys(sizes, np.empty((0, len(self.classes)) if self.classes else 0))
         booster = self.estimator
         staged = booster.staged_predict_proba if self.classes else booster.staged_predict
-        with _openmp().limit(limits=1):
+        # Rows are predicted one by one, so threads change no digit. They only pay for many rows.
+        with _openmp().limit(limits=1 if len(new) < _MANY_ROWS else None):
             return {
                 size: all_classes(values, booster.classes_, len(self.classes))
                 if self.classes
@@ -117,6 +119,7 @@ class BoostEngine(EnsembleEngine):
     scikit-learn's `l2_regularization` (1, as in xgboost), `max_leaf_nodes` and `max_bins`.
     """
 
+    releases_gil_from = 200_000
     default_trees = 15
 
     def check(self, args: Args, mode: Mode) -> None:
@@ -150,7 +153,7 @@ class BoostEngine(EnsembleEngine):
             random_state=seed % 2**32,
         )
         terms = data.terms
-        data, columns, _ = canonical(data)
+        data, columns = canonical(data)
         # A column with no known value cannot be binned.
         x = np.where(np.isnan(data.x).all(axis=0), 0.0, data.x)
         # The penalty is measured against the weights, whose unit must not matter.

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.trees.inputs import canonical, targets
+from tidycv.engines.guards import repeat_by_frequency
+from tidycv.engines.trees.inputs import canonical_order, targets
 from tidycv.engines.trees.nodes import Nodes, complexities
 
 # The bits of 2^23 as a float32. Counting up from them gives distinct floats for 8e8 ranks.
@@ -40,16 +41,20 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     It is grown in full whatever cp is. Stopping early would shift the random stream with which
     scikit-learn breaks ties, and a tree would no longer be a subtree of one with a smaller cp.
     """
-    data, columns, ranks = canonical(data)
+    data = repeat_by_frequency(data)
+    rows, columns, ranks = canonical_order(data)
+    values, data = data.x, data.select(columns[:0]).take(rows)
     # A split uses only the order of a column, which float32 could blur in the values themselves.
-    x = (ranks + np.uint32(_FIRST_RANK)).view(np.float32)
-    missing = np.isnan(data.x)
-    x[missing] = np.nan
+    ranks += np.uint32(_FIRST_RANK)
+    missing = np.isnan(values)
+    if has_gaps := bool(missing.any()):
+        ranks.view(np.float32)[missing.T[columns]] = np.nan
+    x = ranks.view(np.float32).take(rows, axis=1).T
     if params.get("criterion") == "entropy":
         estimator, y = new_tree(True, **params), data.y
     else:
         estimator, y = new_tree(False, **params | {"criterion": "squared_error"}), targets(data)
-    tree = fit_tree(estimator, x, y, data.weights, bool(missing.any()))
+    tree = fit_tree(estimator, x, y, data.weights, has_gaps)
 
     right = np.array(tree.children_right)
     splits = np.flatnonzero(right >= 0)
@@ -62,9 +67,10 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     count = np.array(tree.n_node_samples)
     below, above = np.zeros((2, len(right)))
     if len(splits):
+        used, features = np.unique(tree.feature[splits], return_inverse=True)
         below[splits], above[splits] = _neighbours(
-            np.take(data.x.T, order, axis=1),
-            tree.feature[splits],
+            values.T[columns[used]].take(rows[order], axis=1),
+            features,
             np.column_stack([start[splits], start[right[splits]], start[splits] + count[splits]]),
         )
 

@@ -16,29 +16,39 @@ _LARGEST_SIZE = 2**30
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def canonical(data: ModelData) -> tuple[ModelData, Ints, NDArray[np.uint32]]:
-    """The data in an order set by its content alone, where each column came from, and its ranks.
+def canonical(data: ModelData) -> tuple[ModelData, Ints]:
+    """The data in an order set by its content alone, and where each column came from."""
+    data = repeat_by_frequency(data)
+    rows, columns, _ = canonical_order(data)
+    return data.select(columns).take(rows), columns
+
+
+def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
+    """An order of the rows and of the columns, and a line of ranks for each of those columns.
 
     scikit-learn breaks ties between splits by position and by rounding, so without this the same
     rows in another order could give another tree. Rows are sorted by a hash of their ranks, which
     no change of units alters.
     """
-    data = repeat_by_frequency(data)
-    columns = np.array(sorted(range(len(data.names)), key=data.names.__getitem__), dtype=np.intp)
-    data = data.select(columns)
+    columns = sorted(range(len(data.names)), key=data.names.__getitem__)
     extra = (data.y,) if data.weights is None else (data.y, data.weights)
-    ranks = np.array([_ranks(values) for values in (*data.x.T, *extra)])
+    ranks = np.empty((len(columns) + len(extra), len(data)), dtype=np.uint32)
     key = np.zeros(len(data), dtype=np.uint64)
-    for rank in ranks:
+    for rank, values in zip(ranks, (*(data.x[:, at] for at in columns), *extra), strict=True):
+        rank[:] = _ranks(values)
         key ^= rank
         key *= _ODD_MULTIPLIER
         key ^= key >> np.uint64(32)
-    order = np.argsort(key)
-    return data.take(order), columns, np.take(ranks[: len(columns)], order, axis=1).T
+    return np.argsort(key), np.array(columns, dtype=np.intp), ranks[: len(columns)]
 
 
-def _ranks(values: Floats) -> NDArray[np.uint32]:
+def _ranks(values: Floats) -> NDArray[Any]:
     """How many distinct values lie below each one. Missing values share the last rank."""
+    if values[0] in (0, 1):
+        # Indicators are slow to sort, and are their own ranks.
+        ones = values == 1
+        if np.count_nonzero(values) == np.count_nonzero(ones) < len(values):
+            return ones
     order = np.argsort(values)
     ordered = values[order]
     rises = (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1])

@@ -12,6 +12,8 @@ from tidycv.arrays import Bools, Floats, Ints
 # A split that only breaks even is pruned, whichever way its last digits were rounded.
 _RELATIVE_SLACK = 1e-11
 _ABSOLUTE_SLACK = 1e-15
+# So many rows go down the tree together, and stay in the cache.
+_ROWS_AT_ONCE = 2**13
 
 
 @frozen(eq=False, kw_only=True)
@@ -74,15 +76,24 @@ class Nodes:
 
     def leaf_of(self, x: Floats) -> Ints:
         """The leaf that each row falls in."""
-        threshold = self.threshold
-        leaf = np.zeros(len(x), dtype=np.intp)
-        rows = np.arange(len(x) if len(self) > 1 else 0)
-        while len(rows):
-            node = leaf[rows]
-            values = x[rows, self.column[node]]
-            left = np.where(np.isnan(values), self.missing_left[node], values < threshold[node])
-            leaf[rows] = node = np.where(left, node + 1, self.right[node])
-            rows = rows[self.right[node] >= 0]
+        threshold, leaf = self.threshold, np.zeros(len(x), dtype=np.intp)
+        children = np.column_stack([self.right, np.arange(1, len(self) + 1)]).ravel()
+        for start in range(0, len(x) if len(self) > 1 else 0, _ROWS_AT_ONCE):
+            own = x[start : start + _ROWS_AT_ONCE]
+            cells, places = own.ravel(order="F"), self.column * len(own)
+            has_gaps = np.isnan(cells).any()
+            rows = np.arange(len(own))
+            node = np.zeros_like(rows)
+            while len(rows):
+                values = cells.take(places.take(node) + rows)
+                left = values < threshold.take(node)
+                if has_gaps:
+                    left |= np.isnan(values) & self.missing_left.take(node)
+                node = children.take(2 * node + left)
+                goes_on = self.right.take(node) >= 0
+                if not goes_on.all():
+                    leaf[start + rows] = node
+                    rows, node = rows.compress(goes_on), node.compress(goes_on)
         return leaf
 
     def predict_pruned(self, x: Floats, cps: Floats) -> Floats:
