@@ -13,11 +13,11 @@ import sys
 import warnings
 from functools import partial
 
-from tests.benchmarks import features, headline, memory, report, resampling, scaling, survey
+from tests.benchmarks import features, headline, memory, report, resampling, scaling, shapes, survey
 from tests.benchmarks.r import R
 from tests.benchmarks.timing import profile
 
-_DEFAULT_SUITES = ("headline", "survey", "features")
+_DEFAULT_SUITES = ("headline", "survey", "shapes", "features")
 _SUITES = (*_DEFAULT_SUITES, "scaling")
 
 
@@ -42,7 +42,9 @@ def main():
         wanted = re.compile(options.only, re.IGNORECASE).search
         return [item for item in items if suite in suites and wanted(item.name)]
 
-    jobs = chosen("headline", headline.JOBS) + chosen("survey", survey.JOBS)
+    usual = chosen("headline", headline.JOBS) + chosen("survey", survey.JOBS)
+    awkward = chosen("shapes", shapes.JOBS)
+    jobs = usual + awkward
     singles = chosen("features", features.FEATURES)
     scaled = chosen("scaling", headline.JOBS)
     if not (jobs or singles or scaled):
@@ -58,7 +60,9 @@ def main():
     r = R(options.rscript, options.r_limit) if with_r else None
     disagreeing = []
     if jobs:
-        disagreeing += resampling.check(jobs) if options.quick else resampling.measure(jobs, r)
+        disagreeing += (
+            resampling.check(jobs) if options.quick else resampling.measure(usual, awkward, r)
+        )
     if singles and options.quick:
         disagreeing += features.check(singles)
     elif singles:

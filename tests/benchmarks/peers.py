@@ -176,6 +176,17 @@ def lasso_logistic(penalties):
     return search(lambda given: {"C": 1 / (penalties * len(given.splits[0][0]))}, *models)
 
 
+def penalised_logistic(penalty, solvers, **options):
+    def run(model, given, n_jobs):
+        # glmnet's penalty is for each row.
+        model.set_params(C=1 / (penalty * len(given.splits[0][0])))
+        x, y = given.arrays.dense(), given.arrays.y
+        scored = {"cv": given.splits, "scoring": default_scorer, "n_jobs": n_jobs}
+        return _means(cross_validate(model, x, y, **scored))
+
+    return spellings("cross_validate", run, logistic(solvers, C=1, **options))
+
+
 def thresholds(cuts, *models):
     def run(model, given, n_jobs):
         options = {"scoring": "accuracy", "thresholds": cuts, "cv": given.splits, "n_jobs": n_jobs}

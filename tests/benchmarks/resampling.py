@@ -18,10 +18,21 @@ def check(jobs):
     return _disagreeing(outcomes)
 
 
-def measure(jobs, r=None):
+def measure(usual, awkward, r=None):
     """Print the timings. Returns the names of jobs where the sides disagree."""
+    outcomes = _table("Resampling", usual, r) + _table("Awkward shapes", awkward, None)
+    if usual and awkward:
+        print(f"\nBoth tables together. {_mean(outcomes)}")
+    if memory.MEASURABLE:
+        _print_memory([job for job in usual if job.memory])
+    return _disagreeing(outcomes)
+
+
+def _table(title, jobs, r):
+    if not jobs:
+        return []
     columns = ("Job", "tidycv", "Fastest peer", "Spelling", "Ratio", "Target")
-    heading("Resampling", *columns, "Score gap (tolerance)", *(r.PACKAGES if r else ()))
+    heading(title, *columns, "Score gap (tolerance)", *(r.PACKAGES if r else ()))
     outcomes = []
     for job in jobs:
         one = contest.measure(job)
@@ -30,9 +41,13 @@ def measure(jobs, r=None):
         target = f"{job.target:g}x" + (" **missed**" if one.ratio < job.target else "")
         row(job.name, *timings, target, _agreement(one), *(r.cells(job) if r else ()))
     _summarise(outcomes)
-    if memory.MEASURABLE:
-        _print_memory([job for job in jobs if job.memory])
-    return _disagreeing(outcomes)
+    return outcomes
+
+
+def _mean(outcomes):
+    ratios = [one.ratio for one in outcomes if one.job.rival]
+    mean = times(geometric_mean(ratios))
+    return f"Geometric mean of {len(ratios)} ratios against scikit-learn: **{mean}**."
 
 
 def _agreement(outcome):
@@ -50,8 +65,7 @@ def _summarise(outcomes):
     outcomes = sorted(outcomes, key=lambda one: one.ratio / one.job.target)
     rivals = [one for one in outcomes if one.job.rival]
     if rivals:
-        mean = times(geometric_mean(one.ratio for one in rivals))
-        print(f"\nGeometric mean of {len(rivals)} ratios against scikit-learn: **{mean}**.\n")
+        print(f"\n{_mean(rivals)}\n")
     for title, chosen in {
         "Slower than the peer": [one for one in rivals if one.ratio < 1],
         "Below target": [one for one in outcomes if one.ratio < one.job.target],
