@@ -20,7 +20,7 @@ from tidycv.evaluation.workers.pace import cores
 from tidycv.pieces import lending
 
 # In multiplications. A narrow design costs as much as this many columns, in copying.
-_SMALL_WORK, _LARGE_WORK, _NARROW = 2**20, 2**27, 32
+_SMALL_WORK, _LARGE_WORK, _NARROW = 2**20, 2**24, 32
 # More would mostly wait for Python's lock or for memory.
 _MOST_THREADS = 8
 

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import Args, Model
 from tidycv.engines.data import ModelData
-from tidycv.errors import DataError, UsageError, counted, listing
+from tidycv.errors import DataError, TidycvError, UsageError, counted, listing
 from tidycv.fitting.encoding import Encoding, LostLevels, keep_rows
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task, check_label_columns, repeat_rows
@@ -91,16 +91,21 @@ def learn_encoding(
     weights = pick(weights)
     usable = ~np.isnan(y) if weights is None else ~np.isnan(y) & (weights > 0)
     engine = task.plan.spec.engine
-    _require_rows(frame, usable, () if engine.keeps_missing else terms.predictor_columns)
-    encoder, design = terms.learn(
-        frame,
-        usable,
-        one_hot=engine.one_hot,
-        keep_missing=engine.keeps_missing,
-        open_levels={} if prepped is None else prepped.open_levels,
-    )
+    needed = () if engine.keeps_missing else terms.predictor_columns
+    try:
+        encoder, design = terms.learn(
+            frame,
+            usable,
+            one_hot=engine.one_hot,
+            keep_missing=engine.keeps_missing,
+            open_levels={} if prepped is None else prepped.open_levels,
+        )
+    except TidycvError:
+        # An empty column is the likelier cause, and the plainer message.
+        _require_rows(frame, usable, needed)
+        raise
     if not design.complete.any():
-        raise _no_complete_rows(frame, usable, terms.predictor_columns)
+        raise _no_complete_rows(frame, usable, needed)
     encoding = Encoding(prepped, encoder, task.outcome)
     if prepped is not None and (prepped.training_rows is not None or not design.complete.all()):
         lost = _lost_levels(prepped, encoder.names, design.x, design.complete)
@@ -146,7 +151,7 @@ def _trace_rows(processed: Ints, positions: Ints, weights: Floats | None) -> Int
 def _require_rows(frame: pl.DataFrame, usable: Bools, needed: tuple[str, ...]) -> None:
     gaps = [is_missing(series) for series in map(frame.get_column, needed) if series.null_count()]
     if reduce(np.logical_or, gaps, ~usable).all():
-        raise _no_complete_rows(frame, usable, needed)
+        raise _no_complete_rows(frame, usable, needed) from None
 
 
 def _no_complete_rows(frame: pl.DataFrame, usable: Bools, needed: tuple[str, ...]) -> DataError:

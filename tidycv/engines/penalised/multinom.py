@@ -23,6 +23,7 @@ from tidycv.engines.penalised.problems import multinomial_of
 from tidycv.errors import FitError, UsageError, listing
 from tidycv.folds import Folds
 from tidycv.notes import note
+from tidycv.pieces import each_piece
 
 # A column is named if it does this share of what the leading one does to separate the classes.
 _BLAMED_SHARE = 0.25
@@ -99,17 +100,18 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
     whole.refresh()
     response = Response.of("multinomial", fitted)
     codes, all_shares = np.searchsorted(response.present, fitted.y), row_shares(fitted)
-    for fold in range(len(folds)):
+
+    def predict(fold: int) -> Floats | None:
         copies = np.bincount(folds.analysis(fold), minlength=len(data))[used]
         shares = copies * all_shares
         if not np.bincount(codes, shares).all():
-            continue
+            return None
         left_out = whole.design[:, copies == 0] * np.sqrt(all_shares[copies == 0])
         if np.linalg.eigvalsh(left_out @ left_out.T).max(initial=0) > 1 - _LEAST_SHARE:
-            continue
+            return None
         descent = whole.branch(Multinomial(codes, shares / shares.sum(), True))
         if not descent.solve(0, 0) or descent.separates():
-            continue
+            return None
         new = data.take(folds.assessment(fold))
         found = MultinomModel(fitted, response, basis, unwinding, descent.coef).predict(new)
         if descent.is_extreme():
@@ -118,8 +120,12 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
                 fitted, response, basis, unwinding, descent.coef + descent.runaway()
             )
             if np.abs(free.predict(new) - found).max() > _NEGLIGIBLE:
-                continue
-        yield fold, found
+                return None
+        return found
+
+    for fold, found in enumerate(each_piece(predict, range(len(folds)))):
+        if found is not None:
+            yield fold, found
 
 
 def _start(data: ModelData) -> tuple[Basis, Floats, Descent]:
