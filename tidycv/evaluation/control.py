@@ -52,10 +52,12 @@ def control_resamples(
     Results and notes are the same, to the bit, for any number and kind of workers. For that, and
     so that workers do not compete, each fold has one BLAS thread, even in a serial run.
 
-    Trees, forests and neighbours run on threads, by default once a fold takes 3 ms. Other models
-    run in new processes, never forked ones, by default only if that would save about 4 s (0.5 s
-    while an earlier run's workers are still there, which is for five minutes). A script needs no
-    `if __name__ == "__main__"` guard, and lambdas work.
+    Trees, forests and neighbours run on threads, by default once a fold takes 3 ms. So do
+    scikit-learn's support vector machines and tree models in `sklearn_model`, and boosting and
+    penalised models on large data. Linear models share the rows of a large design among threads.
+    Other models run in new processes, never forked ones, by default only if that would save about
+    4 s (0.5 s while an earlier run's workers are still there, which is for five minutes). A script
+    needs no `if __name__ == "__main__"` guard, and lambdas work.
 
     Inside `joblib.parallel_config(backend=...)`, folds go to that backend whatever their size,
     unless `n_jobs` is 1. With `backend="dask"` (install `tidycv[dask]`, and open a `Client`) they

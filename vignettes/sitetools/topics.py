@@ -22,7 +22,8 @@ TOPICS = {
 PLUMBING = {
     "ConfusionMatrix": "from_codes",
     "Metric": (
-        "estimator_for for_frequency_weights from_mean_loss loss_of needs_event row_losses score"
+        "estimator_for for_frequency_weights from_mean_loss loss_of needs_event row_losses score "
+        "score_samples"
     ),
     "ModelSpec": "engine finalize title tunables",
     "Parameter": "limits natural updated",

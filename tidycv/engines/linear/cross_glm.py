@@ -108,14 +108,10 @@ class _FoldFits:
         self, copies: Floats, coefficients: Floats, factors: Factors
     ) -> tuple[Floats, Bools]:
         """Step on exact scores and each fold's first curvature."""
-        sizes, wide = (
-            np.abs(coefficients - self.start) @ self.counts.reach,
-            self.counts.favours_secants,
-        )
+        reach, wide = self.counts.reach, self.counts.favours_secants
+        sizes = np.abs(coefficients - self.start) @ reach
         done, active = np.zeros(len(copies), dtype=bool), np.arange(len(copies))
-        corrected = [
-            Corrected(partial(factors.solve_one, fit=line)) for line in active.tolist() if wide
-        ]
+        corrected = [Corrected(partial(factors.solve_one, fit=at)) for at in range(len(copies))]
         # Secants speed the steps up, but one short step then says less about the next.
         least_rate = 0.25 if wide else 0.02
         for _ in range(_MOST_PASSES):
@@ -124,13 +120,12 @@ class _FoldFits:
             used = copies if len(active) == len(copies) else copies[active]
             scores = self._scores(used, coefficients[active])
             if wide:
-                change = np.array(
-                    [corrected[at].step(own) for at, own in zip(active, scores, strict=True)]
-                )
+                pairs = zip(active, scores, strict=True)
+                change = np.array([corrected[at].step(score) for at, score in pairs])
             else:
                 change = factors[active].solve(scores)
             coefficients[active] += change
-            size = np.abs(change) @ self.counts.reach
+            size = np.abs(change) @ reach
             rate = size / np.maximum(sizes[active], _TOLERANCE)
             sizes[active] = size
             left = size * np.maximum(rate, least_rate)
