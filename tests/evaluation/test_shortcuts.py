@@ -204,3 +204,14 @@ def test_more_folds_than_fit_in_one_batch(model, monkeypatch):
     outcome, spec, grid, tolerance = MODELS[model]
     folds = tc.vfold_cv(hard_frame(3, {"missing y"}), v=7, repeats=2, seed=1)
     assert_same_as_loop(tc.workflow(f"{outcome} ~ a + b + c", spec), folds, grid, tolerance)
+
+
+@pytest.mark.parametrize("size", [1e9, 1e13, 1e15, 9e18])
+@pytest.mark.parametrize("model", ["lm", "lasso", "neighbours"])
+def test_one_huge_value_costs_the_other_rows_no_digits(model, size):
+    outcome, spec, grid, tolerance = MODELS[model]
+    data = hard_frame(1, set())
+    data[7, "a"], data[7, outcome] = size, None
+    steps = tc.recipe(f"{outcome} ~ a + b", data).step_normalize(tc.all_predictors())
+    folds = tc.manual_rset(data, assessment=[np.arange(20), np.arange(5, 30)])
+    assert_same_as_loop(tc.workflow(steps, spec), folds, grid, tolerance)

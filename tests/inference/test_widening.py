@@ -80,7 +80,8 @@ def test_a_test_set_of_few_groups_reaches_at_least_the_log_t_limit():
     split = tc.initial_split(data, 0.5, group="site", seed=3)
     results = tc.workflow("y ~ 1", tc.null_model()).last_fit(split, metrics="mse")
     losses = (errors(results) ** 2).reshape(4, 2).mean(axis=1)
-    upper = losses.mean() * np.exp(stats.t.ppf(0.975, 3) * stats.sem(losses) / losses.mean())
+    share = stats.t.ppf(0.975, 3) * stats.sem(losses) / losses.mean()
+    upper = losses.mean() * min(np.exp(share), 1 + 2 * share)
     assert losses.std() > 0
     assert limits(results.conf_int())[1] == pytest.approx(upper, rel=0.06)
 
@@ -99,3 +100,21 @@ def test_repeats_earn_a_tree_few_degrees_of_freedom(v, repeats, freedom):
     half = reach(gaps, 1 / (v - 1), freedom)
     table = tc.compare({"tree": tree, "line": line})
     assert limits(table) == pytest.approx((gaps.mean() - half, gaps.mean() + half))
+
+
+def test_two_groups_at_most_double_the_reach():
+    data = DATA.with_columns(
+        y=pl.col("y") * (1 + 3 * (pl.col("site") % 2)), site=pl.col("site") % 2
+    )
+    results = lm().fit_resamples(tc.group_vfold_cv(data, "site", seed=1), metrics="mae")
+    scores = fold_scores(results, "mae")
+    assert limits(results.conf_int())[1] == pytest.approx(scores.mean() + 2 * reach(scores, 1, 1))
+
+
+def test_large_groups_of_different_levels_leave_rsq_alone():
+    data = simulated(600).with_columns(pl.col("x", "y") + 10 * pl.col("site"))
+    results = lm().fit_resamples(tc.group_vfold_cv(data, "site", seed=1))
+    scores, table = fold_scores(results, "rsq"), results.conf_int()
+    half = reach(scores, 1 / 11, 11)
+    assert limits(table, 1) == pytest.approx((scores.mean() - half, scores.mean() + half))
+    assert table[".method"].to_list() == ["corrected t, widened", "corrected t"]

@@ -80,3 +80,23 @@ def test_one_that_runs_alone_hears_its_own_helpers():
         thread.start()
         thread.join()
     assert heard == ["helper"]
+
+
+@pytest.mark.parametrize(("action", "shown"), [("ignore", 0), ("default", 1), ("always", 2)])
+def test_other_threads_keep_the_users_filters(action, shown):
+    def bystander():
+        for _ in range(2):
+            warnings.warn("shown", stacklevel=1)
+        try:
+            warnings.warn("fatal", stacklevel=1)
+        except UserWarning as error:
+            raised.append(str(error))
+
+    raised = []
+    with warnings.catch_warnings(record=True, action=action) as seen:
+        warnings.filterwarnings("error", "fatal")
+        with overhearing(alone=False) as heard:
+            thread = threading.Thread(target=bystander)
+            thread.start()
+            thread.join()
+    assert (len(seen), raised, heard) == (shown, ["fatal"], [])

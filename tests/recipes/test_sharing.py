@@ -33,7 +33,7 @@ SHARING = [
     ("fixed", r.step_log("x").step_mutate(q=pl.col("x") * pl.col("z")).step_rm("z")),
     ("fixed", r.step_impute_mean("x").step_impute_mode("g").step_indicate_na("gap")),
     ("fixed", r.step_poly("x", raw=True)),
-    ("fixed", r.step_normalize("x").step_rm("x")),
+    ("learned", r.step_normalize("x").step_rm("x")),
     ("scaled", coded.step_normalize(numeric)),
     ("scaled", r.step_center("x").step_scale("z").step_impute_median("x")),
     ("span", r.step_normalize("x").step_poly("x", degree=3).step_normalize(numeric)),

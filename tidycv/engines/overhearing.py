@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
+# These speak to a library's developers, and Python hides them too.
+_FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
 _one_at_a_time = threading.RLock()
 
 
@@ -19,6 +21,8 @@ class _Switchboard:
         self._listeners: list[tuple[int, bool, list[str]]] = []
         self._taken = ExitStack()
         self._usual = warnings.showwarning
+        self._filters: list[Any] = []
+        self._shown: set[object] = set()
 
     @contextmanager
     def listening(self, alone: bool) -> Iterator[list[str]]:
@@ -36,20 +40,32 @@ class _Switchboard:
                     self._taken.close()
 
     def _take_over(self) -> None:
+        self._filters, self._shown = list(warnings.filters), set()
         self._taken.enter_context(warnings.catch_warnings(action="always"))
-        # These speak to a library's developers, and Python hides them too.
-        for category in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):
-            warnings.simplefilter("ignore", category)
         self._usual, warnings.showwarning = warnings.showwarning, self._route
 
-    def _route(self, message: Warning | str, *details: Any, **more: Any) -> None:
+    def _route(self, message: Any, category: type[Warning], *place: Any, **_: Any) -> None:
         """To this thread's listener or else to one that runs alone, and may have helpers."""
         listeners, thread = self._listeners, threading.get_ident()
         found = [heard for own, _, heard in listeners if own == thread]
-        if found := found or [heard for _, alone, heard in listeners if alone]:
+        if not (found := found or [heard for _, alone, heard in listeners if alone]):
+            self._pass_on(message, category, *place)
+        elif not issubclass(category, _FOR_DEVELOPERS):
             found[-1].append(str(message))
-        else:
-            self._usual(message, *details, **more)
+
+    def _pass_on(self, message: Warning, category: type[Warning], *place: Any) -> None:
+        """Treat a bystander's warning as the user's filters say. Its module is no longer known."""
+        actions = (
+            action
+            for action, text, kind, module, _ in self._filters
+            if issubclass(category, kind) and not module and (not text or text.match(str(message)))
+        )
+        action, key = next(actions, "default"), (str(message), *place[:2])
+        if action == "error":
+            raise message
+        if action == "always" or (action != "ignore" and key not in self._shown):
+            self._shown.add(key)
+            self._usual(message, category, *place)
 
 
 _switchboard = _Switchboard()

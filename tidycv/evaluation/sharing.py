@@ -17,6 +17,9 @@ from tidycv.folds import Folds
 from tidycv.notes import collecting
 from tidycv.recipes import Recipe
 
+# Of the gaps between a sample's values, against their size. It leaves eight digits or more.
+_LEAST_GAP = 1e-7
+
 
 @frozen(eq=False)
 class Shared:
@@ -159,6 +162,8 @@ def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared 
     same_rows = np.array_equal(training.rows, np.arange(task.frame.height))
     if not same_rows or not (data.y is task.y or np.array_equal(data.y, task.y, equal_nan=True)):
         return None
+    if sharing != "fixed" and _is_squashed(data.x, fitted):
+        return None
     predictable = _predictable_rows(task, training)
     if predictable is None:
         return None
@@ -183,6 +188,15 @@ def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared 
     return Shared(
         encoding, data, fitted, predictable, tuple(known), exact, rescaled, sampler, imputed
     )
+
+
+def _is_squashed(x: Floats, fitted: Bools) -> bool:
+    """Whether centring on an extreme row has cost the others digits that their own fold keeps."""
+    rows = np.flatnonzero(fitted)
+    sample = np.sort(x[rows[:: len(rows) // 64 + 1]], axis=0)
+    gaps = sample[1:] - sample[:-1]
+    tiny = (gaps > 0) & (gaps < _LEAST_GAP * np.abs(sample[1:]))
+    return bool((2 * tiny.sum(axis=0) >= np.maximum((gaps > 0).sum(axis=0), 1)).any())
 
 
 def _predictable_rows(task: Task, training: Training) -> Bools | None:

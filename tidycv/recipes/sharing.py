@@ -42,6 +42,9 @@ def sharing_of(
             bases.update(action.made)
         else:
             return "learned"
+    # A fold notes a scaled column that is constant, even if no model would show it to be.
+    if not bases and not shifted.difference(filled).issubset(predictors):
+        return "learned"
     if (shifted | bases).isdisjoint(predictors):
         return "fixed"
     return "span" if bases or filled else "scaled"

@@ -38,6 +38,7 @@ _BLOCKS, _UNITS_IN_A_BLOCK = 50, 10
 _FEWEST_STUDENTIZED = 5
 # Folds are small if they hold fewer groups than this, or under this share of their training rows.
 _FEW_GROUPS, _SMALL_SHARE = 10, 1 / 20
+_FEW_ROWS = 30
 # Repeats understate a tree's variance: they earn it no more degrees of freedom than ten folds.
 _MOST_TREE_SCORES = 10
 
@@ -65,9 +66,7 @@ def gather_evidence(
 ) -> list[Evidence]:
     """The evidence about each metric of the run, for these candidates."""
     if not job.pooled and not is_holdout(job):
-        method, spread, thin = _fold_rule(job)
-        scores = fold_scores(job, ledger)[candidates].transpose(2, 0, 1)
-        return [Evidence("folds", method, each, spread, thin=thin) for each in scores]
+        return _from_folds(job, fold_scores(job, ledger)[candidates].transpose(2, 0, 1))
     if job.pooled and not is_ordered(job) and _has_tree(job):
         # Its rows' losses all hang on the same splits: their t covered about 80% of the time.
         return [_nothing("a tree needs v-fold resamples", len(candidates))] * len(job.metrics)
@@ -134,10 +133,24 @@ def _no_spread(values: Floats) -> Spread:
     return Spread(np.full(len(values), np.nan), np.nan)
 
 
-def _fold_rule(job: Job) -> tuple[str, Callable[[Floats], Spread], bool]:
-    """The method's name, its rule, and whether the folds are thin."""
+def _from_folds(job: Job, scores: Floats) -> list[Evidence]:
     if job.resamples.design == "time":
-        return *_serial_rule(job, len(job.folds)), True
+        (method, rule), few_units, capped = _serial_rule(job, len(job.folds)), True, False
+    else:
+        method, (rule, few_units, capped) = "corrected t", _corrected_rule(job)
+    # Pooling large folds would change what rsq or AUC measures, by adding the spread between them.
+    few_rows = len(job.folds.held_out) < _FEW_ROWS * len(job.folds)
+    found = []
+    for metric, values in zip(job.metrics, scores, strict=True):
+        # A user's metric may be a total, which grows with the rows.
+        thin = few_units and metric.source is not None and (metric.losses is not None or few_rows)
+        label = f"{method}, widened" if (thin or capped) and rule is not _no_spread else method
+        found.append(Evidence("folds", label, values, rule, thin=thin))
+    return found
+
+
+def _corrected_rule(job: Job) -> tuple[Callable[[Floats], Spread], bool, bool]:
+    """The rule, whether folds hold few units, and whether a tree's freedom was capped."""
     folds, counts, honest = job.folds, job.frequency_weights, honest_folds(job)
     if counts is None:
         total, tested, trained = folds.n_rows, folds.assessment_sizes, folds.analysis_sizes
@@ -151,11 +164,10 @@ def _fold_rule(job: Job) -> tuple[str, Callable[[Floats], Spread], bool]:
     ratio = tested[honest].sum() / np.minimum(trained, total - tested)[honest].sum()
     units = total if job.task.units is None else np.count_nonzero(np.bincount(job.task.units))
     few_groups = job.task.units is not None and units * ratio / (1 + ratio) < _FEW_GROUPS - 0.5
-    thin = bool(few_groups or ratio < _SMALL_SHARE)
     most = max(_MOST_TREE_SCORES, len(folds) // job.resamples.repeats)
     capped = _has_tree(job) and most < min(len(folds), units)
     rule = partial(corrected_spread, ratio=ratio, units=float(most if capped else units))
-    return "corrected t, widened" if thin or capped else "corrected t", rule, thin
+    return rule, bool(few_groups or ratio < _SMALL_SHARE), bool(capped)
 
 
 def _serial_rule(job: Job, length: int) -> tuple[str, Callable[[Floats], Spread]]:

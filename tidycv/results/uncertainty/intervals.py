@@ -61,9 +61,9 @@ class Intervals(Run):
         - "corrected t, widened", where that formula alone is too narrow. A fold's score is biased
           and skewed if it holds under 10 groups, or under a twentieth as many rows as it trains
           on. The limits then stretch by the gap to the score of the pooled predictions, if those
-          were saved, and the upper limit of a loss such as `rmse` is set on the log scale. On
-          repeated folds, a `decision_tree` gets only the degrees of freedom of 10 folds, or of one
-          repeat if that has more.
+          were saved, and the upper limit of a loss such as `rmse` is set on the log scale. Metrics
+          such as `rsq` stretch only if a fold also has under 30 rows. On repeated folds, a
+          `decision_tree` gets only the degrees of freedom of 10 folds, or of one repeat if more.
         - "t on row losses", for leave-one-out, if the metric is a mean of losses or the root of
           one. It ignores the overlap of the training sets, so it is narrow for unstable models. A
           `decision_tree` gets none: use `method="nested"` or v-fold resamples.
@@ -122,9 +122,8 @@ class Intervals(Run):
         job, ledger = self.job, self.ledger
         means = summarise(job, ledger).mean[chosen].T
         evidence = gather_evidence(job, ledger, chosen, always_bootstrap=method == "bootstrap")
-        gaps = np.zeros_like(means)
-        if any(each.thin and each.kind == "folds" for each in evidence):
-            gaps = pooling_gaps(job, ledger, chosen, means)
+        thin = np.array([each.thin and each.kind == "folds" for each in evidence])
+        gaps = pooling_gaps(job, ledger, chosen, means, thin)
         parts = zip(job.metrics, evidence, means, gaps, strict=True)
         found = [_default(*each, level) for each in parts]
         if method == "ledell":

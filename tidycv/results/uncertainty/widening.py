@@ -8,23 +8,25 @@ from __future__ import annotations
 
 import numpy as np
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import Ledger
 from tidycv.metrics import Metric
 from tidycv.results.uncertainty.sample import held_out_sample, shared_entries
 
 
-def pooling_gaps(job: Job, ledger: Ledger, candidates: Ints, means: Floats) -> Floats:
+def pooling_gaps(
+    job: Job, ledger: Ledger, candidates: Ints, means: Floats, wanted: Bools
+) -> Floats:
     """How far the score of all held-out rows together lies from `means[metric, candidate]`."""
     gaps = np.zeros_like(means)
-    if ledger.predictions is None or not (keep := shared_entries(job, ledger.predictions)).any():
+    if not wanted.any() or ledger.predictions is None:
         return gaps
-    sample = held_out_sample(job, ledger, candidates, keep)
-    weights = None if job.task.weights is None else sample.weights
-    for index, metric in enumerate(job.metrics):
-        # A user's metric may be a total, which grows with the rows.
-        if metric.source is not None:
+    if (keep := shared_entries(job, ledger.predictions)).any():
+        sample = held_out_sample(job, ledger, candidates, keep)
+        weights = None if job.task.weights is None else sample.weights
+        for index in np.flatnonzero(wanted):
+            metric = job.metrics[index]
             pooled = sample.score(metric, sample.estimates(metric), None, weights)
             gaps[index] = np.where(sample.live, np.nan_to_num(pooled - means[index]), 0)
     return gaps
@@ -48,6 +50,10 @@ def is_skewed(metric: Metric) -> bool:
 
 
 def on_log_scale(mean: Floats, upper: Floats) -> Floats:
-    """An upper t limit, had the standard error been taken as a share of the mean."""
+    """An upper t limit, had the standard error been taken as a share of the mean.
+
+    It reaches at most twice as far, since two or three groups would otherwise send it to millions.
+    """
     with np.errstate(all="ignore"):
-        return np.where(mean > 0, mean * np.exp(upper / mean - 1), upper)
+        logged = np.where(mean > 0, mean * np.exp(upper / mean - 1), upper)
+    return np.minimum(logged, 2 * upper - mean)
