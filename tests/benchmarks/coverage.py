@@ -38,12 +38,15 @@ HEADER = """\
 |---|--:|---|---|---|--:|--:|"""
 REFITTED_HEADER = """\
 The methods that refit, wherever the default missed. `compare` uses the conservative z.
+Trees get a third of the replicates.
 
 | Model | Rows | Design | Clusters | Conservative z | Nested | False positives | Power |
 |---|--:|---|---|---|---|--:|--:|"""
 
 
 def percent(share, low=0, high=100):
+    if np.isnan(share):
+        return ""
     text = f"{100 * share:.1f}"
     return text if low <= float(text) <= high else f"**{text}**"
 

@@ -112,12 +112,17 @@ def refitted(method, results):
 
 
 def study(setting, replicates, seed, refit=False):
-    """Run a setting. `refit` tries the methods that refit, in `compare` too."""
+    """Run a setting. `refit` tries the methods that refit, in `compare` too.
+
+    Trees are slow to refit, so they then get a third of the replicates and no comparison.
+    """
     methods = {"default": lambda run: limits_of(run.conf_int()), "naive": naive_limits}
-    options = {}
+    options, rivals = {}, (EQUAL, BETTER)
     if refit:
         methods = {name: partial(refitted, name) for name in ("conservative", "nested")}
         options = {"method": "conservative", "times": REFITS}
+        if setting.model == "tree":
+            replicates, rivals = replicates // 3, ()
     limits, truths, p_values = defaultdict(list), [], []
     for replicate in range(replicates):
         rng = np.random.default_rng([seed, replicate])
@@ -130,13 +135,14 @@ def study(setting, replicates, seed, refit=False):
                 limits[name].append(method(results))
             first = resamples if setting.design == "last_fit" else resamples[0]
             truths.append(setting.score_on_new_rows(first.analysis(), metrics, rng))
-            rivals = [setting.run(formula, resamples) for formula in (EQUAL, BETTER)]
-            tests = [tc.compare({"a": results, "b": rival}, **options) for rival in rivals]
+            runs = [setting.run(formula, resamples) for formula in rivals]
+            tests = [tc.compare({"a": results, "b": run}, **options) for run in runs]
         p_values.append([test["p.value"].to_numpy()[0] for test in tests])
     # A test set judges the one model that was fitted; folds judge the procedure.
     truth = np.array(truths) if setting.design == "last_fit" else np.nanmean(truths, axis=0)
     coverage = {name: _share_covering(np.array(each), truth) for name, each in limits.items()}
-    return Findings(metrics, coverage, *(np.array(p_values) < 0.05).mean(axis=0))
+    rates = (np.array(p_values) < 0.05).mean(axis=0) if rivals else (np.nan, np.nan)
+    return Findings(metrics, coverage, *rates)
 
 
 def _share_covering(limits, truth):
