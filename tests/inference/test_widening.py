@@ -36,11 +36,13 @@ def test_a_bounded_metric_stretches_towards_its_pooled_score():
     assert limits(results.conf_int()) == pytest.approx((pooled - half, scores.mean() + half))
 
 
-def test_leaving_out_each_of_many_small_groups_covers_the_truth():
+@pytest.mark.parametrize("method", [None, "conservative"])
+def test_leaving_out_each_of_many_small_groups_covers_the_truth(method):
     rng = np.random.default_rng(0)
     x, noise = rng.normal(size=(2, 1500))
     data = pl.DataFrame({"x": x, "y": x + noise, "site": np.arange(1500) // 3})
-    table = lm().fit_resamples(tc.group_vfold_cv(data, "site", seed=1)).conf_int()
+    results = lm().fit_resamples(tc.group_vfold_cv(data, "site", seed=1))
+    table = results.conf_int(method=method, times=5)
     (rmse, low, high), (rsq, least, most) = table.select(".estimate", ".lower", ".upper").rows()
     # The noise has variance 1, which is half of the outcome's. The folds' means miss both.
     assert rmse < 0.95 < 1 < high

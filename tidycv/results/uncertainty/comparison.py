@@ -21,10 +21,9 @@ from tidycv.inference.spread import holm, known_mean
 from tidycv.metrics import Metric, MetricsLike
 from tidycv.notes import note
 from tidycv.results.base import Run, count_column, resolve_metrics, text_column
-from tidycv.results.uncertainty.evidence import Evidence, draw_seed, gather_evidence
+from tidycv.results.uncertainty.evidence import Evidence, draw_seed, from_halves, gather_evidence
 from tidycv.results.uncertainty.methods import check_method
 from tidycv.results.uncertainty.pairing import common_job, paired_means_on_halves, stack
-from tidycv.studies.halves import spread_between_halves
 from tidycv.studies.ranking import best_candidate, rank_candidates
 
 if TYPE_CHECKING:
@@ -171,7 +170,7 @@ def _evidence(job: Job, ledger: Ledger, sources: list[Job], times: int | None) -
     for source in sources:
         check_method("compare", source, "conservative")
     means = paired_means_on_halves(job, sources, times, draw_seed(job))
-    return [Evidence("folds", "conservative z", each, spread_between_halves) for each in means]
+    return [from_halves(each) for each in means]
 
 
 def _differences(

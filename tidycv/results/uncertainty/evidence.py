@@ -28,6 +28,7 @@ from tidycv.results.uncertainty.sample import (
     shared_entries,
 )
 from tidycv.seeds import derive_seed
+from tidycv.studies.halves import spread_between_halves
 
 Kind: TypeAlias = Literal["folds", "losses", "draws", "none"]
 _BOOTSTRAP_TIMES = 1_000
@@ -85,6 +86,12 @@ def gather_evidence(
     if always_bootstrap or len(sample.truth) <= _BOOTSTRAP_ROWS:
         return _from_bootstrap(job, sample)
     return _from_blocks(job, sample)
+
+
+def from_halves(means: Floats, thin: bool = False) -> Evidence:
+    """Nadeau and Bengio's conservative z, from each candidate's mean on each half of the data."""
+    method = "conservative z, widened" if thin else "conservative z"
+    return Evidence("folds", method, means, spread_between_halves, thin=thin)
 
 
 def is_holdout(job: Job) -> bool:

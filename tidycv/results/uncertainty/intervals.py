@@ -20,11 +20,11 @@ from tidycv.inference.draws import expanded_tail, percentile_limits
 from tidycv.inference.spread import Spread
 from tidycv.metrics import Metric
 from tidycv.results.base import Run, table_of
-from tidycv.results.uncertainty.evidence import Evidence, draw_seed, gather_evidence
+from tidycv.results.uncertainty.evidence import Evidence, draw_seed, from_halves, gather_evidence
 from tidycv.results.uncertainty.methods import check_method
 from tidycv.results.uncertainty.sample import held_out_sample, is_binary_auc
 from tidycv.results.uncertainty.widening import is_skewed, on_log_scale, pooling_gaps, widened
-from tidycv.studies.halves import means_on_halves, spread_between_halves
+from tidycv.studies.halves import means_on_halves
 from tidycv.studies.nested_interval import nested_spreads
 
 Method = Literal["bootstrap", "conservative", "ledell", "nested"]
@@ -93,8 +93,8 @@ class Intervals(Run):
             fitted to all rows. It needs a mean of row losses, and refits 55 times for each of
             `times` when there are 10 folds. Metrics that these do not cover keep the default.
             `"conservative"` gives Nadeau and Bengio's conservative z for any metric: it repeats
-            the run on two disjoint halves of the data, `times` times. `"bootstrap"` draws from
-            a test set however large it is.
+            the run on two disjoint halves of the data, `times` times, and is widened for small
+            folds as above. `"bootstrap"` draws from a test set however large it is.
         times
             The repetitions, for `"nested"` and `"conservative"`.
 
@@ -124,19 +124,16 @@ class Intervals(Run):
         evidence = gather_evidence(job, ledger, chosen, always_bootstrap=method == "bootstrap")
         thin = np.array([each.thin and each.kind == "folds" for each in evidence])
         gaps = pooling_gaps(job, ledger, chosen, means, thin)
+        if method == "conservative":
+            halves = means_on_halves(job, times, draw_seed(job))[:, chosen]
+            evidence = [from_halves(*each) for each in zip(halves, thin, strict=True)]
         parts = zip(job.metrics, evidence, means, gaps, strict=True)
-        found = [_default(*each, level) for each in parts]
+        found = [_limits(*each, level) for each in parts]
         if method == "ledell":
             limits = _ledell_spread(job, ledger, chosen).limits
             for index, metric in enumerate(job.metrics):
                 if is_binary_auc(metric, job.task.outcome):
                     found[index] = _Found(means[index], *limits(means[index], level), "LeDell")
-        elif method == "conservative":
-            halves = means_on_halves(job, times, draw_seed(job))[:, chosen]
-            found = [
-                _Found(mean, *spread_between_halves(each).limits(mean, level), "conservative z")
-                for mean, each in zip(means, halves, strict=True)
-            ]
         elif method == "nested":
             for index, (centre, spread) in nested_spreads(job, times, draw_seed(job)).items():
                 found[index] = _of_mean_loss(job.metrics[index], centre, spread, level, "nested CV")
@@ -174,7 +171,7 @@ def _label(method: str, estimate: float, lower: float, upper: float) -> str:
     return f"{method} (too narrow: no variation)" if upper - lower <= 1e-13 * abs(upper) else method
 
 
-def _default(
+def _limits(
     metric: Metric, evidence: Evidence, means: Floats, gaps: Floats, level: float
 ) -> _Found:
     spread = evidence.spread(evidence.values)
