@@ -1,4 +1,4 @@
-"""Array work cut into pieces, which threads share where a run has lent them some.
+"""Work cut into pieces, which threads share where a run has lent them some.
 
 The cuts never depend on the threads, and answers keep their order, so sums come out the same.
 """
@@ -6,7 +6,7 @@ The cuts never depend on the threads, and answers keep their order, so sums come
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -16,6 +16,20 @@ Piece = TypeVar("Piece")
 Answer = TypeVar("Answer")
 
 _lent: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("tidycv_lent", default=None)
+
+
+def even_slices(count: int, most: int) -> list[slice]:
+    """`count` rows in as few runs of at most `most` as will do, all about as long."""
+    pieces = -(-count // most)
+    return [slice(count * at // pieces, count * (at + 1) // pieces) for at in range(pieces)]
+
+
+def grouped(members: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
+    """The members that share each key, in order of first appearance."""
+    groups: dict[Hashable, list[int]] = {}
+    for index in members:
+        groups.setdefault(key(index), []).append(index)
+    return list(groups.values())
 
 
 @contextmanager

@@ -77,9 +77,7 @@ def describe(model):
 
 def validate(*models, encode=Arrays.dense):
     def run(model, given, n_jobs):
-        x, y = encode(given.arrays), given.arrays.y
-        options = {"cv": given.splits, "scoring": default_scorer, "n_jobs": n_jobs}
-        return _means(cross_validate(model, x, y, **options))
+        return _validated(model, encode(given.arrays), given, n_jobs)
 
     return spellings("cross_validate", run, models)
 
@@ -180,9 +178,7 @@ def penalised_logistic(penalty, solvers, **options):
     def run(model, given, n_jobs):
         # glmnet's penalty is for each row.
         model.set_params(C=1 / (penalty * len(given.splits[0][0])))
-        x, y = given.arrays.dense(), given.arrays.y
-        scored = {"cv": given.splits, "scoring": default_scorer, "n_jobs": n_jobs}
-        return _means(cross_validate(model, x, y, **scored))
+        return _validated(model, given.arrays.dense(), given, n_jobs)
 
     return spellings("cross_validate", run, logistic(solvers, C=1, **options))
 
@@ -194,6 +190,11 @@ def thresholds(cuts, *models):
         return {"accuracy": tuner.fit(given.arrays.dense(), given.arrays.y).cv_results_["scores"]}
 
     return spellings("TunedThresholdClassifierCV", run, models)
+
+
+def _validated(model, x, given, n_jobs):
+    options = {"cv": given.splits, "scoring": default_scorer, "n_jobs": n_jobs}
+    return _means(cross_validate(model, x, given.arrays.y, **options))
 
 
 def _means(results):

@@ -13,6 +13,7 @@ from tidycv.engines.contract import Args
 from tidycv.engines.data import ModelData
 from tidycv.errors import FitError, UsageError, listing, suggestion
 from tidycv.limits import DESIGN_BYTES, check_limit
+from tidycv.pieces import grouped
 
 # Takes an argument's name and value, and raises if the value is bad.
 Rule = Callable[[str, object], object]
@@ -68,10 +69,7 @@ def group_candidates(
     candidates: Sequence[Args], key: Callable[[Args], Hashable]
 ) -> list[list[int]]:
     """Positions of the candidates that share a key, and so can share a fit."""
-    groups: dict[Hashable, list[int]] = {}
-    for position, args in enumerate(candidates):
-        groups.setdefault(key(args), []).append(position)
-    return list(groups.values())
+    return grouped(range(len(candidates)), lambda position: key(candidates[position]))
 
 
 def importance_table(terms: Sequence[str], by_column: Floats) -> pl.DataFrame:

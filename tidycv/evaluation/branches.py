@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Ints
 from tidycv.errors import LimitError, TidycvError
-from tidycv.evaluation.candidates import grouped, key_of
+from tidycv.evaluation.candidates import key_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.sharing import Shared, may_share, share
 from tidycv.evaluation.workers.native_threads import one_native_thread
@@ -20,6 +20,7 @@ from tidycv.fitting.encoding import Encoding
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.training import learn_encoding
 from tidycv.notes import collecting
+from tidycv.pieces import grouped
 from tidycv.recipes import Recipe
 
 

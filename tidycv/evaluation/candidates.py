@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from tidycv.arrays import Ints
 from tidycv.fitting.plan import Plan, Preprocessor
 from tidycv.parameters.tables import parameter_column, value_key
+from tidycv.pieces import grouped
 
 
 @frozen(eq=False)
@@ -62,14 +63,6 @@ def parameter_columns(candidates: Sequence[Candidate], chosen: Ints) -> list[pl.
 def key_of(params: Mapping[str, Any], ids: Iterable[str]) -> Hashable:
     """Equal for candidates that agree on `ids`."""
     return tuple(value_key(params[name]) for name in ids)
-
-
-def grouped(members: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
-    """The members that share each key, in order of first appearance."""
-    groups: dict[Hashable, list[int]] = {}
-    for index in members:
-        groups.setdefault(key(index), []).append(index)
-    return list(groups.values())
 
 
 def _padded(index: int, count: int) -> str:

@@ -45,8 +45,7 @@ class Formula:
         """The terms that the formula has for a frame with these columns."""
         kinds = tuple(map(kind_of, schema.values()))
         terms, notes = _expanded(self, tuple(schema), kinds, tuple(not_in_dot))
-        if notes:
-            report(notes)
+        report(notes)
         return terms
 
     def _expand(self, schema: Schema, not_in_dot: Collection[str]) -> Terms:

@@ -53,9 +53,10 @@ class Batch(NamedTuple):
     def samples(self) -> Iterator["Batch"]:
         """Each sample by itself."""
         assert self.starts is not None
+        labels = self.n_classes, self.event, self.estimator
         for start, stop in pairwise([*self.starts.tolist(), len(self.truth)]):
             weights = None if self.weights is None else self.weights[start:stop]
-            yield Batch(self.truth[start:stop], self.estimate[:, start:stop], weights, *self[3:6])
+            yield Batch(self.truth[start:stop], self.estimate[:, start:stop], weights, *labels)
 
     def _total(self, values: NDArray[Any]) -> Floats:
         if self.starts is None:

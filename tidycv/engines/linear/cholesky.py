@@ -14,6 +14,8 @@ from tidycv.engines.linear.least_squares import LM_TOLERANCE
 # Rounding errors grow with the variance inflation: this leaves about ten digits.
 _MOST_INFLATION = 1e6
 _RIDGE = 1e-10
+# A larger sum of squares is too near overflow to trust.
+LARGEST_SQUARES = 1e280
 # From here LAPACK's own routines, at five times numpy's speed, repay importing SciPy.
 _LARGE = 128
 
@@ -44,7 +46,7 @@ class Factors:
         # The sum of the variance inflation factors of each run of leading columns.
         inflation = np.einsum("fij,fij,fj->fi", inverse, inverse, squares.copy()).cumsum(axis=1)
         inflation /= _MOST_INFLATION
-        inflation[squares > 1e280] = np.inf
+        inflation[squares > LARGEST_SQUARES] = np.inf
         strain = np.zeros((len(products), products.shape[1] + 1))
         np.maximum.accumulate(np.maximum(nearness, inflation), axis=1, out=strain[:, 1:])
         return cls(inverse, strain)

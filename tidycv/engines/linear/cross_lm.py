@@ -12,7 +12,7 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import CrossPredictions, Fills
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
-from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.cholesky import LARGEST_SQUARES, Factors
 from tidycv.engines.linear.fills import fold_factors, with_indicators
 from tidycv.engines.linear.products import Regression, regression_of, typical
 from tidycv.folds import Folds
@@ -55,7 +55,7 @@ def predict_lm(train: ModelData, new: ModelData) -> Floats | None:
     regression, level = regression_of(train)
     products = regression.products()[None]
     factors = Factors.of(products[:, :-1, :-1], regression.basis.shifts())
-    if not (factors.strain[0, -1] < 1 and products[0, -1, -1] < 1e280):
+    if not (factors.strain[0, -1] < 1 and products[0, -1, -1] < LARGEST_SQUARES):
         return None
     coefficients = factors.solve_one(products[0, :-1, -1])
     return regression.basis.combine(new.x, coefficients, new.offset) + level
@@ -79,7 +79,7 @@ def cross_lm(data: ModelData, folds: Folds, subsets: Sequence[Ints | None]) -> C
                 coefficients[:, chain.positions[:, None], chain.settings] = solved
                 vouched[chain.settings, batch] = factors.strain[:, chain.sizes].T < 1
             vouched[:, batch] &= np.isfinite(coefficients).all(axis=1).T
-            vouched[:, batch] &= products[:, -1, -1] < 1e280
+            vouched[:, batch] &= products[:, -1, -1] < LARGEST_SQUARES
             regression.predict_held_out(folds, batch, coefficients, values)
     values += level if data.offset is None else level + data.offset[folds.held_out]
     return CrossPredictions(values, vouched)
@@ -92,7 +92,7 @@ def cross_lm_filled(data: ModelData, folds: Folds, fills: Fills) -> CrossPredict
     for batch, products in regression.fold_products(folds):
         factors = fold_factors(regression.basis, products[:, :-1, :-1], fills, batch)
         coefficients = factors.solve(products[:, :-1, -1])
-        vouched[0, batch] = (factors.strain[:, -1] < 1) & (products[:, -1, -1] < 1e280)
+        vouched[0, batch] = (factors.strain[:, -1] < 1) & (products[:, -1, -1] < LARGEST_SQUARES)
         regression.predict_held_out(folds, batch, coefficients[:, :, None], values)
     values += level if data.offset is None else level + data.offset[folds.held_out]
     return CrossPredictions(values, vouched)

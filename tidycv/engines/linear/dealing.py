@@ -10,6 +10,7 @@ import numpy as np
 
 from tidycv.arrays import Floats, Ints
 from tidycv.folds import Folds
+from tidycv.pieces import even_slices
 
 # A run of rows is centred once, then dealt out to the folds while it is still in the cache.
 _RUN_CELLS = 2**18
@@ -32,8 +33,7 @@ class Hand(NamedTuple):
 
 def runs(count: int, width: int) -> list[slice]:
     """`count` rows of `width` cells, in even runs."""
-    pieces = -(-count // max(_RUN_CELLS // (width + 1), _RUN_ROWS))
-    return [slice(count * at // pieces, count * (at + 1) // pieces) for at in range(pieces)]
+    return even_slices(count, max(_RUN_CELLS // (width + 1), _RUN_ROWS))
 
 
 def deal(groups: Sequence[Ints], count: int, width: int) -> list[Hand]:

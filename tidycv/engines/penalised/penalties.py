@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from tidycv.engines.contract import Args
+from tidycv.pieces import grouped
 
 _LONGEST_STRIDE = 0.5
 _DEEPEST_STONE = 1e-6
@@ -34,10 +35,8 @@ class Penalty:
 
 def paths(penalties: Sequence[Penalty]) -> list[list[int]]:
     """For each mixture, the positions of its penalties from the largest down."""
-    by_mixture: dict[float, list[int]] = {}
-    for position in sorted(range(len(penalties)), key=lambda at: -penalties[at].amount):
-        by_mixture.setdefault(penalties[position].mixture, []).append(position)
-    return list(by_mixture.values())
+    descending = sorted(range(len(penalties)), key=lambda at: -penalties[at].amount)
+    return grouped(descending, lambda at: penalties[at].mixture)
 
 
 def stepping_stones(top: float, reached: float, goal: Penalty) -> Iterator[Penalty]:
