@@ -216,7 +216,7 @@ def test_any_string_is_a_column_name(name):
 
 def test_from_columns_is_additive_and_leaves_numeric_names_unquoted():
     frame = DATA.rename({"x": "x 1"})
-    terms = Terms.from_columns(["x 1", "h", "flag"], frame.schema)
+    terms = Terms.from_columns(("x 1", "h", "flag"), ("numeric", "categorical", "boolean"))
     encoder, design = terms.learn(frame)
     assert encoder.names == ("x 1", "hv", "flagTRUE")
     assert design.x[:2].tolist() == [[1, 0, 1], [2, 1, 0]]

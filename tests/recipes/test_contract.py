@@ -134,8 +134,8 @@ def test_only_the_rows_given_to_prep_are_learned_from(name):
 def test_the_new_outcome_is_not_needed_and_not_used(name):
     prepped = built(name).prep()
     assert_frame_equal(prepped.bake(NEW.drop("y")), prepped.bake(NEW).drop("y"))
-    processed, _ = prepped.process(NEW.drop("y"))
-    assert_frame_equal(processed[list(prepped.predictors)], prepped.bake(NEW).drop("y"))
+    processed = prepped.process(NEW.drop("y")).frame(prepped.predictors)
+    assert_frame_equal(processed, prepped.bake(NEW).drop("y"))
 
 
 @every_step

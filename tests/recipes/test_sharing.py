@@ -47,6 +47,7 @@ SHARING = [
     ("learned", r.step_poly("x").step_poly("x_poly_2")),
     ("learned", r.step_normalize("y")),
     ("learned", r.step_range("x")),
+    ("scaled", r.step_range("x", clipping=False)),
     ("learned", r.step_ns("x")),
     ("learned", r.step_zv(numeric)),
     ("learned", r.step_naomit("gap")),
@@ -58,7 +59,7 @@ SHARING = [
 
 
 def design(prepped):
-    frame = prepped.process(DATA)[0][list(prepped.predictors)].select(pl.selectors.numeric())
+    frame = prepped.process(DATA).frame(prepped.predictors).select(pl.selectors.numeric())
     matrix = np.column_stack([np.ones(DATA.height), frame.to_numpy()])
     return matrix[~np.isnan(matrix).any(axis=1)]
 

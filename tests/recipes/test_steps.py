@@ -19,15 +19,15 @@ r = tc.recipe("y ~ .", LEVELS)
 )
 def test_a_novel_level_gives_null_indicators_and_is_withheld(before):
     with pytest.warns(TidycvWarning, match=r"novel-level.*'g'.*'z' \(1 row\)"):
-        frame, withheld = before.step_dummy("g").prep().process(NEW)
-    assert frame["g_b"].to_list() == [1, None, None, 0]
-    assert withheld.tolist() == [False, True, False, False]
+        table = before.step_dummy("g").prep().process(NEW)
+    assert table.series("g_b").to_list() == [1, None, None, 0]
+    assert table.unpredictable.tolist() == [False, True, False, False]
 
 
 def test_imputing_does_not_hide_a_novel_level():
     recipe = r.step_impute_mode("g").step_dummy("g").step_impute_mean(tc.starts_with("g_"))
     with quietly():
-        assert recipe.prep().process(NEW)[1].tolist() == [False, True, False, False]
+        assert recipe.prep().process(NEW).unpredictable.tolist() == [False, True, False, False]
 
 
 def test_a_declared_level_with_no_rows_is_novel():
@@ -35,16 +35,16 @@ def test_a_declared_level_with_no_rows_is_novel():
     prepped = r.step_dummy("g").prep(declared)
     assert prepped.predictors == ("h", "g_b", "g_a")
     with quietly():
-        assert prepped.process(NEW)[1].tolist() == [False, True, False, False]
+        assert prepped.process(NEW).unpredictable.tolist() == [False, True, False, False]
 
 
 @pytest.mark.parametrize("opened", [r.step_novel("g"), r.step_other("g", threshold=0)])
 def test_open_levels_are_predicted(opened):
     assert len(opened.prep().open_levels["g"]) == 1
     prepped = opened.step_dummy("g", "h").step_interact(tc.starts_with("g_"), "h_v").prep()
-    frame, withheld = prepped.process(NEW[:2])
-    assert withheld is None
-    assert frame["g_b"].to_list() == [1, 0]
+    table = prepped.process(NEW[:2])
+    assert table.unpredictable is None
+    assert table.series("g_b").to_list() == [1, 0]
     assert prepped.indicator_groups == (("h", ("h_v",)),)
 
 
@@ -58,7 +58,7 @@ def test_indicator_groups_survive_rescaling_only():
 def test_an_empty_interaction_cell_is_withheld():
     prepped = r.step_dummy("g", "h").step_interact(tc.starts_with("g_"), "h_v").prep()
     with pytest.warns(TidycvWarning, match="combination of levels"):
-        assert prepped.process(NEW[[0, 2, 3]])[1].tolist() == [False, False, True]
+        assert prepped.process(NEW[[0, 2, 3]]).unpredictable.tolist() == [False, False, True]
 
 
 def test_levels_that_are_spelled_alike_get_their_own_columns():

@@ -74,10 +74,12 @@ class Encoding:
 
     def encode(self, frame: pl.DataFrame) -> NewRows:
         """Encode new rows. The outcome is not needed."""
-        blocked = None
+        blocked = made = None
         if self.recipe is not None:
-            frame, blocked = self.recipe.process(frame)
-        design = self.encoder.encode(frame)
+            table = self.recipe.process(frame)
+            frame, made = table.frame_and_arrays(self.recipe.predictors)
+            blocked = table.unpredictable
+        design = self.encoder.encode(frame, made)
         predictable = design.complete if blocked is None else design.complete & ~blocked
         for lost in self.lost_levels:
             rows = lost.rows_in(design.x) & predictable

@@ -72,18 +72,19 @@ def learn_encoding(
     def pick(values: Floats | None) -> Floats | None:
         return values if values is None or rows is None else values[rows]
 
-    prepped = None
+    prepped = made = None
     if isinstance(preprocessor, Recipe):
         carry = [] if task.plan.weights is None else [task.plan.weights.column]
         units = units_among(task.units, positions)
         prepped = preprocessor.learn(frame, seed=seed, check=check, carry=carry, units=units)
         if prepped.training_rows is not None:
             positions = rows = _trace_rows(prepped.training_rows, positions, weights)
-        frame = prepped.training
-        terms = Terms.from_columns(prepped.predictors, frame.schema)
+        table, names = prepped.table, prepped.predictors
+        frame, made = table.frame_and_arrays(names)
+        terms = Terms.from_columns(names, tuple(map(table.kind, names)))
         if check:
             check_label_columns(frame, terms.label_columns)
-        y = task.outcome.as_floats(frame.get_column(task.outcome.name))
+        y = task.outcome.as_floats(table.series(task.outcome.name))
     else:
         assert task.terms is not None
         terms, y = task.terms, task.y if rows is None else task.y[rows]
@@ -99,13 +100,14 @@ def learn_encoding(
             one_hot=engine.one_hot,
             keep_missing=engine.keeps_missing,
             open_levels={} if prepped is None else prepped.open_levels,
+            made=made,
         )
     except TidycvError:
         # An empty column is the likelier cause, and the plainer message.
-        _require_rows(frame, usable, needed)
+        _require_rows(frame if prepped is None else prepped.training, usable, needed)
         raise
     if not design.complete.any():
-        raise _no_complete_rows(frame, usable, needed)
+        raise _no_complete_rows(frame if prepped is None else prepped.training, usable, needed)
     encoding = Encoding(prepped, encoder, task.outcome)
     if prepped is not None and (prepped.training_rows is not None or not design.complete.all()):
         lost = _lost_levels(prepped, encoder.names, design.x, design.complete)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,11 +14,20 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.formula.categories import Category, Crossing
 from tidycv.formula.evaluation import Evaluator
 from tidycv.formula.inputs import select_columns
-from tidycv.formula.layout import Block, column_names, fill_matrix, lay_out
+from tidycv.formula.layout import Block, Run, column_names, column_terms, fill_matrix, lay_out
 from tidycv.formula.syntax import Node, variable_name
 from tidycv.formula.transforms import Scaling, Transform
 from tidycv.formula.values import Rows, factor_of, is_logical, is_text, missing_rows, numbers
-from tidycv.frames import NOVEL, Kind, conform, require_usable, whole_floats
+from tidycv.frames import (
+    NOVEL,
+    Kind,
+    Numbers,
+    conform,
+    float_series,
+    read_numbers,
+    require_columns,
+    require_usable,
+)
 
 if TYPE_CHECKING:
     from tidycv.formula.terms import Terms
@@ -44,7 +54,7 @@ class Encoder:
     _learned: Mapping[str, Transform] = field(repr=False)
     _categories: Mapping[int, Category] = field(repr=False)
     _crossings: tuple[Crossing, ...] = field(repr=False)
-    _blocks: tuple[Block, ...] = field(repr=False)
+    _blocks: tuple[Run | Block, ...] = field(repr=False)
     _scaling: Scaling | None = field(repr=False)
     _keep_missing: bool = field(repr=False)
 
@@ -58,14 +68,16 @@ class Encoder:
         """The training levels of each categorical variable, the reference first."""
         return {category.name: category.levels for category in self._categories.values()}
 
-    def encode(self, frame: pl.DataFrame) -> Design:
+    def encode(self, frame: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> Design:
         """The design for new rows. One with a novel level or an empty cell is not complete."""
-        evaluator = self._evaluator(frame)
-        values = [evaluator.variable(node) for node in self._source.variables]
+        reading = self._source.reading
+        plain = _plain_columns(self._source, frame, made or {}, "The model")
+        evaluator = self._evaluator(frame, made or {})
+        values = {at: evaluator.variable(node) for at, node in reading.variables.items()}
         offset = _offset(evaluator, self._source.offsets)
         codes = {at: category.codes(values[at]) for at, category in self._categories.items()}
-        numeric = () if self._keep_missing else set(range(len(values))) - codes.keys()
-        complete = _read(values, frame.height, offset, numeric)
+        numeric = [value for at, value in values.items() if at not in codes]
+        complete = _complete(frame.height, offset, plain, numeric, self._keep_missing)
         for column in codes.values():
             complete &= column != NOVEL if self._keep_missing else column >= 0
         for crossing in self._crossings:
@@ -75,7 +87,7 @@ class Encoder:
                 crossing.note_empty(crossed, empty)
                 complete &= ~empty
         return Design(
-            fill_matrix(self._blocks, values, codes, frame.height), offset, complete, codes
+            fill_matrix(self._blocks, plain, values, codes, frame.height), offset, complete, codes
         )
 
     def cells(self, design: Design) -> list[Ints]:
@@ -92,8 +104,10 @@ class Encoder:
         """Predictions back on the scale of the truth."""
         return pred if self._scaling is None else self._scaling.undo(pred)
 
-    def _evaluator(self, frame: pl.DataFrame) -> Evaluator:
-        columns, levels = select_columns(frame, self._kinds, "The model"), self.levels
+    def _evaluator(self, frame: pl.DataFrame, made: Mapping[str, Floats]) -> Evaluator:
+        levels, held = self.levels, [name for name in self._kinds if name not in made]
+        columns = {name: float_series(name, made[name]) for name in self._kinds if name in made}
+        columns |= select_columns(frame, held, "The model")
         return Evaluator(
             {
                 name: conform(series, self._kinds[name], levels.get(name))
@@ -106,31 +120,36 @@ class Encoder:
 def learn_encoder(
     terms: Terms,
     frame: pl.DataFrame,
+    made: Mapping[str, Floats],
     usable: Bools | None,
     one_hot: bool,
     keep_missing: bool,
     open_levels: Mapping[str, Sequence[str]],
 ) -> tuple[Encoder, Design]:
     """The work of `Terms.learn`."""
-    columns = select_columns(frame, terms.predictor_columns, "The formula")
+    reading, plain = terms.reading, _plain_columns(terms, frame, made, "The formula")
+    columns = select_columns(frame, reading.columns, "The formula")
     kinds = {name: require_usable(series) for name, series in columns.items()}
     evaluator = Evaluator(columns, {})
-    values = [evaluator.variable(node) for node in terms.variables]
+    values = {at: evaluator.variable(node) for at, node in reading.variables.items()}
     offset = _offset(evaluator, terms.offsets)
-    complete = _read(values, frame.height, offset, () if keep_missing else range(len(values)))
+    complete = _complete(frame.height, offset, plain, values.values(), keep_missing)
     if usable is not None:
         complete &= usable
 
     categories, codes = {}, {}
-    for at, value in enumerate(values):
+    for at, value in values.items():
         if isinstance(value, pl.Series) and (is_text(value) or is_logical(value)):
             name = variable_name(terms.variables[at])
             categories[at], codes[at] = Category.learn(
                 name, factor_of(value), complete, open_levels.get(name, ())
             )
     levels = {at: category.levels for at, category in categories.items()}
-    blocks = lay_out(terms.members, terms.labels, values, levels, terms.intercept, one_hot)
-    crossed = (tuple(at for at in term if at in codes) for term in terms.members if len(term) > 1)
+    blocks = lay_out(
+        reading.parts, terms.members, terms.labels, values, levels, terms.intercept, one_hot
+    )
+    computed = (terms.members[part] for part in reading.parts if isinstance(part, int))
+    crossed = (tuple(at for at in term if at in codes) for term in computed)
     crossings = tuple(
         Crossing.learn(
             ats, tuple(categories[at] for at in ats), [codes[at] for at in ats], complete
@@ -138,10 +157,10 @@ def learn_encoder(
         for ats in dict.fromkeys(crossed)
         if len(ats) > 1
     )
-    texts = [node.text for node in terms.variables]
+    texts = {at: node.text for at, node in reading.variables.items()}
     encoder = Encoder(
-        tuple(name for block in blocks for name in column_names(block, texts, levels)),
-        tuple(block.label for block in blocks for _ in range(block.width)),
+        tuple(chain.from_iterable(column_names(block, texts, levels) for block in blocks)),
+        tuple(chain.from_iterable(map(column_terms, blocks))),
         terms,
         kinds,
         evaluator.learned,
@@ -152,7 +171,7 @@ def learn_encoder(
         keep_missing,
     )
     return encoder, Design(
-        fill_matrix(blocks, values, codes, frame.height), offset, complete, codes
+        fill_matrix(blocks, plain, values, codes, frame.height), offset, complete, codes
     )
 
 
@@ -160,12 +179,22 @@ def _offset(evaluator: Evaluator, nodes: Sequence[Node]) -> Floats | None:
     return np.sum([numbers(evaluator.variable(node)) for node in nodes], axis=0) if nodes else None
 
 
-def _read(values: list[Rows], height: int, offset: Floats | None, counted: Container[int]) -> Bools:
-    """The rows that have an offset and the `counted` values. Plain numbers become arrays."""
+def _plain_columns(
+    terms: Terms, frame: pl.DataFrame, made: Mapping[str, Floats], needed_by: str
+) -> Numbers:
+    try:
+        return read_numbers(frame, terms.reading.plain, made)
+    except pl.exceptions.ColumnNotFoundError:
+        require_columns([*frame.columns, *made], terms.predictor_columns, needed_by)
+        raise
+
+
+def _complete(
+    height: int, offset: Floats | None, plain: Numbers, others: Iterable[Rows], keep_missing: bool
+) -> Bools:
+    """The rows that have an offset and, unless gaps are kept, all of these values."""
     missing = np.zeros(height, dtype=bool) if offset is None else np.isnan(offset)
-    for at, value in enumerate(values):
-        if isinstance(value, pl.Series) and (plain := whole_floats(value)) is not None:
-            values[at] = plain
-        elif at in counted:
-            missing |= missing_rows(value)
+    if not keep_missing:
+        for rows in (*map(missing_rows, others), *([] if plain.gaps is None else [plain.gaps])):
+            missing |= rows
     return ~missing

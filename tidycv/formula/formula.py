@@ -74,6 +74,7 @@ class Formula:
             intercept=intercept,
             predictor_columns=predictors,
             label_columns=_label_columns([*variables, *offsets], schema),
+            numeric_columns=frozenset(name for name in predictors if schema[name] == "numeric"),
             variables=tuple(variables),
             members=tuple(tuple([position[at] for at in term]) for term in terms),
             offsets=tuple(offsets),

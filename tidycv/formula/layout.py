@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from itertools import product
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError
 from tidycv.formula.values import Rows, numbers
+from tidycv.frames import Numbers
 from tidycv.limits import DESIGN_BYTES, DUMMY_COLUMNS, check_limit
 
 Term = tuple[int, ...]
@@ -32,29 +33,40 @@ class Block(NamedTuple):
     width: int
 
 
+class Run(NamedTuple):
+    """Neighbouring terms that are each a numeric column as it stands. They are read together."""
+
+    columns: tuple[str, ...]
+    labels: tuple[str, ...]
+    width: int
+
+
 def lay_out(
+    parts: Sequence[Run | int],
     terms: Sequence[Term],
     labels: Sequence[str],
-    values: Sequence[Rows],
+    values: Mapping[int, Rows],
     levels: Mapping[int, Sequence[str]],
     intercept: bool,
     one_hot: bool,
-) -> tuple[Block, ...]:
-    """A block for each term. `levels` has the categorical variables, by position."""
-    contrasts = set() if one_hot or not levels else _contrasts(terms, levels, intercept)
-    blocks = []
-    for place, (term, label) in enumerate(zip(terms, labels, strict=True)):
-        parts = []
-        for variable in term:
-            if variable in levels:
-                first = int((place, variable) in contrasts)
-                parts.append(Part(variable, max(0, len(levels[variable]) - first), first))
-            else:
-                value = values[variable]
-                is_basis = isinstance(value, np.ndarray) and value.ndim > 1
-                parts.append(Part(variable, value.shape[-1] if is_basis else 1, None))
-        blocks.append(Block(label, tuple(parts), math.prod([part.width for part in parts])))
-    wide = [block for block in blocks if block.width > 1]
+) -> tuple[Run | Block, ...]:
+    """The runs, and a block for each other term. `levels` has the categorical variables."""
+    contrasts = set() if one_hot or not levels else _contrasts(terms, set(levels), intercept)
+
+    def part(place: int, variable: int) -> Part:
+        if variable in levels:
+            first = int((place, variable) in contrasts)
+            return Part(variable, max(0, len(levels[variable]) - first), first)
+        value = values[variable]
+        is_basis = isinstance(value, np.ndarray) and value.ndim > 1
+        return Part(variable, value.shape[-1] if is_basis else 1, None)
+
+    def block(place: int) -> Block:
+        own = tuple([part(place, variable) for variable in terms[place]])
+        return Block(labels[place], own, math.prod([each.width for each in own]))
+
+    blocks = [each if isinstance(each, Run) else block(each) for each in parts]
+    wide = [block for block in blocks if isinstance(block, Block) and block.width > 1]
     if wide:
         check_limit(
             "The formula's indicator and basis columns",
@@ -66,10 +78,17 @@ def lay_out(
     return tuple(blocks)
 
 
+def column_terms(block: Run | Block) -> Sequence[str]:
+    """The term behind each of a block's columns."""
+    return block.labels if isinstance(block, Run) else [block.label] * block.width
+
+
 def column_names(
-    block: Block, variables: Sequence[str], levels: Mapping[int, Sequence[str]]
-) -> list[str]:
+    block: Run | Block, variables: Mapping[int, str], levels: Mapping[int, Sequence[str]]
+) -> Sequence[str]:
     """R's names for a block's columns."""
+    if isinstance(block, Run):
+        return block.labels
     if not block.width:
         return []
     if block.width == len(block.parts) == 1 and block.parts[0].first is None:
@@ -86,19 +105,32 @@ def column_names(
 
 
 def fill_matrix(
-    blocks: Sequence[Block], values: Sequence[Rows], codes: Mapping[int, Ints], rows: int
+    blocks: Sequence[Run | Block],
+    plain: Numbers,
+    values: Mapping[int, Rows],
+    codes: Mapping[int, Ints],
+    rows: int,
 ) -> Floats:
-    """The design matrix. A term is NaN throughout where any part of it has no value."""
+    """The design matrix. A term is NaN throughout where any part of it has no value.
+
+    `plain` has the columns of all the runs.
+    """
     width = sum([block.width for block in blocks])
     fix = "Use fewer rows or terms, or pool rare levels with step_other()."
     check_limit("The bytes in the design matrix", 8 * rows * width, DESIGN_BYTES, fix)
+    if len(blocks) == 1 and isinstance(blocks[0], Run):
+        return plain.matrix()
     x = np.zeros((rows, width), order="F")
-    start = 0
+    start, lines = 0, iter(plain.lines)
     for block in blocks:
-        if len(block.parts) == 1 and block.parts[0].first is None:
-            x[:, start : start + block.width] = _as_matrix(values[block.parts[0].variable])
+        out = x[:, start : start + block.width]
+        if isinstance(block, Run):
+            for column, line in zip(out.T, lines, strict=False):
+                column[:] = line
+        elif len(block.parts) == 1 and block.parts[0].first is None:
+            out[:] = _as_matrix(values[block.parts[0].variable])
         elif block.width:
-            _fill_products(x[:, start : start + block.width], block, values, codes)
+            _fill_products(out, block, values, codes)
         start += block.width
     return x
 
@@ -108,7 +140,7 @@ def _as_matrix(value: Rows) -> Floats:
 
 
 def _fill_products(
-    out: Floats, block: Block, values: Sequence[Rows], codes: Mapping[int, Ints]
+    out: Floats, block: Block, values: Mapping[int, Rows], codes: Mapping[int, Ints]
 ) -> None:
     """A row has one cell of the categories, so only that cell's columns are written."""
     coded, unknown = np.ones(len(out), dtype=bool), np.zeros(len(out), dtype=bool)
@@ -147,7 +179,7 @@ def _product(label: str, factors: Sequence[Floats]) -> Floats:
 
 
 def _contrasts(
-    terms: Sequence[Term], categorical: Collection[int], intercept: bool
+    terms: Sequence[Term], categorical: Set[int], intercept: bool
 ) -> set[tuple[int, int]]:
     """Where a category loses its first level, as pairs of a term's place and the variable.
 
@@ -156,7 +188,10 @@ def _contrasts(
     """
     found = {}
     holders: dict[int, set[int]] = defaultdict(set)
+    relevant = {v for term in terms if not categorical.isdisjoint(term) for v in term}
     for place, term in enumerate(terms):
+        if relevant.isdisjoint(term):
+            continue
         for variable in term:
             if variable in categorical:
                 rest = sorted((holders[other] for other in term if other != variable), key=len)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import polars as pl
@@ -12,11 +12,12 @@ from attrs import field, frozen
 from tidycv.arrays import Bools, Floats
 from tidycv.errors import FormulaError, listing
 from tidycv.formula.encoder import Design, Encoder, learn_encoder
+from tidycv.formula.inputs import Reading
 from tidycv.formula.layout import Term
 from tidycv.formula.outcome import Outcome
 from tidycv.formula.signatures import learns_anywhere
 from tidycv.formula.syntax import Call, Name, Node, name_node, variable_name
-from tidycv.frames import kind_of, require_columns
+from tidycv.frames import Kind
 
 Sharing = Literal["fixed", "span", "learned"]
 
@@ -34,27 +35,33 @@ class Terms:
     intercept: bool
     predictor_columns: tuple[str, ...] = field(repr=False)
     label_columns: tuple[str, ...] = field(repr=False)
+    numeric_columns: frozenset[str] = field(repr=False)
     variables: tuple[Node, ...] = field(repr=False)
     members: tuple[Term, ...] = field(repr=False)
     offsets: tuple[Node, ...] = field(default=(), repr=False)
     outcome: Outcome | None = field(default=None, repr=False)
     outcome_labels: tuple[str, ...] = field(default=(), repr=False)
 
-    @classmethod
-    def from_columns(cls, predictors: Iterable[str], schema: Mapping[str, pl.DataType]) -> Terms:
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def from_columns(names: tuple[str, ...], kinds: tuple[Kind, ...]) -> Terms:
         """The sum of these columns, with an intercept and no outcome."""
-        names = tuple(dict.fromkeys(predictors))
-        require_columns(schema, names, "The model")
-        kinds = {name: kind_of(schema[name]) for name in names}
-        nodes = [Name(n, n) if kind == "numeric" else name_node(n) for n, kind in kinds.items()]
-        return cls(
+        pairs = list(zip(names, kinds, strict=True))
+        nodes = [Name(n, n) if kind == "numeric" else name_node(n) for n, kind in pairs]
+        return Terms(
             labels=tuple(node.text for node in nodes),
             intercept=True,
             predictor_columns=names,
-            label_columns=tuple(name for name in names if kinds[name] == "categorical"),
+            label_columns=tuple(name for name, kind in pairs if kind == "categorical"),
+            numeric_columns=frozenset(name for name, kind in pairs if kind == "numeric"),
             variables=tuple(nodes),
             members=tuple((at,) for at in range(len(nodes))),
         )
+
+    @cached_property
+    def reading(self) -> Reading:
+        """How the terms' values are read from a frame."""
+        return Reading.of(self)
 
     @property
     def outcome_columns(self) -> tuple[str, ...]:
@@ -118,6 +125,7 @@ class Terms:
         one_hot: bool = False,
         keep_missing: bool = False,
         open_levels: Mapping[str, Sequence[str]] | None = None,
+        made: Mapping[str, Floats] | None = None,
     ) -> tuple[Encoder, Design]:
         """Learn transforms from all rows, and levels from the usable and complete ones.
 
@@ -133,8 +141,12 @@ class Terms:
             Count a row with a missing predictor as complete, and leave NaN in its columns.
         open_levels
             By column, levels that act as the reference if they have no training rows.
+        made
+            Numeric columns that a recipe holds as arrays, and that the frame may lack.
         """
-        return learn_encoder(self, frame, usable, one_hot, keep_missing, open_levels or {})
+        return learn_encoder(
+            self, frame, made or {}, usable, one_hot, keep_missing, open_levels or {}
+        )
 
     @cached_property
     def _members_by_label(self) -> dict[str, Term]:

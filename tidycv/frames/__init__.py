@@ -11,7 +11,6 @@ from tidycv.frames.columns import (
     take_rows,
     to_floats,
     to_weights,
-    whole_floats,
 )
 from tidycv.frames.convert import FrameLike, as_frame
 from tidycv.frames.events import find_event, level_index
@@ -28,6 +27,7 @@ from tidycv.frames.levels import (
 )
 from tidycv.frames.misreads import check_classes, check_labels, spelling_clash
 from tidycv.frames.names import frame_of, gather, unnamed
+from tidycv.frames.numbers import Numbers, read_numbers
 
 __all__ = [
     "MISSING",
@@ -36,6 +36,7 @@ __all__ = [
     "FrameLike",
     "Kind",
     "KnownColumns",
+    "Numbers",
     "as_frame",
     "blank_rows",
     "check_classes",
@@ -51,6 +52,7 @@ __all__ = [
     "label_of",
     "level_index",
     "note_novel",
+    "read_numbers",
     "require_columns",
     "require_usable",
     "sort_labels",
@@ -60,5 +62,4 @@ __all__ = [
     "to_floats",
     "to_weights",
     "unnamed",
-    "whole_floats",
 ]

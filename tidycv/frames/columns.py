@@ -100,14 +100,6 @@ def to_floats(series: pl.Series) -> Floats:
     return values
 
 
-def whole_floats(series: pl.Series) -> Floats | None:
-    """A view of a Float64 column that is finite throughout, in one check. None for any other."""
-    if not isinstance(series.dtype, pl.Float64) or series.null_count() or series.n_chunks() > 1:
-        return None
-    values = series.to_numpy()
-    return values if np.isfinite(values).all() else None
-
-
 def to_weights(series: pl.Series) -> Floats:
     """Case weights as float64, with NaN for missing. None may be negative."""
     weights = to_floats(series)

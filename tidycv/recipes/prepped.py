@@ -9,7 +9,7 @@ import polars as pl
 from attrs import frozen
 
 from tidycv.arguments import check_count
-from tidycv.arrays import Bools, Floats, Ints
+from tidycv.arrays import Floats, Ints
 from tidycv.display import Part, Printable
 from tidycv.errors import UsageError, counted, listing
 from tidycv.frames import MISSING, FrameLike, KnownColumns, as_frame, require_columns
@@ -35,7 +35,7 @@ class PreppedRecipe(Printable):
     _height: int
     _live: tuple[Action, ...]
     _required: tuple[str, ...]
-    _table: Table
+    table: Table
     # The values that `finalize` gave, and the step number of each nested id among them.
     _tuned: Mapping[str, Any]
     _nested: Mapping[str, int]
@@ -55,7 +55,7 @@ class PreppedRecipe(Printable):
             self.known.admit(frame), (name for name in self._inputs if name in present)
         )
         replay(self.actions, table)
-        return table.frame(name for name in self._table.columns if name in table.columns)
+        return table.frame(name for name in self.table.columns if name in table.columns)
 
     def tidy(self, number: int | None = None) -> pl.DataFrame:
         """List the steps or, given a step's `number` (from 1), show what it learned."""
@@ -79,24 +79,20 @@ class PreppedRecipe(Printable):
     @cached_property
     def training(self) -> pl.DataFrame:
         """The processed training set."""
-        return self._table.frame(self._table.columns)
+        return self.table.frame(self.table.columns)
 
     @property
     def training_rows(self) -> Ints | None:
         """Each processed row's position in the input, -1 if synthetic; None if none moved."""
-        origin, synthetic = self._table.origin, self._table.synthetic
+        origin, synthetic = self.table.origin, self.table.synthetic
         return origin if origin is None or synthetic is None else np.where(synthetic, -1, origin)
 
-    def process(self, new_data: pl.DataFrame) -> tuple[pl.DataFrame, Bools | None]:
-        """The predictors of new rows, and which of those rows no model may predict."""
+    def process(self, new_data: pl.DataFrame) -> Table:
+        """The predictors of new rows, which also marks those rows that no model may predict."""
         require_columns(new_data.columns, self._required, "The recipe")
-        if not self._live:
-            return new_data, None
         table = Table.of(new_data, self._required)
         replay(self._live, table)
-        # A frame with no columns has no rows either.
-        frame = table.frame(self.predictors) if self.predictors else new_data
-        return frame, table.unpredictable
+        return table
 
     def restore_outcome(self, predictions: Floats) -> Floats:
         """Undo the learned transforms of the outcome."""
@@ -108,7 +104,7 @@ class PreppedRecipe(Printable):
     @property
     def open_levels(self) -> Mapping[str, tuple[str, ...]]:
         """For each categorical predictor, the levels to predict even with no training rows."""
-        levels = self._table.open_levels
+        levels = self.table.open_levels
         return {name: levels[name] for name in levels if name in self.predictors}
 
     @property
@@ -136,7 +132,7 @@ class PreppedRecipe(Printable):
     @property
     def category_sources(self) -> list[Ints]:
         """The codes of each dummy-coded column and interaction cell, in the input's row order."""
-        origin, sources = self._table.origin, list(self._table.codes.values())
+        origin, sources = self.table.origin, list(self.table.codes.values())
         if origin is None:
             return sources
         placed = np.full((len(sources), self._height), MISSING)
@@ -160,9 +156,9 @@ class PreppedRecipe(Printable):
 
     def _parts(self) -> Sequence[Part]:
         rows = counted(self._height, "row")
-        if self._table.height != self._height:
-            rows += f", {self._table.height:,} after its steps"
-        parts: list[Part] = [f"Recipe, prepped on {rows}", *role_lines(self._table.roles)]
+        if self.table.height != self._height:
+            rows += f", {self.table.height:,} after its steps"
+        parts: list[Part] = [f"Recipe, prepped on {rows}", *role_lines(self.table.roles)]
         for number, step in enumerate(self.steps, 1):
             actions = [action for action in self.actions if action.number == number]
             read = list(dict.fromkeys(name for a in actions for name in a.transform.inputs))

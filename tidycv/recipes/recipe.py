@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +41,7 @@ class Recipe(AllSteps, Printable):
     _tuned: Mapping[str, Any] = field(factory=dict)
     _nested: Mapping[str, int] = field(factory=dict)
 
-    @property
+    @cached_property
     def outcome(self) -> str | None:
         """The outcome's name, if there is one."""
         return next((name for name, role in self.roles.items() if role == OUTCOME), None)

@@ -18,6 +18,7 @@ from tidycv.frames import (
     frame_of,
     is_missing,
     kind_of,
+    read_numbers,
     take_rows,
     to_factor,
     to_floats,
@@ -30,8 +31,6 @@ Columns: TypeAlias = dict[str, Column]
 PREDICTOR = "predictor"
 OUTCOME = "outcome"
 CARRIED = "case_weights"
-# From here, polars converts columns quicker together than one by one.
-_MANY = 32
 
 
 @define(eq=False)
@@ -95,6 +94,12 @@ class Table:
         columns = ((name, self.series(name)) for name in names)
         return frame_of(own if own.name == name else own.alias(name) for name, own in columns)
 
+    def frame_and_arrays(self, names: Sequence[str]) -> tuple[pl.DataFrame, dict[str, Floats]]:
+        """Some columns, with no conversion of those that are arrays."""
+        made = {name: own for name in names if isinstance(own := self.columns[name], np.ndarray)}
+        rest = [name for name in names if name not in made]
+        return self.frame(rest) if rest else pl.DataFrame(height=self.height), made
+
     def floats(self, name: str) -> Floats:
         """A column as numbers, with NaN for missing. Do not write to it."""
         column = self.columns[name]
@@ -106,16 +111,10 @@ class Table:
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """Some numeric columns side by side, in a new array."""
-        if len(names) >= _MANY and all(_is_float_series(self.columns[name]) for name in names):
-            matrix = self.frame(names).to_numpy(order="fortran", writable=True)
-            # Otherwise the loop names the column.
-            if not np.isinf(matrix).any():
-                return matrix
-        matrix = np.empty((self.height, len(names)), order="F")
-        for index, name in enumerate(names):
-            matrix[:, index] = self.floats(name)
-            self._floats.pop(name, None)
-        return matrix
+        if not names:
+            return np.empty((self.height, 0))
+        frame, made = self.frame_and_arrays(names)
+        return read_numbers(frame, names, made).matrix()
 
     def factor(self, name: str) -> Factor:
         """A column as codes. Declared levels are kept, even with no rows."""
@@ -198,7 +197,3 @@ def as_series(name: str, column: Column) -> pl.Series:
     if isinstance(column, pl.Series):
         return column
     return column.to_series(name) if isinstance(column, Factor) else float_series(name, column)
-
-
-def _is_float_series(column: Column) -> bool:
-    return isinstance(column, pl.Series) and isinstance(column.dtype, pl.Float64)

@@ -98,6 +98,9 @@ class Ranged(Transform):
     def invert(self, values: Floats) -> Floats:
         return (values - self.target[0]) / self._slope() + self.low
 
+    def variation(self) -> Variation:
+        return "learned" if self.clipping else "affine"
+
     def facts(self) -> Facts:
         return [{"terms": self.name, "min": self.low, "max": self.high}]
 
@@ -112,6 +115,10 @@ class Range(Step):
     min: Any = argument(check_number)
     max: Any = argument(check_number)
     clipping: Any = flag()
+
+    @property
+    def shareable(self) -> bool:  # type: ignore[override]
+        return self.clipping is False
 
     def __attrs_post_init__(self) -> None:
         if not self.marks().keys() & {"min", "max"} and self.min >= self.max:

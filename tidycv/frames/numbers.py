@@ -1,0 +1,68 @@
+"""Many numeric columns, read and checked together."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tidycv.arrays import Bools, Floats
+from tidycv.frames.columns import to_floats
+from tidycv.frames.known import conform
+
+# From here, polars converts columns quicker together than one by one.
+_MANY = 24
+# Past this, columns are left where they are: a copy would cost more than it saves.
+_MOST_CELLS = 2**23
+_CONVERTED_TOGETHER = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8}
+
+
+class Numbers(NamedTuple):
+    """A line of values for each column, and the rows with a gap, if any has one.
+
+    The lines are either a new matrix, or a list of arrays that must not be written to.
+    """
+
+    lines: Floats | list[Floats]
+    gaps: Bools | None
+
+    def matrix(self) -> Floats:
+        """The columns side by side, in an array that nothing else holds."""
+        return np.asarray(self.lines).T
+
+
+def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]) -> Numbers:
+    """These columns, from `made` or else from the frame. Infinity and text are refused."""
+    if len(names) >= _MANY and len(names) * frame.height <= _MOST_CELLS:
+        lines = _together(frame, names, made)
+        if lines is not None:
+            if np.isfinite(lines).all():
+                return Numbers(lines, None)
+            # Otherwise the loop names the column.
+            if not np.isinf(lines).any():
+                return Numbers(lines, np.asarray(np.isnan(lines).any(axis=0)))
+    listed, gaps = [], None
+    for name in names:
+        values = made[name] if name in made else _floats(frame.get_column(name))
+        if not np.isfinite(values).all():
+            missing = np.isnan(to_floats(pl.Series(name, values)))
+            gaps = missing if gaps is None else gaps | missing
+        listed.append(values)
+    return Numbers(listed, gaps)
+
+
+def _together(
+    frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]
+) -> Floats | None:
+    if not made.keys().isdisjoint(names):
+        return np.array([made[n] if n in made else _floats(frame.get_column(n)) for n in names])
+    part = frame[list(names)]
+    if not _CONVERTED_TOGETHER.issuperset(map(type, part.dtypes)):
+        return None
+    return part.to_numpy(order="fortran", writable=True).astype(np.float64, copy=False).T
+
+
+def _floats(series: pl.Series) -> Floats:
+    if isinstance(series.dtype, pl.Float64):
+        return series.to_numpy()
+    return to_floats(conform(series, "numeric", None))
