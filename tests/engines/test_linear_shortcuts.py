@@ -164,6 +164,14 @@ def test_the_methods_for_many_columns_equal_fit(model, design, monkeypatch):
     test_cross_predict_equals_fit(model, design)
 
 
+@pytest.mark.parametrize("design", EASY + HARD)
+@pytest.mark.parametrize("model", ["binomial", "poisson"])
+def test_first_steps_in_single_precision_end_where_fit_does(model, design, monkeypatch):
+    monkeypatch.setattr(newton, "_SINGLE_FROM", 0)
+    monkeypatch.setattr(newton, "_MANY_COEFFICIENTS", 0)
+    test_cross_predict_equals_fit(model, design)
+
+
 def test_a_warm_start_from_a_sample_of_many_rows():
     rng = np.random.default_rng(3)
     data = make_data("binomial", "plain", rng, n=150_000)

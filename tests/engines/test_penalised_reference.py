@@ -52,5 +52,6 @@ def test_coefficients_and_deviance_match_glmnet(case):
 @pytest.mark.parametrize("case", R["cases"], ids=label)
 def test_the_route_for_very_wide_data_matches_glmnet(case, monkeypatch):
     monkeypatch.setattr(problems, "suits_sums", lambda rows, columns: False)
-    monkeypatch.setattr("tidycv.engines.penalised.newton._SPARE_COLUMNS", 2)
+    for name in ("_FEW_COLUMNS", "_FEWEST_SPARE", "_MOST_SPARE"):
+        monkeypatch.setattr(f"tidycv.engines.penalised.newton.{name}", 2)
     assert_matches(case)

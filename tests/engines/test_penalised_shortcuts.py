@@ -4,7 +4,13 @@ from attrs import evolve
 
 from tidycv.engines.contract import Setting
 from tidycv.engines.data import ModelData
-from tidycv.engines.penalised import SOLVER_TOLERANCE, MultinomEngine, PenalisedEngine
+from tidycv.engines.penalised import (
+    SOLVER_TOLERANCE,
+    MultinomEngine,
+    PenalisedEngine,
+    cross,
+    newton,
+)
 from tidycv.folds import Folds
 from tidycv.notes import collecting
 
@@ -77,7 +83,11 @@ def assert_vouched_folds_equal_fit(engine, data, folds, settings):
             model = engine.fit(chosen.take(rows), setting.args, 0)
         assert notes == []
         expected = model.predict(chosen.take(folds.assessment(fold)))
-        assert_agree(crossed.values[position, folds.span(fold)], expected, data)
+        found = crossed.values[position, folds.span(fold)]
+        if getattr(engine, "family", None) == "poisson":
+            np.testing.assert_allclose(found, expected, rtol=SOLVER_TOLERANCE)
+        else:
+            assert_agree(found, expected, data)
     return crossed.vouched
 
 
@@ -109,6 +119,44 @@ def test_shared_cross_products_equal_separate_fits(design, kind):
     settings += [Setting({"penalty": 0.1}, np.array(some, dtype=int)) for some in ([3, 0], [])]
     engine, folds = PenalisedEngine("gaussian"), resample(kind, len(data))
     assert assert_vouched_folds_equal_fit(engine, data, folds, settings).all()
+
+
+@pytest.mark.parametrize("single", [False, True])
+@pytest.mark.parametrize("kind", ["vfold", "bootstrap"])
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("family", FAMILIES[1:])
+def test_folds_that_step_together_equal_separate_fits(family, design, kind, single, monkeypatch):
+    monkeypatch.setattr(newton, "_SINGLE_FROM", 0 if single else 99)
+    data = with_zero_weights(simulate(family, design, len(design) + single))
+    settings = [Setting(args) for args in CANDIDATES]
+    settings += [Setting({"penalty": 0.1}, np.array([3, 0])), Setting({"penalty": 0})]
+    engine, folds = PenalisedEngine(family), resample(kind, len(data))
+    vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
+    if design in ("plain", "weighted", "origin", "far"):
+        assert vouched.mean() > 0.5
+
+
+@pytest.mark.parametrize("kind", ["vfold", "bootstrap"])
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_lasso_on_a_working_set_equals_separate_fits(design, kind, monkeypatch):
+    monkeypatch.setattr(cross, "_few_enter", lambda *_: True)
+    for name in ("_FEW_COLUMNS", "_FEWEST_SPARE", "_MOST_SPARE"):
+        monkeypatch.setattr(newton, name, 2)
+    data = with_zero_weights(simulate("gaussian", design, len(design)))
+    settings = [Setting(args) for args in CANDIDATES if args["mixture"] and args["penalty"] > 1e-4]
+    engine, folds = PenalisedEngine("gaussian"), resample(kind, len(data))
+    vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
+    assert vouched.all() or design in ("extreme", "origin")
+
+
+@pytest.mark.parametrize("mixture", [0, 1])
+def test_columns_that_one_fold_cannot_tell_apart_are_handed_back(mixture):
+    data = simulate("binomial", "plain")
+    data.x[30:, 3] = data.x[30:, 0]
+    folds = Folds.from_rows(90, np.array_split(np.arange(90), 3))
+    settings = [Setting({"penalty": 1e-5, "mixture": mixture})]
+    vouched = assert_vouched_folds_equal_fit(PenalisedEngine("binomial"), data, folds, settings)
+    assert vouched.tolist() == [[False, True, True]]
 
 
 @pytest.mark.parametrize("kind", ["vfold", "bootstrap"])

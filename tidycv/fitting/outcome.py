@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
 import polars as pl
 from attrs import frozen
@@ -63,8 +65,9 @@ class Outcome:
     def decide(self, probabilities: Floats, threshold: Floats | float) -> Ints:
         """The predicted classes. A NaN threshold chooses the likeliest, and the first of a tie."""
         if len(self.classes) > 2:
-            top = probabilities.max(axis=-1, keepdims=True)
-            return (probabilities >= top - _TIE).argmax(axis=-1)
+            # numpy reduces slowly along a short last axis.
+            top = reduce(np.maximum, np.moveaxis(probabilities, -1, 0))
+            return (probabilities >= top[..., None] - _TIE).argmax(axis=-1)
         likeliest = probabilities[..., 1] > 0.5 + _TIE
         if self.event is None:
             return likeliest.astype(np.int64)

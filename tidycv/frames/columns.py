@@ -1,7 +1,8 @@
 """Columns by name and type, and their passage to and from arrays."""
 
 from collections.abc import Collection, Iterable
-from typing import Literal
+from functools import cache
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -16,13 +17,18 @@ Kind = Literal["numeric", "boolean", "categorical", "temporal", "empty", "other"
 
 def kind_of(dtype: pl.DataType) -> Kind:
     """The part that a column of this type can play. `empty` is polars' Null type."""
+    return _kind_of_class(type(dtype))
+
+
+@cache
+def _kind_of_class(dtype: Any) -> Kind:
     if dtype.is_numeric():
         return "numeric"
-    if isinstance(dtype, pl.String | pl.Enum | pl.Categorical):
+    if dtype in (pl.String, pl.Enum, pl.Categorical):
         return "categorical"
-    if isinstance(dtype, pl.Boolean):
+    if dtype is pl.Boolean:
         return "boolean"
-    if isinstance(dtype, pl.Null):
+    if dtype is pl.Null:
         return "empty"
     return "temporal" if dtype.is_temporal() else "other"
 
@@ -128,7 +134,7 @@ def is_missing(series: pl.Series) -> Bools:
 
 def blank_rows(frame: pl.DataFrame) -> Bools | None:
     """The rows that are null throughout, as spreadsheets leave them, or None if there are none."""
-    if not all(series.null_count() for series in frame.iter_columns()):
+    if not all(frame.to_series(at).null_count() for at in range(frame.width)):
         return None
     blank = np.logical_and.reduce([is_missing(series) for series in frame.iter_columns()])
     return blank if blank.any() else None

@@ -10,7 +10,7 @@ import numpy as np
 from tidycv.arrays import Bools, Floats
 from tidycv.metrics.batch import Batch, average_classes
 from tidycv.metrics.metric import metric
-from tidycv.metrics.ranking import areas_under_roc, recall_and_precision
+from tidycv.metrics.ranking import areas_under_roc, recall_and_precision, sorted_areas
 
 _Area = Callable[[Bools, Floats, Floats | None], Floats]
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -38,11 +38,16 @@ def _hand_till(batch: Batch) -> Floats:
     present = np.flatnonzero(batch.class_sizes())
     members = {level: np.flatnonzero(batch.truth == level) for level in present}
     total = np.zeros(len(batch.estimate))
+    if batch.weights is None:
+        by_class = batch.estimate.transpose(2, 0, 1)
+        ranked = {level: np.sort(by_class.take(members[level], axis=2)) for level in present}
     for level, rival in permutations(present, 2):
+        if batch.weights is None:
+            total += sorted_areas(ranked[level][level], ranked[rival][level])
+            continue
         rows = np.concatenate([members[level], members[rival]])
         is_level = batch.truth[rows] == level
-        weights = None if batch.weights is None else batch.weights[rows]
-        total += areas_under_roc(is_level, batch.estimate[:, rows, level], weights)
+        total += areas_under_roc(is_level, batch.estimate[:, rows, level], batch.weights[rows])
     return total / (len(present) * (len(present) - 1))
 
 

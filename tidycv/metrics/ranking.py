@@ -29,19 +29,25 @@ def areas_under_roc(is_event: Bools, scores: Floats, weights: Floats | None) -> 
     if weights is not None:
         return np.array([_weighted_area(is_event, score, weights) for score in scores])
     # Sorting values is several times quicker than sorting their positions.
-    few, many = scores.compress(is_event, axis=1), scores.compress(~is_event, axis=1)
-    pairs, flipped = few.shape[1] * many.shape[1], few.shape[1] > many.shape[1]
+    events, others = scores.compress(is_event, axis=1), scores.compress(~is_event, axis=1)
+    events.sort()
+    others.sort()
+    return sorted_areas(events, others)
+
+
+def sorted_areas(events: Floats, others: Floats) -> Floats:
+    """`areas_under_roc`, from each row's ascending scores of the events and of the others."""
+    pairs, flipped = events.shape[1] * others.shape[1], events.shape[1] > others.shape[1]
     if not pairs:
-        return np.full(len(scores), np.nan)
-    if flipped:
-        few, many = many, few
-    few.sort()
-    many.sort()
-    doubled, tied = np.empty(len(scores)), False
+        return np.full(len(events), np.nan)
+    few, many = (others, events) if flipped else (events, others)
+    doubled, tied = np.empty(len(events)), False
     for line, (sought, among) in enumerate(zip(few, many, strict=True)):
         below = among.searchsorted(sought)
         tied = tied or bool((among.take(below, mode="clip") == sought).any())
-        doubled[line] = (below + (among.searchsorted(sought, "right") if tied else below)).sum()
+        doubled[line] = (
+            (below + among.searchsorted(sought, "right")).sum() if tied else 2 * below.sum()
+        )
     return (2 * pairs - doubled if flipped else doubled) / (2 * pairs)
 
 

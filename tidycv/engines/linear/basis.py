@@ -65,10 +65,10 @@ class Basis:
         source = (x[rows] if isinstance(rows, slice) else gather_rows(x, rows)).T
         if len(self.columns) < len(source):
             source = source[self.columns]
-        block = np.empty((self.size + spare, source.shape[1]))
+        block = np.empty((self.size + spare, source.shape[1]), x.dtype)
         first = int(self.intercept)
         block[:first] = 1.0
-        np.subtract(source, self.centre[:, None], out=block[first : self.size])
+        np.subtract(source, self.centre.astype(x.dtype)[:, None], out=block[first : self.size])
         return block
 
     def blocks(self, x: Floats, spare: int = 0) -> Iterator[tuple[slice, Floats]]:

@@ -74,6 +74,12 @@ class Factors:
         """The solution for one of the fits."""
         return (self.inverse[fit] @ right) @ self.inverse[fit]
 
+    def solve_some(self, right: Floats, fits: Ints) -> Floats:
+        """The solutions for some fits, which ascend. Large factors are not copied."""
+        if len(fits) < len(self.inverse) and self.inverse.shape[1] >= _LARGE:
+            return np.array([self.solve_one(*pair) for pair in zip(right, fits, strict=True)])
+        return self[fits].solve(right)
+
     def __getitem__(self, fits: Ints) -> Factors:
         """The factors of some fits, which ascend. All of them need no copy."""
         return (

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial, reduce
+from contextlib import suppress
+from functools import reduce
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from tidycv.arrays import Bools, Floats
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.dealing import fold_batches
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.fills import fold_factors, with_indicators
 from tidycv.engines.linear.newton import Block, Counts
@@ -20,17 +22,20 @@ from tidycv.engines.linear.outcome import (
     fractional_counts,
     response_of,
 )
-from tidycv.engines.linear.products import typical_basis
-from tidycv.engines.linear.secants import Corrected
+from tidycv.engines.linear.products import Regression, typical_basis
+from tidycv.engines.linear.settling import in_groups, settle
 from tidycv.engines.linear.sparse import sparse_design
 from tidycv.engines.linear.starts import first_step, pooled_start, warm_start
 from tidycv.errors import DataError
 from tidycv.folds import Folds
 
-_MOST_PASSES = 30
-_GROUP_CELLS, _GROUP_FOLDS = 2**25, 32
+_GROUP_CELLS = 2**25
 # Of a bound on the error in any linear predictor, which is several times the error itself.
 _TOLERANCE = 3e-7
+# Single precision shows that no column is aliased only if the factor is this far from strained.
+_SINGLE_STRAIN = 0.02
+# It serves for scores while steps are longer than this.
+_SINGLE_STEP = 0.1
 
 
 def is_plain(data: ModelData, family: Family) -> bool:
@@ -66,10 +71,11 @@ def cross_glm(
             counts, _ = _counts(with_indicators(data, fills), family)
             start = np.pad(start, (0, len(fills.columns)))
         fits = _FoldFits(counts, weights, start, fills)
-        regression = first_step(counts, weights, start)
-        for batch, products in regression.fold_products(folds):
-            coefficients, vouched[batch] = fits.solve(folds, batch, products)
-            regression.predict_held_out(folds, batch, coefficients[:, :, None], eta)
+        exact = first_step(counts, weights, start)
+        for batch, others in fold_batches(folds, (counts.basis.size + 1) ** 2):
+            products, factors = fits.first_products(exact, folds, batch, others)
+            coefficients, vouched[batch] = fits.solve(folds, batch, products, factors)
+            exact.predict_held_out(folds, batch, coefficients[:, :, None], eta)
     if data.offset is not None:
         eta += data.offset[folds.held_out]
     return as_prediction(family.link.mean(eta[0]), data.classes, data.event), vouched
@@ -84,16 +90,31 @@ class _FoldFits:
     start: Floats
     fills: Fills | None
 
-    def solve(self, folds: Folds, batch: slice, products: Floats) -> tuple[Floats, Bools]:
+    def first_products(
+        self, exact: Regression, folds: Folds, batch: slice, others: Ints | None
+    ) -> tuple[Floats, Factors]:
+        """A batch of folds' products, in single precision if that will do, and their factors."""
+
+        def of(regression: Regression) -> tuple[Floats, Factors]:
+            products = regression.products_of_batch(folds, batch, others)
+            return products, fold_factors(exact.basis, products[:, :-1, :-1], self.fills, batch)
+
+        if (rough := self.counts.rough) is not self.counts:
+            with suppress(np.linalg.LinAlgError):
+                products, factors = of(evolve(exact, basis=rough.basis, x=rough.x))
+                if (factors.strain[:, -1] < _SINGLE_STRAIN).all():
+                    return products, factors
+        return of(exact)
+
+    def solve(
+        self, folds: Folds, batch: slice, products: Floats, factors: Factors
+    ) -> tuple[Floats, Bools]:
         """A batch of folds' coefficients, from their first step's products, and which arrived."""
-        curvature = products[:, :-1, :-1]
-        factors = fold_factors(self.counts.basis, curvature, self.fills, batch)
-        coefficients = factors.solve(curvature @ self.start + products[:, :-1, -1])
+        coefficients = factors.solve(products[:, :-1, :-1] @ self.start + products[:, :-1, -1])
         arrived = np.zeros(len(products), dtype=bool)
         sound = np.flatnonzero(factors.strain[:, -1] < 1)
-        length = min(max(_GROUP_CELLS // folds.n_rows, 1), _GROUP_FOLDS)
-        for group in np.split(sound, range(length, len(sound), length)):
-            copies = _copies(folds, (group + batch.start).tolist())
+        for members, copies in in_groups(folds, sound + batch.start, _GROUP_CELLS):
+            group = members - batch.start
             coefficients[group], arrived[group] = self._finish(
                 copies, coefficients[group], factors[group]
             )
@@ -108,33 +129,25 @@ class _FoldFits:
         self, copies: Floats, coefficients: Floats, factors: Factors
     ) -> tuple[Floats, Bools]:
         """Step on exact scores and each fold's first curvature."""
-        reach, wide = self.counts.reach, self.counts.favours_secants
-        sizes = np.abs(coefficients - self.start) @ reach
-        done, active = np.zeros(len(copies), dtype=bool), np.arange(len(copies))
-        corrected = [Corrected(partial(factors.solve_one, fit=at)) for at in range(len(copies))]
-        # Secants speed the steps up, but one short step then says less about the next.
-        least_rate = 0.25 if wide else 0.02
-        for _ in range(_MOST_PASSES):
-            if not len(active):
-                break
-            used = copies if len(active) == len(copies) else copies[active]
-            scores = self._scores(used, coefficients[active])
-            if wide:
-                pairs = zip(active, scores, strict=True)
-                change = np.array([corrected[at].step(score) for at, score in pairs])
-            else:
-                change = factors[active].solve(scores)
-            coefficients[active] += change
-            size = np.abs(change) @ reach
-            rate = size / np.maximum(sizes[active], _TOLERANCE)
-            sizes[active] = size
-            left = size * np.maximum(rate, least_rate)
-            done[active] = (rate < 0.7) & (left < _TOLERANCE * (1 - rate))
-            active = active[(rate < 0.7) & ~done[active]]
-        return coefficients, done
+        counts, moves = self.counts, coefficients - self.start
+        latest = moves.copy()
 
-    def _scores(self, copies: Floats, coefficients: Floats) -> Floats:
-        counts, weights = self.counts, self.weights
+        def stepper(fits: Ints, points: Floats) -> tuple[Floats, Floats]:
+            far = (
+                counts.rough is not counts
+                and (np.abs(latest[fits]) @ counts.reach).min() > _SINGLE_STEP
+            )
+            used = copies if len(fits) == len(copies) else copies[fits]
+            scores = self._scores(counts.rough if far else counts, used, points)
+            latest[fits] = steps = factors.solve_some(scores, fits)
+            return steps, scores
+
+        mix = counts.favours_secants
+        arrived = settle(stepper, coefficients, counts.reach, _TOLERANCE, last_moves=moves, mix=mix)
+        return coefficients, arrived
+
+    def _scores(self, counts: Counts, copies: Floats, coefficients: Floats) -> Floats:
+        weights = self.weights
 
         def of_block(block: Block) -> Floats:
             rows, eta = block.rows, block.along(coefficients)
@@ -156,17 +169,3 @@ def _counts(data: ModelData, family: Family) -> tuple[Counts, Floats]:
     basis = typical_basis(data.x, data.intercept, weights)
     sparse, is_logit = sparse_design(basis, data.x), family.kind == "binomial"
     return Counts(basis, data.x, response_of(data), data.offset, is_logit, sparse), weights
-
-
-def _copies(folds: Folds, members: list[int]) -> Floats:
-    """How often each fold fits each row, in the smallest type that holds the counts."""
-    copies = np.ones((len(members), folds.n_rows), dtype=np.uint8)
-    for line, fold in enumerate(members):
-        if folds.kept is None:
-            copies[line, folds.assessment(fold)] = 0
-            continue
-        times = np.bincount(folds.kept[fold], minlength=folds.n_rows)
-        wide_enough = np.promote_types(copies.dtype, np.min_scalar_type(times.max()))
-        copies = copies.astype(wide_enough, copy=False)
-        copies[line] = times
-    return copies  # type: ignore[return-value]

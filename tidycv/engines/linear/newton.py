@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv.arrays import Floats
 from tidycv.engines.linear.basis import Basis
@@ -15,13 +15,14 @@ from tidycv.engines.linear.cholesky import Factors
 from tidycv.engines.linear.dealing import runs
 from tidycv.engines.linear.products import Regression
 from tidycv.engines.linear.sparse import Sparse
-from tidycv.pieces import each_piece
+from tidycv.pieces import each_piece, even_slices
 
 _MOST_STEPS = 25
 _KEPT_CELLS, _REACH_CELLS = 2**19, 2**18
 _FAR = 1e3
 # From here, a curvature costs more than the many steps that it would save.
 _MANY_COEFFICIENTS = 64
+_SINGLE_FROM = 128
 
 
 class Block(NamedTuple):
@@ -36,15 +37,17 @@ class Block(NamedTuple):
 
     def along(self, coefficients: Floats) -> Floats:
         """The linear predictors of coefficients that lie along the last axis."""
+        coefficients = coefficients.astype(self.lines.dtype, copy=False)
         if self.centre is None:
-            return coefficients @ self.lines
+            return (coefficients @ self.lines).astype(np.float64, copy=False)
         slopes = coefficients[..., 1:]
-        eta = slopes @ self.lines
+        eta = (slopes @ self.lines).astype(np.float64, copy=False)
         eta += (coefficients[..., 0] - slopes @ self.centre)[..., None]
         return eta
 
     def against(self, residuals: Floats) -> Floats:
         """Each column's product with residuals that lie along the last axis."""
+        residuals = residuals.astype(self.lines.dtype, copy=False)
         if self.centre is None:
             return residuals @ self.lines.T
         # `@` keeps Python's lock for an answer this small. `dot` does not, but copies the lines.
@@ -93,6 +96,26 @@ class Counts:
         centre = basis.centre if basis.intercept else None
         return [Block(rows, x[rows].T, centre) for rows in runs(*x.shape)]
 
+    @cached_property
+    def rough(self) -> Counts:
+        """These rows in single precision, if that is safe and halves a large cost."""
+        basis, x = self.basis, self.x
+        if self.sparse is not None or basis.size < _SINGLE_FROM:
+            return self
+        if not ((self.reach > 1e-8) & (self.reach < 1e8)).all():
+            return self
+        single: Any = np.empty(x.shape, np.float32, order="F")
+
+        def fill(columns: slice) -> None:
+            np.subtract(x[:, columns], basis.centre[columns], out=single[:, columns])
+
+        list(each_piece(fill, self._column_runs))
+        return evolve(self, basis=evolve(basis, centre=0 * basis.centre), x=single)
+
+    @property
+    def _column_runs(self) -> list[slice]:
+        return even_slices(self.x.shape[1], max(_REACH_CELLS // len(self.x), 1))
+
     @property
     def favours_secants(self) -> bool:
         return self.basis.size >= _MANY_COEFFICIENTS
@@ -106,9 +129,9 @@ class Counts:
             own = x[:, columns]
             return np.maximum(own.max(axis=0) - centre[columns], centre[columns] - own.min(axis=0))
 
-        step = max(_REACH_CELLS // len(x), 1)
-        pieces = [slice(start, start + step) for start in range(0, x.shape[1], step)]
-        return np.concatenate([[1.0] * self.basis.intercept, *each_piece(furthest, pieces)])
+        return np.concatenate(
+            [[1.0] * self.basis.intercept, *each_piece(furthest, self._column_runs)]
+        )
 
     def to_mean(self, eta: Floats) -> Floats:
         """Turn linear predictors into means, in place."""

@@ -51,7 +51,7 @@ class Regression:
         block = self.basis.block(self.x, rows, spare=1)
         block[-1] = self.response[rows]
         if self.weights is not None:
-            block *= np.sqrt(self.weights[rows])
+            block *= np.sqrt(self.weights[rows], dtype=block.dtype)
         return block
 
     def products(self) -> Floats:
@@ -65,16 +65,18 @@ class Regression:
 
     def fold_products(self, folds: Folds) -> Iterator[tuple[slice, Floats]]:
         """The products of each fold's analysis rows, for a batch of folds at a time."""
-        cells = (self.basis.size + 1) ** 2
-        for batch, others in fold_batches(folds, cells):
-            members = range(batch.start, batch.stop)
-            if others is None:
-                yield batch, self._products_of([folds.analysis(fold) for fold in members])
-                continue
-            groups = [folds.assessment(fold) for fold in members]
-            own = self._products_of([*groups, others] if len(others) else groups)
-            # Taking a block from the total would lose whatever an extreme row in it outweighs.
-            yield batch, _sums_of_others(own)[: len(groups)]
+        for batch, others in fold_batches(folds, (self.basis.size + 1) ** 2):
+            yield batch, self.products_of_batch(folds, batch, others)
+
+    def products_of_batch(self, folds: Folds, batch: slice, others: Ints | None) -> Floats:
+        """One item of `fold_batches`."""
+        members = range(batch.start, batch.stop)
+        if others is None:
+            return self._products_of([folds.analysis(fold) for fold in members])
+        groups = [folds.assessment(fold) for fold in members]
+        own = self._products_of([*groups, others] if len(others) else groups)
+        # Taking a block from the total would lose whatever an extreme row in it outweighs.
+        return _sums_of_others(own)[: len(groups)]
 
     def predict_held_out(
         self, folds: Folds, batch: slice, coefficients: Floats, out: Floats

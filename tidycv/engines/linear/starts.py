@@ -59,8 +59,8 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
 
 def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, bool]:
     """Secant steps from the curvature's diagonal alone, and whether they came near a maximum."""
+    diagonal, last, counts = _diagonal(counts, weights), np.inf, counts.rough
     coefficients, eta, fitted = start, counts.predictors(start), weights > 0
-    diagonal, last = _diagonal(counts, weights), np.inf
     corrected = Corrected(lambda downhill: downhill / diagonal)
     for _ in range(_MOST_SECANTS):
         mean = counts.to_mean(np.where(fitted, eta, 0.0))

@@ -13,14 +13,15 @@ from tidycv.arrays import Floats
 from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
-from tidycv.engines.penalised.gaussian import solve_sums, sums_by_fold
+from tidycv.engines.penalised.cross import cross_solve
 from tidycv.engines.penalised.model import PenalisedModel
 from tidycv.engines.penalised.penalties import Penalty
-from tidycv.engines.penalised.predictions import Response, linear_predictors, predict
-from tidycv.engines.penalised.problems import Family, solve, suits_sums
-from tidycv.errors import FitError, UsageError
+from tidycv.engines.penalised.predictions import Response, predict, predict_rows
+from tidycv.engines.penalised.problems import Family, solve
+from tidycv.errors import FitError, TidycvError, UsageError
 from tidycv.folds import Folds
 from tidycv.notes import report
+from tidycv.pieces import grouped
 
 # How closely a shortcut's predictions agree with `fit`'s, and both with a fully converged glmnet:
 # as a probability, a share of a Poisson mean, or a share of the outcome's standard deviation.
@@ -78,32 +79,25 @@ class PenalisedEngine(Engine):
             None if trouble else each for each, (_, trouble) in zip(values, solutions, strict=True)
         ]
 
-    @np.errstate(over="ignore", invalid="ignore")
+    @np.errstate(all="ignore")
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions | None:
-        if self.family != "gaussian" or not suits_sums(*data.x.shape):
-            return None
-        groups: dict[tuple[int, ...] | None, list[int]] = {}
-        for position, setting in enumerate(settings):
-            key = None if setting.columns is None else tuple(setting.columns.tolist())
-            groups.setdefault(key, []).append(position)
-        penalties = [Penalty.from_args(setting.args) for setting in settings]
-        values = np.full((len(settings), len(folds.held_out)), np.nan)
+        def key(position: int) -> bytes | None:
+            columns = settings[position].columns
+            return None if columns is None else columns.tobytes()
+
+        shape = (len(data.classes),) if data.classes else ()
+        values = np.full((len(settings), len(folds.held_out), *shape), np.nan)
         vouched = np.zeros((len(settings), len(folds)), dtype=bool)
         try:
-            for fold, sums in enumerate(sums_by_fold(data, folds)):
-                if sums is None:
-                    continue
-                held_out = data.take(folds.assessment(fold))
-                for members in groups.values():
-                    columns = settings[members[0]].columns
-                    chosen = [penalties[position] for position in members]
-                    coefficients = solve_sums(sums.select(columns), data.intercept, chosen)
-                    values[members, folds.span(fold)] = linear_predictors(
-                        coefficients, held_out.select(columns).x, held_out.offset
-                    )
-                    vouched[members, fold] = True
-        except FitError:
+            response = Response.of(self.family, data)
+            for members in grouped(range(len(settings)), key):
+                chosen = data.select(settings[members[0]].columns)
+                penalties = [Penalty.from_args(settings[position].args) for position in members]
+                for fold, coefficients, held in cross_solve(self.family, chosen, folds, penalties):
+                    found = predict_rows(response, coefficients, chosen, folds.assessment(fold))
+                    values[members, folds.span(fold)], vouched[members, fold] = found, held
+        except TidycvError:
             return None
         return CrossPredictions(values, vouched)

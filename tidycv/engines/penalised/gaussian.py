@@ -7,19 +7,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from attrs import evolve, frozen
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Floats
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.products import Regression, regression_of
 from tidycv.engines.penalised.moments import (
+    LEAST_SPREAD,
     Scaling,
     require_finite,
 )
 from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
 from tidycv.engines.penalised.quadratic import Quadratic
 from tidycv.folds import Folds
-
-# Centring loses digits where it leaves a fold less than this share of a column's sum of squares.
-_LEAST_SHARE = 1e-3
 
 
 @frozen(eq=False)
@@ -39,12 +37,6 @@ class Sums:
         require_finite(products.diagonal()[1:], (*data.names, data.outcome))
         return cls(products, shift, len(data))
 
-    def select(self, columns: Ints | None) -> Sums:
-        if columns is None:
-            return self
-        kept = np.concatenate([[0], 1 + columns, [len(self.shift)]])
-        return Sums(self.products[np.ix_(kept, kept)], self.shift[kept[1:] - 1], self.count)
-
 
 def _regression(data: ModelData) -> tuple[Regression, Floats]:
     """Always with a column of ones, since the scales need the means. Also the shift."""
@@ -60,7 +52,7 @@ def sums_by_fold(data: ModelData, folds: Folds) -> Iterator[Sums | None]:
         for fold, products in enumerate(found, batch.start):
             squares = products.diagonal()[1:]
             spread = squares - products[0, 1:] ** 2 / products[0, 0]
-            if (spread >= _LEAST_SHARE * squares).all() and np.isfinite(squares).all():
+            if (spread >= LEAST_SPREAD * squares).all() and np.isfinite(squares).all():
                 yield Sums(products, shift, sizes[fold])
                 continue
             rows = folds.analysis(fold)

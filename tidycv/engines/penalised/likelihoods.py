@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from itertools import combinations_with_replacement
+from typing import ClassVar, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import asdict, evolve, frozen
 
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.linear.basis import spans
+from tidycv.engines.linear.dealing import runs
 from tidycv.engines.linear.products import squared
 from tidycv.pieces import each_piece
 
@@ -26,8 +27,30 @@ class Evaluation:
     curvature: Floats
 
 
+@frozen(eq=False)
 class Likelihood(ABC):
-    __slots__ = ()
+    is_quadratic: ClassVar[bool] = False
+
+    @property
+    def predictors(self) -> int:
+        """The number of rows in `eta`."""
+        return 1
+
+    @property
+    def is_identified(self) -> bool:
+        """Whether every change in `eta` changes the fit."""
+        return True
+
+    def on(self, rows: slice, shares: Floats) -> Self:
+        """The likelihood of some rows, with other weights."""
+        arrays = asdict(self, recurse=False, filter=lambda _, own: isinstance(own, np.ndarray))
+        return evolve(
+            self, **{name: own[rows] for name, own in arrays.items()} | {"shares": shares}
+        )
+
+    @abstractmethod
+    def residuals(self, eta: Floats, rows: slice) -> Floats:
+        """Unweighted, in place of a stack of `eta` for these rows. They may overflow."""
 
     @abstractmethod
     def evaluate(self, eta: Floats) -> Evaluation: ...
@@ -38,9 +61,10 @@ class Likelihood(ABC):
 
     def hessian(self, design: Floats, curvature: Floats) -> Floats:
         """Second derivatives by coefficient. `design` has a row for each column."""
-        total = np.zeros((len(design), len(design)))
-        for chunk in spans(design.shape[1], len(design)):
-            total += squared(design[:, chunk] * np.sqrt(curvature[chunk]))
+        total, roots = np.zeros((len(design), len(design))), np.sqrt(curvature, dtype=design.dtype)
+        pieces = runs(design.shape[1], len(design))
+        for part in each_piece(lambda rows: squared(design[:, rows] * roots[rows]), pieces):
+            total += part
         return total
 
     def distance(self, step: Floats) -> float:
@@ -52,6 +76,11 @@ class Likelihood(ABC):
 class Gaussian(Likelihood):
     y: Floats
     shares: Floats
+
+    is_quadratic = True
+
+    def residuals(self, eta: Floats, rows: slice) -> Floats:
+        return np.subtract(self.y[rows], eta, out=eta)
 
     def evaluate(self, eta: Floats) -> Evaluation:
         error = self.y - eta
@@ -69,6 +98,12 @@ class Binomial(Likelihood):
     signs: Floats
     shares: Floats
 
+    def residuals(self, eta: Floats, rows: slice) -> Floats:
+        eta *= self.signs[rows]
+        np.exp(eta, out=eta)
+        eta += 1
+        return np.divide(self.signs[rows], eta, out=eta)
+
     def evaluate(self, eta: Floats) -> Evaluation:
         # Working from the odds against each row's own class keeps tiny residuals exact.
         against = np.exp(np.minimum(-self.signs * eta[0], _LARGEST_EXPONENT))
@@ -78,7 +113,7 @@ class Binomial(Likelihood):
         return Evaluation(loss, (self.signs * wrong)[None], wrong * right)
 
     def intercepts(self, offset: Floats | None) -> Floats:
-        others, events = np.bincount(self.signs > 0, self.shares)
+        others, events = np.bincount(self.signs > 0, self.shares, 2)
         return np.array([np.log(events / others) - (0 if offset is None else self.shares @ offset)])
 
 
@@ -87,6 +122,9 @@ class Poisson(Likelihood):
     y: Floats
     log_y: Floats
     shares: Floats
+
+    def residuals(self, eta: Floats, rows: slice) -> Floats:
+        return np.subtract(self.y[rows], np.exp(eta, out=eta), out=eta)
 
     def evaluate(self, eta: Floats) -> Evaluation:
         mean = np.exp(np.minimum(eta[0], _LARGEST_EXPONENT))
@@ -102,11 +140,26 @@ class Poisson(Likelihood):
 
 @frozen(eq=False)
 class Multinomial(Likelihood):
-    """Every code from 0 up occurs. With `reference`, class 0 has no row in `eta`."""
+    """Each of the `classes` occurs. With `reference`, class 0 has no row in `eta`."""
 
     codes: Ints
     shares: Floats
     reference: bool
+    classes: int
+
+    @property
+    def predictors(self) -> int:
+        return self.classes - self.reference
+
+    @property
+    def is_identified(self) -> bool:
+        return self.reference
+
+    def residuals(self, eta: Floats, rows: slice) -> Floats:
+        odds = np.exp(eta, out=eta)
+        odds *= 1 / (odds.sum(axis=-2, keepdims=True) + self.reference)
+        marks = self.codes[rows] == np.arange(self.reference, self.classes)[:, None]
+        return np.subtract(marks.astype(np.float64), odds, out=odds)
 
     def evaluate(self, eta: Floats) -> Evaluation:
         size = len(self.codes)
@@ -128,7 +181,7 @@ class Multinomial(Likelihood):
         return Evaluation(loss, residual[modelled], odds[modelled])
 
     def intercepts(self, offset: Floats | None) -> Floats:
-        logs = np.log(np.bincount(self.codes, self.shares))
+        logs = np.log(np.bincount(self.codes, self.shares, self.classes))
         return logs[1:] - logs[0] if self.reference else logs - logs.mean()
 
     def hessian(self, design: Floats, curvature: Floats) -> Floats:

@@ -7,8 +7,12 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.products import typical
 from tidycv.errors import FitError, listing
+from tidycv.pieces import each_piece, even_slices
+
+# Centring loses digits where it leaves a fold less than this share of a column's sum of squares.
+LEAST_SPREAD = 1e-3
+_CACHED_CELLS = 2**16
 
 
 @frozen(eq=False)
@@ -49,24 +53,43 @@ def net_outcome(data: ModelData) -> Floats:
 
 def standardise(data: ModelData, shares: Floats) -> tuple[Scaling, Floats]:
     """The scaling, and a row of ones followed by a row for each standardised column."""
-    # Taking off one of its own values leaves a constant column exactly zero.
-    shift = typical(data.x, None)
-    design = np.ones((1 + len(shift), len(data)))
-    with np.errstate(over="ignore", invalid="ignore"):
-        body = np.subtract(data.x.T, shift[:, None], out=design[1:])
-        mean = body @ shares
-        body -= mean[:, None]
-        variance = np.einsum("ij,ij,j->i", body, body, shares)
+    design = np.empty((1 + data.x.shape[1], len(data)))
+    mean, variance = np.empty((2, data.x.shape[1]))
+    design[0], heaviest = 1, data.x[shares.argmax()]
+
+    def of_columns(columns: slice) -> None:
+        # Taking off one of its own values leaves a constant column exactly zero.
+        raw, shift, body = data.x.T[columns], heaviest[columns], design[1:][columns]
+        mean[columns] = np.subtract(raw, shift[:, None], out=body) @ shares + shift
+        np.subtract(raw, mean[columns, None], out=body)
+        variance[columns] = np.square(body) @ shares
+        if not data.intercept:
+            body[:] = raw
+        body *= 1 / np.sqrt(variance[columns, None])
+
+    with np.errstate(all="ignore"):
+        list(each_piece(of_columns, _cached_lines(design[1:])))
     require_finite(variance, data.names)
-    scaling = Scaling.from_moments(mean + shift, variance, data.intercept)
+    scaling = Scaling.from_moments(mean, variance, data.intercept)
     if len(scaling.columns) < scaling.width:
         design = design[np.append(0, 1 + scaling.columns)]
-    if not data.intercept:
-        design[1:] += (mean + shift)[scaling.columns, None]
-    design[1:] /= scaling.scale[:, None]
     return scaling, design
+
+
+def fold_moments(design: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The mean and the mean square of each line of the design, under each line of weights."""
+
+    def of_lines(lines: slice) -> Floats:
+        return np.array([shares @ design[lines].T, shares @ np.square(design[lines]).T])
+
+    means, squares = np.concatenate(list(each_piece(of_lines, _cached_lines(design))), axis=2)
+    return means, squares
 
 
 def require_finite(squares: Floats, names: tuple[str, ...]) -> None:
     if huge := [names[column] for column in np.flatnonzero(~np.isfinite(squares))]:
         raise FitError(f"The values of {listing(huge)} are too large to square. Rescale them.")
+
+
+def _cached_lines(design: Floats) -> list[slice]:
+    return even_slices(len(design), max(_CACHED_CELLS // design.shape[1], 4))

@@ -14,22 +14,22 @@ from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.least_squares import LM_TOLERANCE, drop_aliased, quick_triangle
+from tidycv.engines.linear.settling import in_groups
 from tidycv.engines.penalised.likelihoods import Multinomial
 from tidycv.engines.penalised.moments import require_finite, row_shares
 from tidycv.engines.penalised.multinom_model import MultinomModel
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.predictions import Response
 from tidycv.engines.penalised.problems import multinomial_of
+from tidycv.engines.penalised.together import GROUP_CELLS, LEAST_SHARE, FoldGroup
 from tidycv.errors import FitError, UsageError, listing
 from tidycv.folds import Folds
 from tidycv.notes import note
-from tidycv.pieces import each_piece
 
 # A column is named if it does this share of what the leading one does to separate the classes.
 _BLAMED_SHARE = 0.25
-# A fold that keeps less of the spread in some direction may have an aliased column.
-_LEAST_SHARE = 1e-2
-_NEGLIGIBLE = 3e-7
+# In a linear predictor. Only a fraction of either reaches a probability.
+_NEGLIGIBLE, _TOLERANCE = 1e-5, 2e-7
 
 
 @frozen
@@ -48,7 +48,8 @@ class MultinomEngine(Engine):
         check_names("The nnet engine", args, ())
 
     def fit(self, data: ModelData, args: Args, seed: int) -> Model:
-        basis, unwinding, descent = _start(data)
+        likelihood, basis, unwinding, design = _start(data)
+        descent = Descent(likelihood, design, data.intercept, None)
         converged = descent.solve(0, 0)
         if aliased := np.setdiff1d(np.arange(len(data.names)), basis.columns).tolist():
             note(
@@ -68,6 +69,7 @@ class MultinomEngine(Engine):
         response = Response.of("multinomial", data)
         return MultinomModel(data, response, basis, unwinding, descent.coef)
 
+    @np.errstate(all="ignore")
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions | None:
@@ -84,56 +86,45 @@ class MultinomEngine(Engine):
 
 def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floats]]:
     """Each untroubled fold's probabilities, a few steps on from the fit to all the rows."""
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    used = np.flatnonzero(weights)
-    if not len(used):
+    if data.weights is not None and not data.weights.any():
         return
-    fitted = data if len(used) == len(data) else data.take(used)
-    basis, unwinding, whole = _start(fitted)
+    likelihood, basis, unwinding, design = _start(data)
     # The length of each raw column, in units of what earlier columns leave unexplained.
     lengths = np.linalg.norm(np.linalg.inv(basis.uncentring() @ unwinding), axis=0)
-    nearly_aliased = lengths * unwinding.diagonal() * LM_TOLERANCE > _LEAST_SHARE
+    nearly_aliased = lengths * unwinding.diagonal() * LM_TOLERANCE > LEAST_SHARE / 5
     if len(basis.columns) < len(data.names) or nearly_aliased.any():
         return
-    if not whole.solve(0, 0) or whole.separates():
-        return
-    whole.refresh()
-    response = Response.of("multinomial", fitted)
-    codes, all_shares = np.searchsorted(response.present, fitted.y), row_shares(fitted)
-
-    def predict(fold: int) -> Floats | None:
-        copies = np.bincount(folds.analysis(fold), minlength=len(data))[used]
-        shares = copies * all_shares
-        if not np.bincount(codes, shares).all():
-            return None
-        left_out = whole.design[:, copies == 0] * np.sqrt(all_shares[copies == 0])
-        if np.linalg.eigvalsh(left_out @ left_out.T).max(initial=0) > 1 - _LEAST_SHARE:
-            return None
-        descent = whole.branch(Multinomial(codes, shares / shares.sum(), True))
-        if not descent.solve(0, 0) or descent.separates():
-            return None
-        new = data.take(folds.assessment(fold))
-        found = MultinomModel(fitted, response, basis, unwinding, descent.coef).predict(new)
-        if descent.is_extreme():
-            # A fold's own fit puts the ridge floor on other axes, so the floor must not matter.
-            free = MultinomModel(
-                fitted, response, basis, unwinding, descent.coef + descent.runaway()
+    response = Response.of("multinomial", data)
+    for members, copies in in_groups(folds, np.arange(len(folds)), GROUP_CELLS):
+        shares = copies * likelihood.shares
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        group = FoldGroup(likelihood, design, data.intercept, None, shares)
+        pooled = group.pooled()
+        if not pooled.solve(0, 0):
+            return
+        hessian = pooled.whole_hessian()
+        # A fold's own fit puts the ridge floor on other axes, so the floor must not matter.
+        if not likelihood.distance(pooled.runaway() @ pooled.design) < _NEGLIGIBLE:
+            return
+        coef = np.tile(pooled.coef.ravel(), (len(members), 1))
+        arrived, everything = group.settle(
+            hessian, np.ones((len(members), basis.size)), 0, 0, coef, _TOLERANCE
+        )
+        if not arrived.any():
+            continue
+        for line in np.flatnonzero(arrived & group.keep_rank(everything)):
+            model = MultinomModel(
+                data, response, basis, unwinding, coef[line].reshape(pooled.coef.shape)
             )
-            if np.abs(free.predict(new) - found).max() > _NEGLIGIBLE:
-                return None
-        return found
-
-    for fold, found in enumerate(each_piece(predict, range(len(folds)))):
-        if found is not None:
-            yield fold, found
+            yield members[line], model.predict(data.take(folds.assessment(members[line])))
 
 
-def _start(data: ModelData) -> tuple[Basis, Floats, Descent]:
+def _start(data: ModelData) -> tuple[Multinomial, Basis, Floats, Floats]:
+    """The likelihood, the columns that are kept, their rotation, and the rotated lines."""
     shares = row_shares(data)
     likelihood = multinomial_of(data, shares, reference=True)
     basis, unwinding = _orthonormal(data, shares)
-    design = unwinding.T @ basis.block(data.x, slice(None))
-    return basis, unwinding, Descent(likelihood, design, data.intercept, None)
+    return likelihood, basis, unwinding, unwinding.T @ basis.block(data.x, slice(None))
 
 
 def _orthonormal(data: ModelData, shares: Floats) -> tuple[Basis, Floats]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.secants import Secants, remember, secant_step
 from tidycv.engines.penalised.likelihoods import Likelihood
-from tidycv.engines.penalised.quadratic import RIDGE_FLOOR, Quadratic
+from tidycv.engines.penalised.quadratic import RIDGE_FLOOR, Quadratic, ridge_of
 from tidycv.limits import DESIGN_BYTES, check_limit
 
 # A step that moves no linear predictor further than this is the last.
@@ -21,8 +20,13 @@ _CONTRACTION = 0.25
 # A Hessian costs about one step for each so many coefficients.
 _SIZE_PER_STEP = 4
 _MOST_SECANTS = 60
+# A rough fit forms large Hessians in single precision, with a diagonal raised to cover its error.
+_SINGLE_FROM, _SINGLE_ROUNDING = 64, 3e-5
 _ROUNDING = 1e-13
-_SPARE_COLUMNS = 128
+# Under a smaller lasso penalty, even a least-squares step gains digits from being repeated.
+_SAFE_PENALTY = 1e-4
+# Up to so many columns are all worked on. Of more, a working set has some to spare.
+_FEW_COLUMNS, _FEWEST_SPARE, _MOST_SPARE = 128, 16, 48
 # The floor lets a separated row go well past this linear predictor.
 _EXTREME = 12.0
 
@@ -31,12 +35,22 @@ class Descent:
     """The state of one path. `coef` has a row for each linear predictor.
 
     `design` has a row for each column, led by a row of ones if there is an `intercept`. Under a
-    lasso penalty, only a working set of the most promising columns enters the Hessian.
+    lasso penalty, only a working set of the most promising columns enters the Hessian. `scales`
+    weigh the penalties, as in `Quadratic`.
     """
 
     def __init__(
-        self, likelihood: Likelihood, design: Floats, intercept: bool, offset: Floats | None
+        self,
+        likelihood: Likelihood,
+        design: Floats,
+        intercept: bool,
+        offset: Floats | None,
+        scales: Floats | None = None,
+        last_step: float = _LAST_STEP,
     ) -> None:
+        self._last_step = last_step
+        # Least squares needs no floor there, and with one its answer would depend on the centring.
+        self._on_intercept = 0.0 if likelihood.is_quadratic else RIDGE_FLOOR
         self._quadratic: Quadratic | None = None
         # Whether the Hessian is that of the present point, but for a last tiny step.
         self._current_hessian = False
@@ -47,28 +61,31 @@ class Descent:
         self.coef[:, : int(intercept)] = start[:, None]
         self.eta = start[:, None] + (np.zeros(design.shape[1]) if offset is None else offset)
         self.current = likelihood.evaluate(self.eta)
-        self._penalised = (np.arange(len(design)) >= intercept).astype(np.float64)
-        self._work_on(np.arange(len(design) if len(design) <= _SPARE_COLUMNS else int(intercept)))
+        penalised = np.arange(len(design)) >= intercept
+        self._scales = penalised.astype(np.float64) if scales is None else scales
+        self._work_on(np.arange(len(design) if len(design) <= _FEW_COLUMNS else int(intercept)))
 
     def refresh(self) -> Quadratic:
         """The Hessian at the present point."""
         if self._current_hessian and self._quadratic is not None:
             return self._quadratic
-        hessian = self.likelihood.hessian(self._working, self.current.curvature)
-        self._quadratic, self._current_hessian = Quadratic(hessian, self._penalised_now), True
+        hessian = self._hessian(self._working)
+        self._quadratic, self._current_hessian = (
+            Quadratic(hessian, self._scales_now, self._on_intercept),
+            True,
+        )
         return self._quadratic
 
-    def branch(self, likelihood: Likelihood) -> Descent:
-        """A path for other weights, which starts from this one's point and Hessian."""
-        other = copy.copy(self)
-        other.likelihood, other.coef, other.eta = likelihood, self.coef.copy(), self.eta.copy()
-        other.current, other._current_hessian = likelihood.evaluate(self.eta), False
-        other._gradient = (other.current.residual @ self._working.T).ravel()
-        return other
+    def whole_hessian(self) -> Floats:
+        """The Hessian of every column at the present point."""
+        if len(self._columns) == len(self.design):
+            return self.refresh().gram
+        return self._hessian(self.design)
 
     def slopes(self) -> Floats:
         """How steeply the loss falls along each penalised column."""
-        return np.abs(self.current.residual @ self.design.T).max(axis=0) * self._penalised
+        slopes = np.abs(self.current.residual @ self.design.T).max(axis=0)
+        return slopes / np.where(self._scales > 0, self._scales, np.inf)
 
     def solve(self, l1: float, l2: float) -> bool:
         """Move `coef` to the minimum, and say whether it got there."""
@@ -79,12 +96,16 @@ class Descent:
             if not converged or len(self._columns) == len(self.design):
                 return converged
             slopes = self.slopes()
-            if np.delete(slopes, self._columns).max() <= l1 + _ROUNDING:
+            outside = slopes > l1 + _ROUNDING
+            outside[self._columns] = False
+            if not outside.any():
                 return True
-            used = self.coef.any(axis=0) | (self._penalised == 0)
+            used = self.coef.any(axis=0) | (self._scales == 0)
             count = int(used.sum())
-            best = np.argsort(np.where(used, -np.inf, -slopes))
-            self._work_on(np.sort(best[: count + max(count, _SPARE_COLUMNS)]))
+            spare = min(max(2 * int(outside.sum()), _FEWEST_SPARE), max(count, _MOST_SPARE))
+            size = min(count + max(count // 2, spare), len(slopes))
+            best = np.argpartition(np.where(used, -np.inf, -slopes), size - 1)
+            self._work_on(np.sort(best[:size]))
         return False
 
     def separates(self) -> bool:
@@ -102,6 +123,14 @@ class Descent:
         step = self.refresh().minimise(RIDGE_FLOOR * coef, 0, 0, coef)
         return step.reshape(self.coef.shape)
 
+    def _hessian(self, design: Floats) -> Floats:
+        rough = self._last_step > _LAST_STEP and self.likelihood.is_identified
+        if not rough or len(design) < _SINGLE_FROM:
+            return self.likelihood.hessian(design, self.current.curvature)
+        hessian = self.likelihood.hessian(design.astype(np.float32), self.current.curvature)
+        hessian.ravel()[:: len(hessian) + 1] *= 1 + _SINGLE_ROUNDING
+        return hessian
+
     def _work_on(self, columns: Ints) -> None:
         check_limit(
             "The size in bytes of the fit's second derivatives",
@@ -110,17 +139,17 @@ class Descent:
             "Use fewer predictors or classes, or a larger lasso penalty.",
         )
         self._columns = columns
-        self._penalised_now = np.tile(self._penalised[columns], len(self.coef))
+        self._scales_now = np.tile(self._scales[columns], len(self.coef))
         self._working = self.design if len(columns) == len(self.design) else self.design[columns]
         self._gradient = (self.current.residual @ self._working.T).ravel()
         self._quadratic = None
 
     def _converge(self, l1: float, l2: float) -> bool:
-        penalised = self._penalised_now
-        ridge = l2 * penalised + RIDGE_FLOOR
+        scales, last_step = self._scales_now, self._last_step
+        ridge = ridge_of(scales, l2, self._on_intercept)
 
         def cost(coef: Floats) -> float:
-            return float(l1 * (penalised @ np.abs(coef)) + ridge @ coef**2 / 2)
+            return float(l1 * (scales @ np.abs(coef)) + ridge @ coef**2 / 2)
 
         coef = self.coef[:, self._columns].ravel()
         objective, previous, converged = self.current.loss + cost(coef), np.inf, False
@@ -141,7 +170,7 @@ class Descent:
             while True:
                 trial = self.likelihood.evaluate(self.eta + move)
                 value = trial.loss + cost(coef + step)
-                if value <= objective * (1 + _ROUNDING) or not length > _LAST_STEP:
+                if value <= objective * (1 + _ROUNDING) or not length > last_step:
                     break
                 step, move, length = step / 2, move / 2, length / 2
             stalled = fresh and distance > previous / 2 and value >= objective * (1 - _ROUNDING)
@@ -149,10 +178,12 @@ class Descent:
             self.eta += move
             self.current = trial
             self._gradient = (trial.residual @ self._working.T).ravel()
-            converged = distance < _LAST_STEP or stalled
-            self._current_hessian &= distance < _LAST_STEP
+            exact = self.likelihood.is_quadratic and length == distance
+            converged = distance < last_step or stalled or (exact and l1 > _SAFE_PENALTY)
+            self._current_hessian &= distance < last_step
             # Near separation the curvature vanishes too fast for secants: they get one try.
-            doubtful = converged and bool(patience and secants) and self.is_extreme()
+            final = converged and last_step <= _LAST_STEP
+            doubtful = final and bool(patience and secants) and self.is_extreme()
             if converged and not doubtful:
                 break
             if l1 == 0:
@@ -160,7 +191,7 @@ class Descent:
             slow = length < distance or distance > _CONTRACTION * previous
             if doubtful or (slow and not 0 < len(secants) < patience):
                 self._quadratic, secants, converged = None, [], False
-                if patience and self.is_extreme():
+                if patience and last_step <= _LAST_STEP and self.is_extreme():
                     patience = 0
             previous = np.inf if doubtful else distance
         self.coef[:, self._columns] = coef.reshape(len(self.coef), -1)

@@ -24,6 +24,10 @@ class Penalty:
     def from_args(cls, args: Args) -> Penalty:
         return cls(float(args["penalty"]), float(args.get("mixture", 1)))
 
+    @classmethod
+    def of(cls, l1: float, l2: float) -> Penalty:
+        return cls(l1 + l2, l1 / (l1 + l2 or 1))
+
     @property
     def l1(self) -> float:
         return self.amount * self.mixture

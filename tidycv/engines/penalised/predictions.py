@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from attrs import frozen
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import spans
 from tidycv.engines.penalised.problems import Family, classes_present
@@ -60,3 +60,13 @@ def predict(response: Response, coefficients: Floats, new: ModelData) -> Floats:
             return np.exp(eta[..., 0, :])
         against_first = eta[..., 0, :] if response.event else -eta[..., 0, :]
         return 1 / (1 + np.exp(np.stack([against_first, -against_first], axis=-1)))
+
+
+def predict_rows(response: Response, coefficients: Floats, data: ModelData, rows: Ints) -> Floats:
+    """`predict` for some rows, reading only the columns that have a coefficient if few do."""
+    used = np.flatnonzero(coefficients[..., 1:].any(axis=tuple(range(coefficients.ndim - 1))))
+    if 2 * len(used) > len(data.names):
+        return predict(response, coefficients, data.take(rows))
+    return predict(
+        response, coefficients[..., np.append(0, 1 + used)], data.select(used).take(rows)
+    )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
@@ -17,7 +18,13 @@ from tidycv.engines.penalised.likelihoods import (
     Multinomial,
     Poisson,
 )
-from tidycv.engines.penalised.moments import net_outcome, require_finite, row_shares, standardise
+from tidycv.engines.penalised.moments import (
+    Scaling,
+    net_outcome,
+    require_finite,
+    row_shares,
+    standardise,
+)
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
 from tidycv.errors import DataError, FitError, UsageError, listing
@@ -47,7 +54,7 @@ def suits_sums(rows: int, columns: int) -> bool:
 
 def classes_present(data: ModelData) -> Ints:
     """The positions of the classes that have rows, of which there must be two or more."""
-    present = np.flatnonzero(np.bincount(data.y.astype(np.intp)))
+    present = np.flatnonzero(np.bincount(data.y.astype(np.intp), data.weights))
     if len(present) < 2:
         raise FitError(
             f"The outcome {data.outcome!r} has only the class "
@@ -60,7 +67,10 @@ def classes_present(data: ModelData) -> Ints:
 def multinomial_of(data: ModelData, shares: Floats, *, reference: bool) -> Multinomial:
     if data.offset is not None:
         raise UsageError("Multinomial regression takes no offset. Remove it from the formula.")
-    return Multinomial(np.searchsorted(classes_present(data), data.y), shares, reference)
+    present = classes_present(data)
+    # A row of no weight may hold a class that no other has.
+    codes = np.minimum(np.searchsorted(present, data.y), len(present) - 1)
+    return Multinomial(codes, shares, reference, len(present))
 
 
 def likelihood_of(family: Family, data: ModelData, shares: Floats) -> Likelihood:
@@ -87,55 +97,79 @@ def likelihood_of(family: Family, data: ModelData, shares: Floats) -> Likelihood
     return Poisson(data.y, np.log(np.where(data.y > 0, data.y, 1)), shares)
 
 
+@frozen(eq=False)
+class Problem:
+    """A fit on standardised columns, with its loss at a scale near 1, where tolerances are set.
+
+    The outcome was less `origin` and over `unit`, and the loss over `size`.
+    """
+
+    likelihood: Likelihood
+    scaling: Scaling
+    design: Floats
+    intercept: bool
+    offset: Floats | None
+    origin: float
+    unit: float
+    size: float
+
+    @classmethod
+    def of(cls, family: Family, data: ModelData, shares: Floats) -> Problem:
+        likelihood, offset = likelihood_of(family, data, shares), data.offset
+        origin, unit, size = 0.0, 1.0, 1.0
+        if isinstance(likelihood, Gaussian):
+            origin = float(shares @ likelihood.y) * data.intercept
+            with np.errstate(over="ignore"):
+                variance = shares[None] @ (likelihood.y - origin) ** 2
+            require_finite(variance, (data.outcome,))
+            unit = size = float(np.sqrt(variance[0])) or 1.0
+            likelihood, offset = Gaussian((likelihood.y - origin) / unit, shares), None
+        elif isinstance(likelihood, Poisson):
+            size = float(shares @ data.y)
+            likelihood = Poisson(likelihood.y, likelihood.log_y, shares / size)
+        scaling, design = standardise(data, shares)
+        return cls(likelihood, scaling, design, data.intercept, offset, origin, unit, size)
+
+    def scaled(self, penalty: Penalty) -> Penalty:
+        return Penalty(penalty.amount / self.size, penalty.mixture)
+
+    def restore(self, coef: Floats) -> Floats:
+        """Coefficients on the data's own scale. The last two axes are for predictor and term."""
+        coef = self.unit * coef
+        restored = self.scaling.restore(coef[..., 0] + self.origin, coef[..., 1:])
+        if isinstance(self.likelihood, Multinomial):
+            restored[..., 0] -= restored[..., 0].mean(axis=-1, keepdims=True)
+        return restored
+
+
 def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list[Solution]:
     """A solution for each penalty."""
     if family == "gaussian" and suits_sums(*data.x.shape):
         sums = Sums.of(data)
         return [(row[None], None) for row in solve_sums(sums, data.intercept, penalties)]
 
-    shares = row_shares(data)
-    likelihood, offset = likelihood_of(family, data, shares), data.offset
-    # The loss is brought to a scale near 1, where the solver's tolerances are set.
-    origin, unit, size = 0.0, 1.0, 1.0
-    if isinstance(likelihood, Gaussian):
-        origin = float(shares @ likelihood.y) * data.intercept
-        with np.errstate(over="ignore"):
-            variance = shares[None] @ (likelihood.y - origin) ** 2
-        require_finite(variance, (data.outcome,))
-        unit = size = float(np.sqrt(variance[0])) or 1.0
-        likelihood, offset = Gaussian((likelihood.y - origin) / unit, shares), None
-    elif isinstance(likelihood, Poisson):
-        size = float(shares @ data.y)
-        likelihood = Poisson(likelihood.y, likelihood.log_y, shares / size)
-
-    scaling, design = standardise(data, shares)
-    scaled = [Penalty(penalty.amount / size, penalty.mixture) for penalty in penalties]
+    problem = Problem.of(family, data, row_shares(data))
+    scaled = [problem.scaled(penalty) for penalty in penalties]
     solved: dict[int, Solution] = {}
     for path in paths(scaled):
-        found = _follow(likelihood, design, data.intercept, offset, [scaled[at] for at in path])
+        found = follow(problem, problem.likelihood, [scaled[at] for at in path])
         solved.update(zip(path, found, strict=True))
-    coef = unit * np.array([solved[position][0] for position in range(len(penalties))])
-    restored = scaling.restore(coef[..., 0] + origin, coef[..., 1:])
-    if family == "multinomial":
-        restored[..., 0] -= restored[..., 0].mean(axis=1, keepdims=True)
-    return [(rows, solved[position][1]) for position, rows in enumerate(restored)]
+    restored = problem.restore(np.array([solved[at][0] for at in range(len(penalties))]))
+    return [(rows, solved[at][1]) for at, rows in enumerate(restored)]
 
 
-def _follow(
-    likelihood: Likelihood,
-    design: Floats,
-    intercept: bool,
-    offset: Floats | None,
-    path: Sequence[Penalty],
+def follow(
+    problem: Problem, likelihood: Likelihood, path: Sequence[Penalty], scales: Floats | None = None
 ) -> list[Solution]:
     """Standardised coefficients, with a place for the intercept, down one mixture's penalties."""
+    design, first, basis = problem.design, int(not problem.intercept), None
     columns, rows = len(design) - 1, design.shape[1]
-    basis = None
-    if columns > rows and path[0].l1 == 0:
+    if columns > rows and path[0].l1 == 0 and scales is None:
         # A ridge solution lies in the span of the rows, and its penalty ignores rotation.
         basis, rotated = np.linalg.qr(design[1:])
         design = np.vstack([design[:1], rotated])
-    descent = Descent(likelihood, design if intercept else design[1:], intercept, offset)
+    scales = None if scales is None else scales[first:]
+    descent = Descent(likelihood, design[first:], problem.intercept, problem.offset, scales)
     top = reached = descent.slopes().max(initial=0) if 2 * columns > rows else 0.0
     found = []
     for goal in path:
@@ -145,7 +179,7 @@ def _follow(
         if goal.amount == 0 and not isinstance(likelihood, Gaussian) and descent.separates():
             trouble = _SEPARATION
         coef = np.zeros((len(descent.coef), len(design)))
-        coef[:, int(not intercept) :] = descent.coef
+        coef[:, first:] = descent.coef
         if basis is not None:
             coef = np.hstack([coef[:, :1], coef[:, 1:] @ basis.T])
         found.append((coef, trouble))

@@ -19,24 +19,31 @@ _ROUNDING = 1e-14
 _FEWEST_ENTRANTS = 16
 
 
+def ridge_of(scales: Floats, l2: float, on_intercept: float = RIDGE_FLOOR) -> Floats:
+    """Each coefficient's ridge penalty, with the floor."""
+    return np.where(scales > 0, (l2 + RIDGE_FLOOR) * scales**2, on_intercept)
+
+
 class Quadratic:
     """Minimises `b'Gb / 2 - c'b + sum(l1 * |b|) + sum(l2 * b^2) / 2` for one Gram matrix G.
 
-    The penalties apply where `penalised` is 1 and not where it is 0. The last Cholesky factor is
-    kept, since neighbouring problems usually have the same active set.
+    The penalties apply to each coefficient times its `scales`, which is 0 for an intercept. The
+    last Cholesky factor is kept, since neighbouring problems usually have the same active set.
     """
 
-    def __init__(self, gram: Floats, penalised: Floats) -> None:
+    def __init__(self, gram: Floats, scales: Floats, on_intercept: float = RIDGE_FLOOR) -> None:
+        self._on_intercept = on_intercept
         self.gram = gram
-        self.penalised = penalised
+        self.scales = scales
         self._factored: tuple[bytes, float] | None = None
         self._factor = gram
+        self._ridge: tuple[float, Floats] | None = None
 
     def minimise(self, linear: Floats, l1: float, l2: float, start: Floats) -> Floats:
         """The minimiser. Each pass lowers the objective, so no active set comes round twice."""
         if l1 == 0 or not len(start):
-            return self._solve(np.arange(len(start)), linear, l2)
-        limits = l1 * self.penalised
+            return self.solve(linear, l2)
+        limits = l1 * self.scales
         slack = limits + _ROUNDING * np.abs(linear).max()
         coef, settled = start, False
         for _ in range(100 + 50 * len(start)):
@@ -91,11 +98,17 @@ class Quadratic:
         active = signs.nonzero()[0]
         goal = np.zeros(len(signs))
         goal[active] = self._solve(active, (linear - limits * signs)[active], l2)
-        return goal, (goal * signs * self.penalised < 0).nonzero()[0]
+        return goal, (goal * signs * self.scales < 0).nonzero()[0]
 
     def ridge(self, l2: float) -> Floats:
         """Each column's ridge penalty."""
-        return l2 * self.penalised + RIDGE_FLOOR
+        if self._ridge is None or self._ridge[0] != l2:
+            self._ridge = l2, ridge_of(self.scales, l2, self._on_intercept)
+        return self._ridge[1]
+
+    def solve(self, right: Floats, l2: float) -> Floats:
+        """The minimum with no lasso penalty, for a linear term or a matrix of them."""
+        return self._solve(np.arange(len(right)), right, l2)
 
     def _solve(self, active: Ints, right: Floats, l2: float) -> Floats:
         if not len(active):
@@ -103,7 +116,8 @@ class Quadratic:
         from scipy.linalg import lapack
 
         if self._factored != (key := (active.tobytes(), l2)):
-            block = self.gram.take(active, axis=0).take(active, axis=1)
+            whole = len(active) == len(self.gram)
+            block = self.gram.copy() if whole else self.gram.take(active, 0).take(active, 1)
             block.ravel()[:: len(active) + 1] += self.ridge(l2)[active]
             self._factor, failed = lapack.dpotrf(block.T, lower=1, clean=0, overwrite_a=1)
             if failed:

@@ -1,0 +1,115 @@
+"""Fits of many folds that step together, each on exact scores and an approximate curvature."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.folds import Folds
+
+# Given some fits and their coefficients: each one's step, and the curvature times that step.
+Stepper = Callable[[Ints, Floats], tuple[Floats, Floats]]
+
+_MOST_PASSES, _MEMORY = 40, 6
+_GROUP_FOLDS = 32
+# Steps that shrink more slowly than this may have no end, as under separation.
+_SLOWEST = 0.7
+_DAMPING = 1e-10
+# Mixed steps may falter, but one that grows so much has lost its way.
+_GROWTH = 2.0
+
+
+def in_groups(folds: Folds, members: Ints, cells: int) -> Iterator[tuple[Ints, Floats]]:
+    """Folds that are few enough to step together, and how often each fits each row."""
+    length = min(max(cells // folds.n_rows, 1), _GROUP_FOLDS)
+    for start in range(0, len(members), length):
+        yield members[start : start + length], _copies(folds, members[start : start + length])
+
+
+def settle(
+    stepper: Stepper,
+    coefficients: Floats,
+    reach: Floats,
+    tolerance: float,
+    *,
+    last_moves: Floats | None = None,
+    mix: bool,
+) -> Bools:
+    """Step each row of `coefficients` in place, and say which of them arrived.
+
+    `reach` is the most that a unit of each coefficient can move a linear predictor, and the
+    `tolerance` is for the bound that follows from it. `last_moves` are those that led here.
+    """
+    count = len(coefficients)
+    sizes = np.full(count, np.inf) if last_moves is None else np.abs(last_moves) @ reach
+    done, active, mixer = np.zeros(count, dtype=bool), np.arange(count), _Mixer()
+    # Mixing speeds the steps up, but one short step then says less about the next.
+    least_rate = 0.25 if mix else 0.02
+    for _ in range(_MOST_PASSES):
+        if not len(active):
+            break
+        change, pull = stepper(active, coefficients[active])
+        size = np.abs(change) @ reach
+        if mix:
+            change = mixer.mixed(change, pull)
+            # A blend can be short by cancellation, far from the minimum.
+            size = np.maximum(size, np.abs(change) @ reach)
+        coefficients[active] += change
+        rate = size / np.maximum(sizes[active], tolerance)
+        sizes[active] = size
+        near = size * np.maximum(rate, least_rate) < tolerance * (1 - rate)
+        done[active] = (rate < _SLOWEST) & near
+        going = ~done[active] & (rate < (_GROWTH if mix else _SLOWEST))
+        if not going.all():
+            active = active[going]
+            mixer.keep(going)
+    return done
+
+
+class _Mixer:
+    """Anderson's acceleration: the blend of recent points whose own step would be the shortest."""
+
+    def __init__(self) -> None:
+        # By fit: the last step, pull and move; and, by earlier pass, the changes in them.
+        self._last: Floats | None = None
+        self._changes: Floats | None = None
+
+    def mixed(self, step: Floats, pull: Floats) -> Floats:
+        """The move to make in place of `step`."""
+        move = step
+        if self._last is not None:
+            last_step, last_pull, last_move = self._last
+            turn = step - last_step
+            new = np.stack([turn, pull - last_pull, last_move + turn])[:, :, None]
+            old = [] if self._changes is None else [self._changes[:, :, 1 - _MEMORY :]]
+            steps, pulls, targets = self._changes = np.concatenate([*old, new], axis=2)
+            products = pulls @ steps.swapaxes(1, 2)
+            diagonal = np.einsum("fii->fi", products)
+            diagonal += _DAMPING * diagonal + np.finfo(float).tiny
+            try:
+                blend = np.linalg.solve(products, pulls @ step[:, :, None])
+                move = step - (blend.swapaxes(1, 2) @ targets)[:, 0]
+            except np.linalg.LinAlgError:
+                self._changes = None
+        self._last = np.stack([step, pull, move])
+        return move
+
+    def keep(self, fits: Bools) -> None:
+        self._last = None if self._last is None else self._last[:, fits]
+        self._changes = None if self._changes is None else self._changes[:, fits]
+
+
+def _copies(folds: Folds, members: Ints) -> Floats:
+    """In the smallest type that holds the counts."""
+    copies = np.ones((len(members), folds.n_rows), dtype=np.uint8)
+    for line, fold in enumerate(members.tolist()):
+        if folds.kept is None:
+            copies[line, folds.assessment(fold)] = 0
+            continue
+        times = np.bincount(folds.kept[fold], minlength=folds.n_rows)
+        wide_enough = np.promote_types(copies.dtype, np.min_scalar_type(times.max(initial=0)))
+        copies = copies.astype(wide_enough, copy=False)
+        copies[line] = times
+    return copies  # type: ignore[return-value]

@@ -1,0 +1,164 @@
+"""Penalised fits for every fold, on a design that is standardised once.
+
+A fold would scale its own columns. Weighting each column's penalty by that scale is the same fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tidycv.arrays import Bools, Floats
+from tidycv.engines.data import ModelData
+from tidycv.engines.linear.settling import in_groups
+from tidycv.engines.penalised.gaussian import solve_sums, sums_by_fold
+from tidycv.engines.penalised.likelihoods import Gaussian
+from tidycv.engines.penalised.moments import LEAST_SPREAD, fold_moments, net_outcome, row_shares
+from tidycv.engines.penalised.penalties import Penalty, paths
+from tidycv.engines.penalised.problems import Family, Problem, follow, suits_sums
+from tidycv.engines.penalised.together import GROUP_CELLS, LEAST_SHARE, FoldGroup
+from tidycv.folds import Folds
+from tidycv.pieces import each_piece
+
+# Of a bound on the error in any linear predictor, which is several times the error itself.
+_TOLERANCE = 5e-7
+# Below this penalty, the ridge floor may be what holds back a separated or a very wide fit.
+_NEAR_FLOOR = 1e-5
+_MANY_COLUMNS, _SAMPLED_ROWS, _FEW_ENTRANTS = 256, 32, 0.25
+
+
+def cross_solve(
+    family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty]
+) -> Iterator[tuple[int, Floats, Bools]]:
+    """Folds, each with coefficients for every penalty and whether they hold."""
+    tall = suits_sums(*data.x.shape)
+    if family != "gaussian":
+        return _on_one_design(family, data, folds, penalties) if tall else iter(())
+    spread = float(net_outcome(data).std())
+    if all(_selects(each, spread) for each in penalties) and (
+        not tall or _few_enter(data, penalties)
+    ):
+        return _on_one_design(family, data, folds, penalties)
+    return _from_sums(data, folds, penalties) if tall else iter(())
+
+
+def _from_sums(
+    data: ModelData, folds: Folds, penalties: Sequence[Penalty]
+) -> Iterator[tuple[int, Floats, Bools]]:
+    for fold, sums in enumerate(sums_by_fold(data, folds)):
+        if sums is not None:
+            solved = solve_sums(sums, data.intercept, penalties)
+            yield fold, solved[:, None], np.ones(len(penalties), dtype=bool)
+
+
+def _selects(penalty: Penalty, spread: float) -> bool:
+    """Whether it has a lasso part, and no part so weak that the ridge floor would show."""
+    return penalty.l1 > _NEAR_FLOOR * spread and not 0 < penalty.l2 < _NEAR_FLOOR * spread
+
+
+def _few_enter(data: ModelData, penalties: Sequence[Penalty]) -> bool:
+    """Whether a lasso looks set to use so few of many columns that the rest need no products."""
+    if len(data.names) < _MANY_COLUMNS:
+        return False
+    sample = data.x[:: len(data) // _SAMPLED_ROWS + 1]
+    outcome = net_outcome(data)
+    slopes = np.abs((outcome - outcome.mean()) @ data.x) / len(data)
+    entering = slopes >= min(each.l1 for each in penalties) * sample.std(axis=0)
+    return bool(entering.mean() < _FEW_ENTRANTS)
+
+
+def _on_one_design(
+    family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty]
+) -> Iterator[tuple[int, Floats, Bools]]:
+    weights = row_shares(data)
+    problem = Problem.of(family, data, weights)
+    design = problem.design if data.intercept else problem.design[1:]
+    if not len(design):
+        return
+    scaled = [problem.scaled(penalty) for penalty in penalties]
+    for members, copies in in_groups(folds, np.arange(len(folds)), GROUP_CELLS):
+        shares = copies * weights
+        shares /= shares.sum(axis=1, keepdims=True)
+        scales, sound = _scales(problem, data, shares)
+        if not sound.all():
+            members, shares, scales = members[sound], shares[sound], scales[sound]
+        if not len(members):
+            continue
+        if isinstance(problem.likelihood, Gaussian):
+            coef, held = _one_by_one(problem, shares, scales, scaled)
+        else:
+            shares /= problem.size
+            group = FoldGroup(problem.likelihood, design, data.intercept, problem.offset, shares)
+            coef, held = _together(group, scales[:, int(not data.intercept) :], scaled)
+        yield from zip(members.tolist(), problem.restore(coef), held, strict=True)
+
+
+def _scales(problem: Problem, data: ModelData, shares: Floats) -> tuple[Floats, Bools]:
+    """Each fold's deviation of each line of the design, and the folds where those are accurate."""
+    means, squares = fold_moments(problem.design, shares)
+    variances = squares - means**2
+    doubtful = ~(variances > LEAST_SPREAD * squares)
+    doubtful[:, 0], variances[:, 0] = False, 0
+    sound = np.isfinite(squares.sum(axis=1))
+    for fold in np.flatnonzero(doubtful.any(axis=1) & sound):
+        columns = problem.scaling.columns[doubtful[fold, 1:]]
+        # Beside an intercept, a constant column gets no coefficient under any penalty.
+        sound[fold] = data.intercept and not np.ptp(data.x[:, columns][shares[fold] > 0], 0).any()
+    return np.sqrt(np.where(doubtful, 1.0, variances)), sound
+
+
+def _one_by_one(
+    problem: Problem, shares: Floats, scales: Floats, penalties: Sequence[Penalty]
+) -> tuple[Floats, Bools]:
+    """Least squares needs one step on a fold's own curvature, if it keeps to few columns."""
+    assert isinstance(problem.likelihood, Gaussian)
+    y = problem.likelihood.y
+    coef = np.zeros((len(shares), len(penalties), 1, len(problem.design)))
+    held = np.zeros(coef.shape[:2], dtype=bool)
+
+    def solve(fold: int) -> None:
+        own = shares[fold]
+        variance = own @ (y - own @ y * problem.intercept) ** 2
+        if not variance > LEAST_SPREAD:
+            return
+        # glmnet scales the outcome too, which weakens its ridge penalty by that factor.
+        weakened = [Penalty.of(each.l1, each.l2 / np.sqrt(variance)) for each in penalties]
+        for path in paths(penalties):
+            steps = [weakened[at] for at in path]
+            found = follow(problem, Gaussian(y, own), steps, scales[fold])
+            for at, (rows, trouble) in zip(path, found, strict=True):
+                coef[fold, at], held[fold, at] = rows, trouble is None
+
+    list(each_piece(solve, range(len(shares))))
+    return coef, held
+
+
+def _together(
+    group: FoldGroup, scales: Floats, penalties: Sequence[Penalty]
+) -> tuple[Floats, Bools]:
+    count, predictors, width = len(scales), group.likelihood.predictors, len(group.design)
+    coef = np.zeros((count, len(penalties), predictors, width + (not group.intercept)))
+    held = np.zeros((count, len(penalties)), dtype=bool)
+    unchecked, used = np.zeros(len(penalties), dtype=bool), np.zeros(width, dtype=bool)
+    for path in paths(penalties):
+        pooled, gaps = group.pooled(), np.zeros((count, predictors * width))
+        for at in path:
+            l1, l2 = penalties[at].l1, penalties[at].l2
+            if not l1 + l2 > 0 or not pooled.solve(l1, l2):
+                break
+            if l1 + l2 < _NEAR_FLOOR and pooled.is_extreme():
+                break
+            hessian, points = pooled.whole_hessian(), pooled.coef.ravel() + gaps
+            arrived, wanted = group.settle(hessian, scales, l1, l2, points, _TOLERANCE)
+            if not arrived.any():
+                break
+            gaps = np.where(arrived[:, None], points - pooled.coef.ravel(), 0)
+            coef[arrived, at, :, -width:] = points[arrived].reshape(-1, predictors, width)
+            held[:, at] = arrived
+            # A ridge penalty that rivals the curvature leaves no direction flat.
+            if l2 < LEAST_SHARE * hessian.diagonal().max():
+                unchecked[at], used = True, used | wanted
+    if used.any():
+        held[:, unchecked] &= group.keep_rank(used)[:, None]
+    return coef, held

@@ -1,0 +1,127 @@
+"""Folds that share one standardised design, and step together from a fit to all their rows."""
+
+from __future__ import annotations
+
+from functools import cached_property, reduce
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.linear.products import squared
+from tidycv.engines.linear.settling import settle
+from tidycv.engines.penalised.likelihoods import Likelihood
+from tidycv.engines.penalised.newton import Descent
+from tidycv.engines.penalised.quadratic import Quadratic, ridge_of
+from tidycv.pieces import each_piece, even_slices
+
+# The most cells in a group's shares, and in its linear predictors for a run of rows.
+GROUP_CELLS, _RUN_CELLS = 2**23, 2**17
+# A fold with less of the pooled spread in some direction may have an aliased column.
+LEAST_SHARE = 0.05
+# A pooled fit needs no more rows than this for each coefficient, nor a shorter last step.
+_POOLED_ROWS, _POOLED_STEP = 600, 0.05
+
+
+@frozen(eq=False)
+class FoldGroup:
+    """`shares` has a line of row weights for each fold, and replaces those of `likelihood`.
+
+    `design` has a line for each column, led by one of ones if there is an `intercept`.
+    """
+
+    likelihood: Likelihood
+    design: Floats
+    intercept: bool
+    offset: Floats | None
+    shares: Floats
+
+    def pooled(self) -> Descent:
+        """A rough path for the rows as the folds use them, or for a sample of very many."""
+        shares, size = self.shares.mean(axis=0), len(self.design) * self.likelihood.predictors
+        rows = slice(None, None, max(len(shares) // (_POOLED_ROWS * size + 1), 1))
+        sample = self.likelihood.on(rows, shares[rows] * (shares.sum() / shares[rows].sum()))
+        if not np.isfinite(sample.intercepts(None)).all():
+            rows = slice(None)
+            sample = self.likelihood.on(rows, shares)
+        design = np.ascontiguousarray(self.design[:, rows])
+        offset = None if self.offset is None else self.offset[rows]
+        return Descent(sample, design, self.intercept, offset, last_step=_POOLED_STEP)
+
+    def settle(
+        self, hessian: Floats, scales: Floats, l1: float, l2: float, coef: Floats, tolerance: float
+    ) -> tuple[Bools, Bools]:
+        """Move each fold's flat `coef` to its minimum. `scales` are 0 for the intercept.
+
+        It gives the folds that arrived, and the columns that any might use.
+        """
+        width, predictors = len(self.design), self.likelihood.predictors
+        scales = np.tile(scales, predictors)
+        shared = Quadratic(hessian, np.sign(scales[0]))
+        own = [Quadratic(hessian, each) for each in scales] if l1 else []
+        ridges, scores = ridge_of(scales, l2), np.zeros_like(coef)
+
+        def stepper(folds: Ints, points: Floats) -> tuple[Floats, Floats]:
+            scores[folds] = found = self._scores(folds, points)
+            if l1 == 0:
+                pulls = found - ridges[folds] * points
+                return shared.solve(pulls.T, l2).T, pulls
+            aims = zip(folds, found + points @ hessian, points, strict=True)
+            steps = np.array([own[at].minimise(aim, l1, l2, start) for at, aim, start in aims])
+            steps -= points
+            return steps, steps @ hessian + ridges[folds] * steps
+
+        arrived = settle(stepper, coef, np.tile(self._reach, predictors), tolerance, mix=True)
+        wanted = np.abs(scores[arrived]) >= 0.99 * l1 * scales[arrived]
+        return arrived, np.asarray(wanted.reshape(len(wanted) * predictors, width).any(axis=0))
+
+    def keep_rank(self, columns: Bools) -> Bools:
+        """The folds in which no mix of these columns has lost nearly all its spread.
+
+        Along such a mix the pooled curvature would take no step, whatever the fold's own fit does.
+        """
+        design = self.design if columns.all() else self.design[columns]
+        most = self.shares.max(axis=0)
+        # Each fold's weights are `most` less what it leaves out, which for v-folds is few rows.
+        patterns = (self.shares == 0) & (most > 0)
+        groups = [np.flatnonzero(each) for each in patterns]
+
+        def products(rows: Ints) -> Floats:
+            return squared(design.take(rows, axis=1) * np.sqrt(most[rows]))
+
+        if (patterns.sum(axis=0) == (most > 0)).all():
+            lost = list(each_piece(products, groups))
+            total = sum(lost)
+        else:
+            *lost, total = each_piece(products, [*groups, np.flatnonzero(most)])
+        allowed = (1 - LEAST_SHARE) * total + 1e-12 * np.eye(len(design))
+        return np.array([_is_positive(allowed - each) for each in lost])
+
+    @cached_property
+    def _reach(self) -> Floats:
+        return np.maximum(self.design.max(axis=1), -self.design.min(axis=1))
+
+    def _scores(self, folds: Ints, coef: Floats) -> Floats:
+        width, rows = self.design.shape
+        stacked = coef.reshape(len(folds) * self.likelihood.predictors, width)
+        chosen = slice(None) if len(folds) == len(self.shares) else folds
+
+        def of_run(run: slice) -> Floats:
+            lines = self.design[:, run]
+            eta = (stacked @ lines).reshape(len(folds), -1, lines.shape[1])
+            if self.offset is not None:
+                eta += self.offset[run]
+            residuals = self.likelihood.residuals(eta, run)
+            residuals *= self.shares[chosen, None, run]
+            return residuals.reshape(len(stacked), -1) @ lines.T
+
+        runs = even_slices(rows, max(_RUN_CELLS // max(len(stacked), width // 4), 256))
+        return reduce(np.add, each_piece(of_run, runs)).reshape(len(folds), -1)
+
+
+def _is_positive(matrix: Floats) -> bool:
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
