@@ -2,12 +2,14 @@
 
 import os
 import threading
+import time
 import warnings
 
 import joblib
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import tidycv as tc
@@ -15,6 +17,8 @@ from tests.parallel.runs import FOLDS, RUNS, findings, start_script, tree_grid
 from tests.support import quietly
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.workers import pace
+from tidycv.evaluation.workers.items import Workload
+from tidycv.evaluation.workers.parcel import Survey
 from tidycv.notes import collecting, note
 
 LINE = tc.workflow("y ~ x0", tc.linear_reg())
@@ -32,8 +36,24 @@ def each(work, items, threads=False, **control):
 def eager(monkeypatch):
     """Two cores, on which any work at all pays for processes."""
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
-    for name in ("_COLD_SECONDS", "_WARM_SECONDS", "_EVIDENCE_SECONDS"):
-        monkeypatch.setattr(pace, name, -1e9 if name != "_EVIDENCE_SECONDS" else 1e-9)
+    for name in ("_OWN_COLD_SECONDS", "_OWN_WARM_SECONDS", "_COLD_SECONDS", "_WARM_SECONDS"):
+        monkeypatch.setattr(pace, name, 1e-9)
+    monkeypatch.setattr(pace, "_BUSY_CORES", 1e9)
+
+
+def until_helped(path, result=os.getpid):
+    """Work that keeps the caller in its first item until another process has begun one."""
+    caller = os.getpid()
+
+    def work(_):
+        if os.getpid() != caller:
+            path.touch()
+        deadline = time.monotonic() + 60
+        while not path.exists() and time.monotonic() < deadline:
+            sum(range(10**4))
+        return result()
+
+    return work
 
 
 @pytest.mark.parametrize("run", RUNS)
@@ -91,9 +111,27 @@ def test_threads_join_within_a_slow_first_item(monkeypatch):
     assert not [thread for thread in threading.enumerate() if thread.name == "tidycv"]
 
 
-def test_long_jobs_move_to_processes(eager):
-    found = each(lambda _: (sum(range(10**6)), os.getpid())[1], range(8))
-    assert found[0] == os.getpid() != found[-1]
+def test_a_process_joins_a_long_job_and_waits_for_the_next(eager, tmp_path):
+    first, second = (each(until_helped(tmp_path / name), range(2)) for name in "ab")
+    assert first[0] == os.getpid() != first[1]
+    assert second == first
+    assert not [thread for thread in threading.enumerate() if thread.name == "tidycv"]
+
+
+def test_a_helper_that_dies_is_an_error_and_is_replaced(eager, tmp_path):
+    caller = os.getpid()
+    with pytest.raises(tc.FitError, match="worker process died"):
+        each(until_helped(tmp_path / "a", lambda: os.getpid() == caller or os._exit(1)), range(2))
+    assert len(set(each(until_helped(tmp_path / "b"), range(2)))) == 2
+
+
+def test_only_a_users_own_functions_and_classes_count_as_own_code():
+    def own_code(*common):
+        return Survey(Workload(dispatch, common, range(2))).own_code
+
+    assert not own_code(LINE, FOLDS, tc.metric_set(tc.rmse), tc.sklearn_model(Ridge()))
+    assert own_code(tc.control_resamples(extract=lambda fit: fit))
+    assert own_code(tc.sklearn_model(type("Mine", (Ridge,), {"__module__": "mine"})()))
 
 
 def test_what_cannot_be_pickled_stays_here_unless_processes_were_asked_for(eager):
@@ -136,9 +174,10 @@ def test_a_run_inside_the_users_own_parallel_loop_is_serial():
     assert found == [{os.getpid()}] * 2
 
 
-def test_results_that_cannot_return_are_made_here(eager):
-    found = each(lambda item: (item for _ in "a"), range(6))
-    assert [next(generator) for generator in found] == list(range(6))
+def test_results_that_cannot_return_are_made_here(eager, tmp_path):
+    found = each(until_helped(tmp_path / "a", lambda: (os.getpid() for _ in "a")), range(3))
+    assert [next(generator) for generator in found] == [os.getpid()] * 3
+    assert (tmp_path / "a").exists()
 
 
 def test_a_dead_worker_is_a_clear_error():
@@ -148,26 +187,34 @@ def test_a_dead_worker_is_a_clear_error():
 
 
 @pytest.mark.parametrize(
-    ("seconds", "modules", "left", "warm", "pays"),
+    ("seconds", "left", "running", "changes", "wanted"),
     [
-        (1.0, 0, 4, False, False),  # Two cores would save 2 s.
-        (1.0, 0, 4, True, True),
-        (1.0, 0, 20, False, True),
-        (2.0, 1000, 20, False, False),  # Importing scikit-learn.
-        (60.0, 1000, 4, False, True),
-        (60.0, 0, 1, False, False),
-        (0.01, 0, 10_000, False, False),  # Too little evidence.
+        (0.5, 4, 0, {}, 0),
+        (0.5, 4, 0, {"earlier": 1.5}, 2),
+        (0.5, 4, 3, {}, 3),
+        (0.01, 4, 3, {}, 0),
+        (1.0, 20, 0, {}, 7),
+        (1.0, 4, 0, {"own_code": True}, 0),
+        (0.1, 4, 3, {"own_code": True}, 0),
+        (1.0, 20, 0, {"imports": 1000}, 0),
+        (1.0, 20, 0, {"busy": 2}, 0),
+        (1.0, 20, 0, {"sending": 2}, 2),
+        (60.0, 1, 0, {}, 1),
+        (0.01, 10_000, 0, {}, 0),  # Too little evidence.
     ],
 )
-def test_when_processes_pay(monkeypatch, seconds, modules, left, warm, pays):
-    clock, loaded = iter([0.0, seconds]), type("sys", (), {"modules": []})
-    monkeypatch.setattr(pace, "thread_time", lambda: next(clock))
-    monkeypatch.setattr(pace, "cores", lambda: 2)
+def test_how_many_processes_are_wanted(monkeypatch, seconds, left, running, changes, wanted):
+    now, loaded = [0.0], type("sys", (), {"modules": []})
+    monkeypatch.setattr(pace, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(pace, "process_time", lambda: now[0] * changes.get("busy", 1))
+    monkeypatch.setattr(pace, "cores", lambda: 8)
     monkeypatch.setattr(pace, "sys", loaded)
-    timer = pace.Pace()
-    loaded.modules = np.arange(modules)
-    timer.lap()
-    assert timer.processes_pay(left, warm=warm) == pays
+    monkeypatch.setattr(pace, "_unhelped", changes.get("earlier", 0))
+    timer = pace.Pace(range(left))
+    now[0], loaded.modules = seconds, np.arange(changes.get("imports", 0))
+    timer.look()
+    own_code, sending = changes.get("own_code", False), changes.get("sending", 0)
+    assert timer.processes_wanted(running, own_code, sending) == wanted
 
 
 def test_a_small_run_imports_no_machinery_and_limits_a_blas_that_loads_late(tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import TypeVar
 
 from tidycv.evaluation.control import Control
@@ -14,9 +14,8 @@ from tidycv.evaluation.workers.choice import Choice, choose
 from tidycv.evaluation.workers.cluster import on_cluster
 from tidycv.evaluation.workers.items import Finished, Seat, Workload, current_seat
 from tidycv.evaluation.workers.native_threads import one_native_thread
-from tidycv.evaluation.workers.pace import Pace, cores
-from tidycv.evaluation.workers.parcel import Parcel, TransportError
-from tidycv.evaluation.workers.processes import are_warm, can_start, in_processes
+from tidycv.evaluation.workers.parcel import Parcel
+from tidycv.evaluation.workers.processes import in_processes
 from tidycv.evaluation.workers.threads import Helpers
 from tidycv.notes import Note, report
 
@@ -82,10 +81,9 @@ def _perform(load: Workload, choice: Choice, releases_gil: bool) -> Generator[Fi
             yield from in_processes(Parcel(load), list(waiting), choice.workers, choice.backend)
         elif choice.place == "serial":
             yield from _serially(load, waiting, Seat(among_workers=True))
-        elif releases_gil or choice.place == "threads":
-            yield from _on_threads(load, waiting, choice)
         else:
-            yield from _until_processes_pay(load, waiting, Seat(among_workers=False), Pace())
+            workers = choice.workers if choice.place == "threads" else None
+            yield from _with_help(load, waiting, Helpers(load, waiting, workers, releases_gil))
 
 
 def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finished]:
@@ -97,59 +95,15 @@ def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finis
         yield load.perform(index, seat)
 
 
-def _on_threads(load: Workload, waiting: deque[int], choice: Choice) -> Iterator[Finished]:
-    helpers = Helpers(load, waiting, choice.workers if choice.place == "threads" else None)
-    pace, seat = Pace(), Seat(among_workers=True)
+def _with_help(load: Workload, waiting: deque[int], helpers: Helpers) -> Iterator[Finished]:
     try:
         with helpers.running():
-            for finished in _serially(load, waiting, seat):
+            for finished in _serially(load, waiting, helpers.seat):
                 yield finished
                 yield from helpers.ready()
-                pace.lap()
-                # Items too short for threads may still be numerous enough for processes.
-                if not helpers.joined and pace.processes_pay(len(waiting), warm=are_warm()):
-                    break
             yield from helpers.rest()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, WorkerError):
         yield from helpers.salvage()
         raise
-    if helpers.joined:
-        _mark_spread()
-    yield from _until_processes_pay(load, waiting, seat, pace)
-
-
-def _until_processes_pay(
-    load: Workload, waiting: deque[int], seat: Seat, pace: Pace
-) -> Iterator[Finished]:
-    """Work here while timing the items, and hand the rest to processes if they would be quicker."""
-    parcel = None
-    # Nobody asked for processes, so what cannot be sent to them is simply done here.
-    with suppress(TransportError):
-        for finished in _serially(load, waiting, seat):
-            yield finished
-            pace.lap()
-            left, warm = len(waiting), are_warm()
-            if pace.processes_pay(left, warm=warm) and not seat.spread and can_start():
-                parcel = parcel or Parcel(load)
-                sending = parcel.packing_seconds * (cores() + 1)
-                if pace.processes_pay(left, warm=warm, sending=sending):
-                    yield from _hand_over(parcel, waiting)
-    yield from _serially(load, waiting, seat)
-
-
-def _hand_over(parcel: Parcel, waiting: deque[int]) -> Iterator[Finished]:
-    """Empty the queue in processes. If they fail, it holds what they did not finish."""
-    _mark_spread()
-    left = dict.fromkeys(waiting)
-    try:
-        for finished in in_processes(parcel, list(left), cores()):
-            del left[finished.index]
-            yield finished
-    finally:
-        waiting.clear()
-        waiting.extend(left)
-
-
-def _mark_spread() -> None:
-    if (seat := current_seat()) is not None:
-        seat.spread = True
+    # A process hands back an item whose result it cannot send.
+    yield from _serially(load, waiting, helpers.seat)

@@ -10,6 +10,9 @@ from attrs import define, frozen
 
 from tidycv.notes import Note, collecting
 
+# On Windows, Ctrl-C is noticed only between waits.
+WAIT_SECONDS = 0.1
+
 
 @define
 class Seat:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import math
 import os
 import sys
-from time import thread_time
+from collections.abc import Sized
+from time import perf_counter, process_time
 
 # Shorter items hold the GIL for most of their time, and threads would only slow them.
 THREAD_SECONDS = 0.003
-# New processes must import tidycv and its engines. Both figures leave a margin for a wrong guess.
-_COLD_SECONDS, _WARM_SECONDS = 4.0, 0.5
-# A generous allowance for importing one module. scikit-learn has about a thousand.
-_IMPORT_SECONDS = 0.004
+# The work that repays processes which are running, and new ones, which must import the engines.
+_WARM_SECONDS, _COLD_SECONDS = 0.1, 3.0
+# A user's own code may keep state, or have been reloaded since, so it moves only for a large gain.
+_OWN_WARM_SECONDS, _OWN_COLD_SECONDS = 1.0, 8.0
 # The first few of many tiny items say little about the rest.
-_EVIDENCE_SECONDS = 0.2
+_EVIDENCE_SHARE = 0.07
+# Work that keeps so many cores busy needs no help.
+_BUSY_CORES = 1.5
+# The seconds of runs that running processes would have helped, since some were last started.
+_unhelped = 0.0
 
 
 def cores() -> int:
@@ -25,27 +29,50 @@ def cores() -> int:
 
 
 class Pace:
-    """The mean time of the items that this thread has done.
+    """A queue of items, timed from another thread, even within its first item.
 
-    It is the thread's own CPU time. So neither a busy machine nor a model that already uses
-    several cores makes the items look slow.
+    The clocks restart at each import, so that loading an engine does not pass for slow work.
     """
 
-    def __init__(self) -> None:
-        self._seconds, self._count = 0.0, 0
-        self._mark = thread_time(), len(sys.modules)
+    def __init__(self, waiting: Sized) -> None:
+        self._waiting, self._modules = waiting, -1
+        self.wall = self.cpu = 0.0
+        self.look()
 
-    def lap(self) -> None:
-        """Record that an item has finished. One that was largely imports does not count."""
-        (then, modules), self._mark = self._mark, (thread_time(), len(sys.modules))
-        seconds = self._mark[0] - then
-        if seconds >= 2 * _IMPORT_SECONDS * (self._mark[1] - modules):
-            self._seconds, self._count = self._seconds + seconds, self._count + 1
+    def look(self) -> None:
+        """Read the clocks."""
+        if self._modules != len(sys.modules):
+            self._modules, self._queued = len(sys.modules), len(self._waiting)
+            self._since = perf_counter(), process_time()
+        self.wall, self.cpu = perf_counter() - self._since[0], process_time() - self._since[1]
+        self._left = len(self._waiting)
 
-    def processes_pay(self, left: int, *, warm: bool, sending: float = 0.0) -> bool:
-        """Whether processes would finish `left` items sooner, given the seconds to send them."""
-        if self._seconds < _EVIDENCE_SECONDS:
-            return False
-        each = self._seconds / self._count
-        cost = (_WARM_SECONDS if warm else _COLD_SECONDS) + sending
-        return each * left > cost and each * (left - math.ceil(left / cores())) > cost
+    def threads_pay(self) -> bool:
+        return self.wall >= THREAD_SECONDS * self._begun
+
+    def processes_wanted(self, running: int, own_code: bool = False, sending: float = 0) -> int:
+        """How many would help, given those `running` and the seconds to send each one the work."""
+        if self.cpu > _BUSY_CORES * self.wall:
+            return 0
+        ahead = self.cpu / self._begun * self._left
+        warm = _OWN_WARM_SECONDS if own_code else _WARM_SECONDS
+        if ahead < warm + 4 * sending or self.cpu < _EVIDENCE_SHARE * warm:
+            return 0
+        cold, earlier = (_OWN_COLD_SECONDS, 0.0) if own_code else (_COLD_SECONDS, _unhelped)
+        repaid = earlier + min(ahead, self.cpu / _EVIDENCE_SHARE) >= cold
+        # Each new process costs memory too, so short jobs get few.
+        new = max(int(2 * (earlier + ahead) / _COLD_SECONDS), 1) if repaid else 0
+        affordable = int(ahead / (4 * sending)) if sending else self._left
+        return min(max(running, new), cores() - 1, self._left, affordable)
+
+    def record(self, *, helped: bool) -> None:
+        """At the end of a run that threads did not join."""
+        global _unhelped
+        if helped:
+            _unhelped = 0.0
+        elif self.cpu >= _WARM_SECONDS:
+            _unhelped += self.cpu
+
+    @property
+    def _begun(self) -> int:
+        return max(self._queued - self._left, 0) + 1

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import io
 import pickle
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from time import perf_counter
+from types import FunctionType
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
+import polars as pl
 
 from tidycv.errors import UsageError
 from tidycv.evaluation.workers.items import Finished, Seat, Workload
 from tidycv.evaluation.workers.native_threads import one_native_thread
+
+_BYTES_A_SECOND = 5e8
+_LIBRARIES = frozenset({"tidycv", "attr", "numpy", "polars", "scipy", "sklearn", "statsmodels"})
 
 
 class TransportError(UsageError):
@@ -36,15 +43,42 @@ class Parcel:
     """The bytes are an array, which joblib writes to one shared file if it is large."""
 
     def __init__(self, load: Workload) -> None:
-        start = perf_counter()
         self.key = uuid4().hex
         with in_transit("The run"):
             self._contents = np.frombuffer(_pack(load), dtype=np.uint8)
-        self.packing_seconds = perf_counter() - start
 
     def open(self) -> Workload:
         with in_transit("The run"):
             return pickle.loads(self._contents.data)
+
+
+class Survey(pickle.Pickler):
+    """What packing a workload would involve, found without copying its data.
+
+    `own_code` says that it holds a function or a class from outside tidycv and its libraries.
+    """
+
+    def __init__(self, load: Workload) -> None:
+        super().__init__(io.BytesIO())
+        self.seconds, self.own_code = 0.0, False
+        with in_transit("The run"):
+            self.dump(load)
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, pl.DataFrame | pl.Series):
+            self.seconds += value.estimated_size() / _BYTES_A_SECOND
+        elif isinstance(value, np.ndarray):
+            self.seconds += value.nbytes / _BYTES_A_SECOND
+        elif isinstance(value, FunctionType | type) and _is_own(value):
+            self.own_code = True
+        elif not (isinstance(value, FunctionType) and "<" in value.__qualname__):
+            return NotImplemented
+        return tuple, ()
+
+
+def _is_own(code: Any) -> bool:
+    package = str(code.__module__).partition(".")[0]
+    return package not in _LIBRARIES and package not in sys.stdlib_module_names
 
 
 def perform_and_pack(load: Workload, indices: Sequence[int]) -> bytes:

@@ -1,4 +1,4 @@
-"""Worker processes, through joblib."""
+"""Worker processes that the user asked for, through joblib."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
-from time import monotonic
 from typing import Any
 
 from tidycv.evaluation.interruption import WorkerError
@@ -15,15 +14,21 @@ from tidycv.evaluation.workers.items import Finished, Workload
 from tidycv.evaluation.workers.parcel import Parcel, perform_and_pack, unpack_results
 
 # How long idle workers wait for another run.
-_IDLE_SECONDS = 300
-_warm_until = 0.0
+IDLE_SECONDS = 300
+# A terminal sends Ctrl-C to the workers too. They ignore it, and the caller ends them.
+IGNORING_CTRL_C: dict[str, Any] = {
+    "initializer": signal.signal,
+    "initargs": (signal.SIGINT, signal.SIG_IGN),
+}
 # In a worker: the last parcel's key and contents, since joblib names it again in each batch.
 _held: tuple[str, Workload] | None = None
 
 
-def are_warm() -> bool:
-    """Whether an earlier run's workers should still be there."""
-    return monotonic() < _warm_until
+def thread_variables() -> list[str]:
+    """The environment variables that size a worker's native thread pools."""
+    from joblib.parallel import LokyBackend
+
+    return [*LokyBackend.MAX_NUM_THREADS_VARS, "POLARS_MAX_THREADS"]
 
 
 def can_start() -> bool:
@@ -36,12 +41,10 @@ def in_processes(
     parcel: Parcel, indices: Sequence[int], workers: int, backend: Any = None
 ) -> Iterator[Finished]:
     """Do the items with the user's joblib backend or, by default, in fresh (unforked) processes."""
-    global _warm_until
     from joblib import Parallel, delayed
 
-    _warm_until = 0.0
     chosen = _loky() if backend is None else backend
-    chosen.MAX_NUM_THREADS_VARS = [*type(chosen).MAX_NUM_THREADS_VARS, "POLARS_MAX_THREADS"]
+    chosen.MAX_NUM_THREADS_VARS = thread_variables()
     workers = min(workers, len(indices))
     streams = chosen.supports_return_generator
     parallel = Parallel(workers, chosen, return_as="generator_unordered" if streams else "list")
@@ -57,20 +60,16 @@ def in_processes(
             # An error ends joblib's workers quietly, where closing its generator would warn.
             with suppress(InterruptedError):
                 outputs.throw(InterruptedError())
-    if backend is None:
-        _warm_until = monotonic() + _IDLE_SECONDS
 
 
 def _loky() -> Any:
     from joblib.parallel import LokyBackend
 
-    # A terminal sends Ctrl-C to the workers too. They ignore it, and the caller ends them.
     return LokyBackend(
         nesting_level=0,
         inner_max_num_threads=1,
-        idle_worker_timeout=_IDLE_SECONDS,
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        idle_worker_timeout=IDLE_SECONDS,
+        **IGNORING_CTRL_C,
     )
 
 

@@ -1,4 +1,4 @@
-"""Threads that help the caller through its queue of items.
+"""Threads that help the caller through its queue of items, themselves or through a process each.
 
 These are not joblib's, whose threads cannot join a run that has begun, cannot be stopped within
 an item, and are polled only every 10 ms.
@@ -7,30 +7,35 @@ an item, and are polled only every 10 ms.
 from __future__ import annotations
 
 import ctypes
-import sys
 import threading
 import warnings
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
+from functools import partial
 from queue import Empty, SimpleQueue
-from time import perf_counter
 
-from tidycv.evaluation.workers.items import Finished, Seat, Workload
+from tidycv.evaluation.workers.assistants import Assistant, running
+from tidycv.evaluation.workers.items import WAIT_SECONDS, Finished, Seat, Workload, current_seat
 from tidycv.evaluation.workers.native_threads import one_native_thread
-from tidycv.evaluation.workers.pace import THREAD_SECONDS, cores
-
-# On Windows, Ctrl-C is noticed only between waits.
-_WAIT_SECONDS = 0.1
+from tidycv.evaluation.workers.pace import THREAD_SECONDS, Pace, cores
+from tidycv.evaluation.workers.parcel import Parcel, Survey, TransportError
+from tidycv.evaluation.workers.processes import can_start
 
 
 class Helpers:
-    """With the caller they make `workers` threads. None starts one for each core, if that pays."""
+    """With the caller they make `workers` threads. None starts what the pace of the work repays.
 
-    def __init__(self, load: Workload, waiting: deque[int], workers: int | None) -> None:
-        self.joined = workers is not None
+    `seat` is the caller's.
+    """
+
+    def __init__(
+        self, load: Workload, waiting: deque[int], workers: int | None, releases_gil: bool
+    ) -> None:
         self._load, self._waiting, self._workers = load, waiting, workers
+        self._on_threads = releases_gil or workers is not None
+        self.seat, self._outer = Seat(among_workers=self._on_threads), current_seat()
         self._context = copy_context()
         self._finished: SimpleQueue[Finished | BaseException] = SimpleQueue()
         self._stop = threading.Event()
@@ -65,7 +70,7 @@ class Helpers:
         self._stop.set()
         while self._owed():
             with suppress(Empty):
-                yield _unless_fatal(self._finished.get(timeout=_WAIT_SECONDS))
+                yield _unless_fatal(self._finished.get(timeout=WAIT_SECONDS))
 
     def _owed(self) -> bool:
         with self._lock:
@@ -83,43 +88,68 @@ class Helpers:
             self._leader.join()
 
     def _lead(self) -> None:
-        if not (self.joined or self._wait_for_slow_items()):
+        if not (duties := self._duties()):
             return
-        count = min((self._workers or _balanced(len(self._load.items))) - 1, len(self._waiting))
-        self.joined = count > 0
-        others = [
-            threading.Thread(target=self._help, name="tidycv", daemon=True)
-            for _ in range(count - 1)
-        ]
+        self.seat.among_workers = True
+        if self._outer is not None:
+            self._outer.spread = True
+        others = [threading.Thread(target=each, name="tidycv", daemon=True) for each in duties[1:]]
         for thread in others:
             thread.start()
-        if count:
-            self._help()
+        duties[0]()
         for thread in others:
             thread.join()
 
-    def _wait_for_slow_items(self) -> bool:
-        """Watch the caller, even within its first item. The clock restarts at each import."""
-        modules, since, left = len(sys.modules), perf_counter(), len(self._waiting)
-        while not self._stop.wait(max(THREAD_SECONDS, (perf_counter() - since) / 4)):
-            if modules != len(sys.modules):
-                modules, since, left = len(sys.modules), perf_counter(), len(self._waiting)
-            elif perf_counter() - since >= THREAD_SECONDS * (left - len(self._waiting) + 1):
-                return True
-        return False
+    def _duties(self) -> list[Callable[[], None]]:
+        """What each helper is to do, once the caller has been slow enough to need any."""
+        if self._workers is not None:
+            return [self._help_here] * min(self._workers - 1, len(self._waiting))
+        pace, survey = Pace(self._waiting), None
+        # Nobody asked for processes, so what cannot be sent to them is simply left to the caller.
+        with suppress(TransportError):
+            while not self._stop.wait(max(THREAD_SECONDS, min(pace.wall / 4, WAIT_SECONDS))):
+                pace.look()
+                if self._on_threads and pace.threads_pay():
+                    count = _balanced(len(self._load.items)) - 1
+                    return [self._help_here] * min(count, len(self._waiting))
+                if self.seat.spread or not can_start() or not pace.processes_wanted(running()):
+                    continue
+                survey = survey or Survey(self._load)
+                if count := pace.processes_wanted(running(), survey.own_code, survey.seconds):
+                    pace.record(helped=True)
+                    return [partial(self._help_elsewhere, Parcel(self._load))] * count
+            pace.record(helped=False)
+        return []
 
-    def _help(self) -> None:
+    def _help_here(self) -> None:
         seat = Seat(among_workers=True)
-        with suppress(KeyboardInterrupt), one_native_thread():
+        with one_native_thread():
+            self._help(lambda index: self._context.copy().run(self._load.perform, index, seat))
+
+    def _help_elsewhere(self, parcel: Parcel) -> None:
+        assistant = Assistant.hire()
+        try:
+            if assistant.brief(parcel, self._stop.is_set):
+                self._help(assistant.perform)
+        finally:
+            assistant.release()
+
+    def _help(self, perform: Callable[[int], Finished]) -> None:
+        with suppress(KeyboardInterrupt):
             while (index := self._take()) is not None:
                 found: Finished | BaseException
                 try:
-                    found = self._context.copy().run(self._load.perform, index, seat)
+                    found = perform(index)
                 except BaseException as error:
                     found = error
                 with self._lock:
                     self._busy.remove(threading.get_ident())
+                    if isinstance(found, TransportError):
+                        self._waiting.appendleft(index)
+                        return
                     self._finished.put(found)
+                if isinstance(found, BaseException):
+                    return
 
     def _take(self) -> int | None:
         with self._lock, suppress(IndexError):

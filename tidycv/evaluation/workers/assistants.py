@@ -1,0 +1,117 @@
+"""Processes that join a run which has begun, and then wait for the next.
+
+They are joblib's loky workers, one to an executor. joblib's own pool would hold up the caller while
+it started, and would be replaced whenever scikit-learn asked for one with other settings.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+from importlib import import_module
+from time import monotonic
+from typing import Any
+
+from tidycv.evaluation.interruption import WorkerError
+from tidycv.evaluation.workers.items import WAIT_SECONDS, Finished, Workload
+from tidycv.evaluation.workers.parcel import (
+    Parcel,
+    TransportError,
+    perform_and_pack,
+    unpack_results,
+)
+from tidycv.evaluation.workers.processes import IDLE_SECONDS, IGNORING_CTRL_C, thread_variables
+
+_ENGINES = ("scipy", "sklearn", "statsmodels")
+_idle: list[Assistant] = []
+# In a worker: the run that it is helping.
+_load: Workload | None = None
+
+
+def running() -> int:
+    """How many are waiting for work."""
+    return sum(each.is_waiting for each in tuple(_idle))
+
+
+class Assistant:
+    """One process, used by one thread at a time."""
+
+    def __init__(self) -> None:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        single = dict.fromkeys(thread_variables(), "1")
+        self._executor = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=single, **IGNORING_CTRL_C)
+        self._owner, self._until = os.getpid(), 0.0
+
+    @classmethod
+    def hire(cls) -> Assistant:
+        """One that is waiting, or else a new one."""
+        with suppress(IndexError):
+            while not (found := _idle.pop()).is_waiting:
+                pass
+            return found
+        return cls()
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._owner == os.getpid() and monotonic() < self._until
+
+    def brief(self, parcel: Parcel, given_up: Callable[[], bool]) -> bool:
+        """Send the run, and say whether the process was ready for it in time."""
+        loaded = [name for name in tuple(sys.modules) if _is_engine(name)]
+        try:
+            return self._wait(self._executor.submit(_open, parcel, loaded), given_up) is not None
+        except (BrokenExecutor, TransportError, OSError):
+            return False
+
+    def perform(self, index: int) -> Finished:
+        try:
+            (finished,) = unpack_results(self._wait(self._executor.submit(_perform, index)))
+        except BrokenExecutor as error:
+            raise WorkerError from error
+        except KeyboardInterrupt:
+            self._executor.shutdown(kill_workers=True)
+            raise
+        return finished
+
+    def release(self) -> None:
+        """Let the process forget the run, and wait for another, unless it has ended."""
+        with suppress(RuntimeError, OSError):
+            self._executor.submit(_forget)
+            self._until = monotonic() + IDLE_SECONDS
+            _idle.append(self)
+
+    @staticmethod
+    def _wait(future: Future[Any], given_up: Callable[[], bool] = bool) -> Any:
+        while not given_up():
+            with suppress(TimeoutError):
+                return future.result(WAIT_SECONDS / 10)
+        return None
+
+
+def _is_engine(module: str) -> bool:
+    package, _, part = module.partition(".")
+    return package in _ENGINES and part.isalnum()
+
+
+def _open(parcel: Parcel, modules: list[str]) -> bool:
+    global _load
+    # Imported within the first item, these would leave the caller waiting for it.
+    for name in modules:
+        with suppress(ImportError):
+            import_module(name)
+    _load = parcel.open()
+    return True
+
+
+def _perform(index: int) -> bytes:
+    assert _load is not None
+    return perform_and_pack(_load, [index])
+
+
+def _forget() -> None:
+    global _load
+    _load = None
