@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,7 @@ class SklearnModel(Model):
     estimator: Any
     terms: tuple[str, ...]
     classes: tuple[str, ...]
+    alone: bool
 
     def __repr__(self) -> str:
         return f"SklearnModel({type(self.estimator).__name__})"
@@ -70,7 +72,7 @@ class SklearnModel(Model):
         estimator, width = self.estimator, len(self.classes)
         if not len(new):
             return np.empty((0, width) if width else 0)
-        with _reporting(estimator, "predict", alone=not _is_thread_safe(estimator)):
+        with _reporting(estimator, "predict", alone=self.alone):
             # Some estimators work in place.
             x = new.x.copy()
             if width and hasattr(estimator, "predict_proba"):
@@ -121,7 +123,21 @@ class SklearnEngine(Engine):
         """Whether the estimator takes missing predictors."""
         return _takes_missing(self.estimator)
 
-    @property
+    @cached_property
+    def _is_vetted(self) -> bool:
+        """Whether it is one plain estimator with valid parameters, which no fit need check again."""
+        estimator = self.estimator
+        if not type(estimator).__module__.startswith("sklearn.") or any(
+            hasattr(value, "get_params") for _, _, value in _own_params(estimator)
+        ):
+            return False
+        try:
+            estimator._validate_params()
+        except (AttributeError, TypeError, ValueError):
+            return False
+        return True
+
+    @cached_property
     def releases_gil(self) -> bool:  # type: ignore[override]
         """Whether the estimator is one of those known to suit threads."""
         return _is_thread_safe(self.estimator)
@@ -142,18 +158,23 @@ class SklearnEngine(Engine):
 
     def fit(self, data: ModelData, args: Args, seed: int) -> SklearnModel:
         """Fit a clone. Its warnings become notes, and its errors a `FitError`."""
+        from sklearn import config_context
+
         estimator = _configured(self.estimator, args)
         require_predictors(type(estimator).__name__, data)
-        estimator.set_params(**_safe_params(estimator, data, seed))
+        if changes := _safe_params(estimator, data, seed):
+            estimator.set_params(**changes)
         if data.weights is not None and not _splits_rows(estimator):
             data = repeat_by_frequency(data)
         weights = {} if data.weights is None else {_weight_keyword(estimator): data.weights.copy()}
         # In libsvm, a fit without `probability` reseeds the stream that one with it draws from.
-        alone = not _is_thread_safe(estimator) or any(key.endswith("probability") for key in args)
-        with _reporting(estimator, "be fitted", alone=alone):
+        safe = _is_thread_safe(estimator) if args else self.releases_gil
+        alone = not safe or any(key.endswith("probability") for key in args)
+        checks = config_context(skip_parameter_validation=(self._is_vetted and not args) or None)
+        with _reporting(estimator, "be fitted", alone=alone), checks:
             y = data.y.astype(np.intp if data.classes else np.float64)
             estimator.fit(data.x.copy(), y, **weights)
-        return SklearnModel(estimator, data.terms, data.classes)
+        return SklearnModel(estimator, data.terms, data.classes, alone)
 
 
 def _is_thread_safe(estimator: Any) -> bool:

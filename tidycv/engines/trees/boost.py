@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from attrs import frozen
+from numpy.typing import NDArray
 
 from tidycv.arguments import check_count, check_number
 from tidycv.arrays import Floats, Ints
@@ -21,10 +23,11 @@ from tidycv.engines.guards import (
     all_classes,
     check_args,
     importance_table,
+    repeat_by_frequency,
     require_predictors,
 )
 from tidycv.engines.trees.ensemble import EnsembleEngine, EnsembleModel, columns_to_try
-from tidycv.engines.trees.inputs import canonical, sizes_for_sklearn
+from tidycv.engines.trees.inputs import canonical_order, sizes_for_sklearn
 from tidycv.errors import UsageError, counted
 
 _MODEL = "boost_tree()"
@@ -152,15 +155,39 @@ class BoostEngine(EnsembleEngine):
             early_stopping=False,
             random_state=seed % 2**32,
         )
-        terms = data.terms
-        data, columns = canonical(data)
+        terms, data = data.terms, repeat_by_frequency(data)
+        rows, columns, ranks = canonical_order(data)
+        x = data.x.T[columns].take(rows, axis=1).T
+        data = data.select(columns[:0]).take(rows)
         # A column with no known value cannot be binned.
-        x = np.where(np.isnan(data.x).all(axis=0), 0.0, data.x)
+        x[:, np.isnan(np.fmin.reduce(x))] = 0
         # The penalty is measured against the weights, whose unit must not matter.
         weights = None if data.weights is None else data.weights / data.weights.mean()
-        with _openmp().limit(limits=1):
+        ordered = _binning_in_order(booster, ranks, rows) if weights is None else nullcontext()
+        with _openmp().limit(limits=1), ordered:
             booster.fit(x, data.y.astype(np.intp) if data.classes else data.y, weights)
         return BoostModel(booster, columns, terms, data.classes)
+
+
+@contextmanager
+def _binning_in_order(booster: Any, ranks: NDArray[np.uint32], rows: Ints) -> Iterator[None]:
+    """Hand scikit-learn's binning each column sorted, which takes it a quarter of the time.
+
+    A version that bins elsewhere never calls this, and only loses the gain.
+    """
+
+    def in_order(x: Floats, *args: Any, **options: Any) -> Any:
+        bins = type(booster)._bin_data(booster, np.sort(x, axis=0), *args, **options)
+        for column, rank in zip(bins.T, ranks, strict=True):
+            last_of_rank = np.bincount(rank).cumsum() - 1
+            column[:] = column.take(last_of_rank).take(rank.take(rows))
+        return bins
+
+    booster._bin_data = in_order
+    try:
+        yield
+    finally:
+        del booster._bin_data
 
 
 def _node_arrays(booster: Any) -> list[Any]:

@@ -139,7 +139,7 @@ class ForestEngine(EnsembleEngine):
     `max_leaf_nodes` and `max_samples` (a share). Case weights set each row's chance to be drawn.
     """
 
-    releases_gil = True
+    releases_gil_from = 6_000
     default_trees = 500
 
     def check(self, args: Args, mode: Mode) -> None:

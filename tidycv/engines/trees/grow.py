@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from tidycv.engines.trees.nodes import Nodes, complexities
 
 # The bits of 2^23 as a float32. Counting up from them gives distinct floats for 8e8 ranks.
 _FIRST_RANK = 0x4B000000
+_own = threading.local()
 
 
 def new_tree(classifies: bool, **params: Any) -> Any:
@@ -35,6 +37,14 @@ def fit_tree(
         return estimator.fit(x, y, sample_weight=weights, check_input=missing).tree_
 
 
+def _stream_from(seed: int) -> np.random.RandomState:
+    """What scikit-learn would make of the seed. A new generator costs as much as a small tree."""
+    if not hasattr(_own, "stream"):
+        _own.stream = np.random.RandomState()
+    _own.stream.seed(seed)
+    return _own.stream
+
+
 def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     """The unpruned tree.
 
@@ -46,10 +56,10 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     values, data = data.x, data.select(columns[:0]).take(rows)
     # A split uses only the order of a column, which float32 could blur in the values themselves.
     ranks += np.uint32(_FIRST_RANK)
-    missing = np.isnan(values)
-    if has_gaps := bool(missing.any()):
-        ranks.view(np.float32)[missing.T[columns]] = np.nan
-    x = ranks.view(np.float32).take(rows, axis=1).T
+    if has_gaps := bool(np.isnan(values.min())):
+        ranks.view(np.float32)[np.isnan(values.T[columns])] = np.nan
+    x = ranks.view(np.float32).take(rows, axis=1, mode="clip").T
+    params = params | {"random_state": _stream_from(params["random_state"])}
     if params.get("criterion") == "entropy":
         estimator, y = new_tree(True, **params), data.y
     else:
@@ -67,10 +77,11 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     count = np.array(tree.n_node_samples)
     below, above = np.zeros((2, len(right)))
     if len(splits):
-        used, features = np.unique(tree.feature[splits], return_inverse=True)
+        features = tree.feature[splits]
+        used = np.bincount(features).nonzero()[0]
         below[splits], above[splits] = _neighbours(
             values.T[columns[used]].take(rows[order], axis=1),
-            features,
+            used.searchsorted(features),
             np.column_stack([start[splits], start[right[splits]], start[splits] + count[splits]]),
         )
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
+from tidycv.pieces import even_slices
 
 # scikit-learn holds sizes in C integers. No tree is this deep, and no node this large.
 _LARGEST_SIZE = 2**30
-_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_ODD_MULTIPLIER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_CACHED_CELLS = 2**15
 
 
 def canonical(data: ModelData) -> tuple[ModelData, Ints]:
@@ -30,31 +32,37 @@ def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
     rows in another order could give another tree. Rows are sorted by a hash of their ranks, which
     no change of units alters.
     """
-    columns = sorted(range(len(data.names)), key=data.names.__getitem__)
+    columns = np.array(sorted(range(len(data.names)), key=data.names.__getitem__), dtype=np.intp)
     extra = (data.y,) if data.weights is None else (data.y, data.weights)
     ranks = np.empty((len(columns) + len(extra), len(data)), dtype=np.uint32)
+    for part in even_slices(len(ranks), max(_CACHED_CELLS // len(data), 1)):
+        own = range(len(ranks))[part]
+        lines = [
+            data.x[:, columns[at]] if at < len(columns) else extra[at - len(columns)] for at in own
+        ]
+        _rank(np.array(lines), ranks[part])
     key = np.zeros(len(data), dtype=np.uint64)
-    for rank, values in zip(ranks, (*(data.x[:, at] for at in columns), *extra), strict=True):
-        rank[:] = _ranks(values)
+    for rank in ranks:
         key ^= rank
         key *= _ODD_MULTIPLIER
-        key ^= key >> np.uint64(32)
-    return np.argsort(key), np.array(columns, dtype=np.intp), ranks[: len(columns)]
+        key ^= key >> _HALF
+    return np.argsort(key), columns, ranks[: len(columns)]
 
 
-def _ranks(values: Floats) -> NDArray[Any]:
-    """How many distinct values lie below each one. Missing values share the last rank."""
-    if values[0] in (0, 1):
+def _rank(lines: Floats, out: NDArray[np.uint32]) -> None:
+    """How many distinct values of its line lie below each. Missing values share the last rank."""
+    others = np.arange(len(lines))
+    if ((lines[:, 0] == 0) | (lines[:, 0] == 1)).any():
         # Indicators are slow to sort, and are their own ranks.
-        ones = values == 1
-        if np.count_nonzero(values) == np.count_nonzero(ones) < len(values):
-            return ones
-    order = np.argsort(values)
-    ordered = values[order]
-    rises = (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1])
-    ranks = np.zeros(len(values), dtype=np.uint32)
-    ranks[order[1:]] = np.cumsum(rises, dtype=np.uint32)
-    return ranks
+        out[:] = ones = lines == 1
+        others = np.flatnonzero((ones != (lines != 0)).any(axis=1) | ones.all(axis=1))
+    if not len(others):
+        return
+    order = np.argsort(lines if len(others) == len(lines) else lines[others])
+    order += others[:, None] * lines.shape[1]
+    ordered, steps = lines.take(order), np.zeros(order.shape, dtype=np.uint32)
+    steps[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
+    out.ravel()[order] = np.cumsum(steps, axis=1, out=steps)
 
 
 def outcome_scale(y: Floats) -> tuple[float, float]:
