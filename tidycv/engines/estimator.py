@@ -125,7 +125,7 @@ class SklearnEngine(Engine):
 
     @cached_property
     def _is_vetted(self) -> bool:
-        """Whether it is one plain estimator with valid parameters, which no fit need check again."""
+        """Whether it is one plain estimator with valid parameters, which no fit need check."""
         estimator = self.estimator
         if not type(estimator).__module__.startswith("sklearn.") or any(
             hasattr(value, "get_params") for _, _, value in _own_params(estimator)

@@ -136,7 +136,7 @@ def read_outcome(truth: pl.Series, spec: ModelSpec, *, has_trials: bool) -> tupl
     example = np.empty(len(factor.levels) + 1, dtype=np.int64)
     example[factor.codes] = np.arange(len(truth))
     event = find_event(factor.levels, spec.event, truth.name)
-    outcome = Outcome(truth.name, factor.levels, unnamed(truth).gather(example[:-1]), event)
+    outcome = Outcome(truth.name, factor.levels, unnamed(truth)[example[:-1]], event)
     if spec.threshold is not None:
         outcome.require_event("A threshold")
     return outcome, np.where(factor.codes == MISSING, np.nan, factor.codes)

@@ -30,6 +30,7 @@ _FEW = 10
 _SAMPLE = 2_000
 # A suggested line spells out at most this many labels.
 _MOST_LISTED = 30
+_MANY_ROWS, _COMPARED = 10_000, 3
 # Colour codes, spaces, invisible characters and a final full stop do not make another label.
 _INVISIBLE = r"\x1b\[[\d;]*m|[\s\x00-\x1f\u200b-\u200d\ufeff]|\b[.,;]\s*$"
 
@@ -127,8 +128,15 @@ def check_number_text(series: pl.Series) -> None:
 
 def labels_in(series: pl.Series) -> list[str]:
     """The different values of a text column."""
+    if len(series) >= _MANY_ROWS and isinstance(series.dtype, pl.String):
+        # If its first labels are few, comparing shows quickly whether they are all that it has.
+        first, text = set(series[:64].to_list()) - {None}, unnamed(series)
+        if len(first) <= _COMPARED:
+            seen = sum(int((text == label).sum()) for label in first)
+            if seen + text.null_count() == len(text):
+                return sorted(first)
     # unique() runs a query, which on a short column takes longer than counting does.
-    short = len(series) < 10_000
+    short = len(series) < _MANY_ROWS
     found = series.alias("label").value_counts().to_series() if short else unnamed(series).unique()
     return sorted(label for label in found.to_list() if label is not None)
 

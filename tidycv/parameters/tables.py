@@ -89,5 +89,4 @@ def parameter_column(name: str, values: Sequence[Any], rows: Ints) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     fits = all(abs(value) < 2**63 for value in values if isinstance(value, int))
     dtype = _NATIVE.get(kinds.pop(), pl.Object) if len(kinds) == 1 and fits else pl.Object
-    # Named last, since `gather` reads a name such as ^a$ as a pattern.
-    return pl.Series("values", values, dtype=dtype).gather(rows).alias(name)
+    return pl.Series(name, values, dtype=dtype)[rows]

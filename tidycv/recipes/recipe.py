@@ -132,7 +132,7 @@ class Recipe(AllSteps, Printable):
             column = frame.get_column(name)
             table.columns[name] = column if table.origin is None else gather(column, table.origin)
             table.roles[name] = CARRIED
-        table.forget(table.columns)
+        table.forget_source()
         outcome, predictors = self.outcome, tuple(table.with_role(PREDICTOR))
         live, needed = trace(actions, predictors, outcome)
         known = KnownColumns.of(frame, plain_inputs(live, needed))

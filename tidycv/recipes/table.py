@@ -31,6 +31,8 @@ Columns: TypeAlias = dict[str, Column]
 PREDICTOR = "predictor"
 OUTCOME = "outcome"
 CARRIED = "case_weights"
+# From here, choosing columns of a frame is quicker than making one.
+_MANY = 16
 
 
 @define(eq=False)
@@ -51,6 +53,8 @@ class Table:
     origin: Ints | None = None
     synthetic: Bools | None = None
     unpredictable: Bools | None = None
+    # The frame that the table was made from, and the columns that it gave.
+    _source: tuple[pl.DataFrame, Columns] | None = field(default=None, init=False)
     # What was read from Series, so that a step's choosing, learning and applying read it once.
     _kinds: dict[str, Kind] = field(factory=dict, init=False)
     _floats: dict[str, Floats] = field(factory=dict, init=False)
@@ -59,7 +63,9 @@ class Table:
     @classmethod
     def of(cls, frame: pl.DataFrame, names: Iterable[str]) -> "Table":
         """The named columns of a frame."""
-        return cls({name: frame.get_column(name) for name in names}, frame.height)
+        table = cls({name: frame.get_column(name) for name in names}, frame.height)
+        table._source = frame, dict(table.columns)
+        return table
 
     def with_role(self, role: str) -> list[str]:
         """The names of the columns that have a role."""
@@ -91,6 +97,11 @@ class Table:
 
     def frame(self, names: Iterable[str]) -> pl.DataFrame:
         """Some columns as a frame."""
+        names = list(names)
+        if self._source is not None and len(names) >= _MANY:
+            frame, given = self._source
+            if all(self.columns[name] is given.get(name) for name in names):
+                return frame[names]
         columns = ((name, self.series(name)) for name in names)
         return frame_of(own if own.name == name else own.alias(name) for name, own in columns)
 
@@ -162,7 +173,7 @@ class Table:
         self.columns.update(made)
         for name in dropped:
             self.columns.pop(name, None)
-        self.forget([*made, *dropped])
+        self._forget([*made, *dropped])
 
     def withhold(self, rows: Bools) -> None:
         """Mark rows that no model may predict."""
@@ -182,10 +193,13 @@ class Table:
         self.origin = rows if self.origin is None else self.origin[rows]
         self.synthetic = None if self.synthetic is None else self.synthetic[rows]
         self.height, self.unpredictable = len(rows), None
-        self.forget(self.columns)
+        self.forget_source()
 
-    def forget(self, names: Iterable[str]) -> None:
-        """Free what was read from these columns."""
+    def forget_source(self) -> None:
+        """Free the frame that the table was made from, and all that was read from its columns."""
+        self._source, self._floats, self._factors, self._kinds = None, {}, {}, {}
+
+    def _forget(self, names: Iterable[str]) -> None:
         for name in names:
             self._floats.pop(name, None)
             self._factors.pop(name, None)

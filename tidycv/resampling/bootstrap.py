@@ -56,10 +56,12 @@ def bootstraps(
     draws, record = start_drawing(seed)
     pools = _pools(rows)
     samples = _draw(rows, pools, times, draws)
-    for fold in range(times):
-        while not len(complement(rows.n, samples[fold])):
-            (samples[fold],) = _draw(rows, pools, 1, draws)
     folds = rows.place_draws(samples, 1)
+    if not folds.assessment_sizes.all():
+        for fold in np.flatnonzero(folds.assessment_sizes == 0):
+            while not len(complement(rows.n, samples[fold])):
+                (samples[fold],) = _draw(rows, pools, 1, draws)
+        folds = rows.place_draws(samples, 1)
     return Resamples(
         **rows.fields(),
         **record,

@@ -15,8 +15,11 @@ from tidycv.errors import DataError, counted
 from tidycv.folds import Folds
 from tidycv.frames import FrameLike, as_frame, blank_rows, require_columns, take_rows
 from tidycv.limits import RESAMPLE_BYTES, check_limit
+from tidycv.pieces import even_slices
 from tidycv.resampling.groups import group_codes, groups_per_stratum
 from tidycv.resampling.strata import Strata, make_strata
+
+_CACHED_ROWS = 2**16
 
 
 @frozen(eq=False)
@@ -98,6 +101,8 @@ class Population:
 
     def place_draws(self, analyses: Sequence[Ints], blank_share: float) -> Folds:
         """Folds that train on the rows drawn and hold out the others."""
+        if self.real is None:
+            return _holding_out_the_rest(self.n, analyses)
         parts = [
             self.place_parts([rows, complement(self.n, rows)], [blank_share]) for rows in analyses
         ]
@@ -126,6 +131,18 @@ def complement(n: int, rows: Ints) -> Ints:
     absent = np.ones(n, dtype=bool)
     absent[rows] = False
     return np.flatnonzero(absent)
+
+
+def _holding_out_the_rest(n: int, analyses: Sequence[Ints]) -> Folds:
+    held_out, sizes = [], [np.zeros(1, dtype=np.intp)]
+    for some in even_slices(len(analyses), max(_CACHED_ROWS // n, 1)):
+        absent = np.ones((some.stop - some.start, n), dtype=bool)
+        for line, rows in zip(absent, analyses[some], strict=True):
+            line[rows] = False
+        places, starts = np.flatnonzero(absent), np.arange(0, absent.size + 1, n)
+        sizes.append(np.diff(places.searchsorted(starts)))
+        held_out.append(places - starts[:-1].repeat(sizes[-1]))
+    return Folds(n, np.concatenate(held_out), np.concatenate(sizes).cumsum(), tuple(analyses))
 
 
 def check_size(positions: int, fix: str) -> None:

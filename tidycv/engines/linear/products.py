@@ -9,16 +9,19 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.basis import Basis, sum_terms
+from tidycv.engines.linear.basis import BLOCK_CELLS, Basis, sum_terms
 from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one, runs
 from tidycv.engines.linear.sparse import Sparse, sparse_design, sparse_products
 from tidycv.folds import Folds
-from tidycv.pieces import each_piece
+from tidycv.pieces import each_piece, even_slices
 
 _CENTRE_SAMPLE = 64
 _FEW_FOLDS = 50
 # A run of so many columns has too few rows for each fold's product, so folds gather their own.
 _WIDE = 128
+_NARROW = 16
+# In cells of the design.
+_SMALL_FOLD = 2048
 
 
 def typical(values: Floats, weights: Floats | None) -> Floats:
@@ -72,7 +75,12 @@ class Regression:
         """One item of `fold_batches`."""
         members = range(batch.start, batch.stop)
         if others is None:
-            return self._products_of([folds.analysis(fold) for fold in members])
+            groups = [folds.analysis(fold) for fold in members]
+            # Each row's products are worth forming once if there are few, and many folds use them.
+            uses = sum(map(len, groups)) / len(self.x)
+            narrow = self.sparse is None and self.basis.size < min(_NARROW, uses)
+            dense = 4 * uses >= len(groups)
+            return self._counted_products(groups) if narrow and dense else self._products_of(groups)
         groups = [folds.assessment(fold) for fold in members]
         own = self._products_of([*groups, others] if len(others) else groups)
         # Taking a block from the total would lose whatever an extreme row in it outweighs.
@@ -83,6 +91,11 @@ class Regression:
     ) -> None:
         """Fill `out[setting]` for a batch of folds, from coefficients by fold, term and setting."""
         members = range(batch.start, batch.stop)
+        first, last = folds.offsets[[batch.start, batch.stop]].tolist()
+        cells = (last - first) * self.basis.size
+        if len(out) == 1 and self.sparse is None and cells < _SMALL_FOLD * len(members):
+            self._predict_small_folds(folds, batch, coefficients[:, :, 0], out[0])
+            return
         targets = [out[:, folds.span(fold)] for fold in members]
         if self.sparse is not None:
             for fold, target, own in zip(members, targets, coefficients, strict=True):
@@ -100,6 +113,31 @@ class Regression:
 
         groups = [folds.assessment(fold) for fold in members]
         list(each_piece(predict, deal(groups, len(self.x), self.basis.size)))
+
+    def _predict_small_folds(
+        self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
+    ) -> None:
+        """Many at a time, since one alone is too little work for a call."""
+        for some in even_slices(len(coefficients), BLOCK_CELLS // (2 * _SMALL_FOLD)):
+            edges = folds.offsets[batch.start + some.start : batch.start + some.stop + 1]
+            terms = self.basis.block(self.x, folds.held_out[edges[0] : edges[-1]])
+            terms *= coefficients[some].T.repeat(edges[1:] - edges[:-1], axis=1)
+            out[edges[0] : edges[-1]] = sum_terms(terms)
+
+    def _counted_products(self, groups: Sequence[Ints]) -> Floats:
+        """`_products_of`, as each row's products times how often each group has the row."""
+        size, count = self.basis.size + 1, len(self.x)
+        copies = np.array([np.bincount(rows, minlength=count) for rows in groups])
+        upper, lower = np.triu_indices(size)
+
+        def multiply(rows: slice) -> Floats:
+            block = self.block(rows)
+            return copies[:, rows].astype(block.dtype) @ (block[upper] * block[lower]).T
+
+        pieces = even_slices(count, max(BLOCK_CELLS // len(upper), 256))
+        totals = np.empty((len(groups), size, size))
+        totals[:, upper, lower] = totals[:, lower, upper] = sum(each_piece(multiply, pieces))
+        return totals
 
     def _products_of(self, groups: Sequence[Ints]) -> Floats:
         totals = np.zeros((len(groups), self.basis.size + 1, self.basis.size + 1))

@@ -6,6 +6,9 @@ An exact solution is the same from a warm start as from a cold one.
 
 from __future__ import annotations
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 
 from tidycv.arrays import Floats, Ints
@@ -113,8 +116,7 @@ class Quadratic:
     def _solve(self, active: Ints, right: Floats, l2: float) -> Floats:
         if not len(active):
             return right
-        from scipy.linalg import lapack
-
+        lapack = _lapack()
         if self._factored != (key := (active.tobytes(), l2)):
             whole = len(active) == len(self.gram)
             block = self.gram.copy() if whole else self.gram.take(active, 0).take(active, 1)
@@ -127,3 +129,10 @@ class Quadratic:
                 )
             self._factored = key
         return lapack.dpotrs(self._factor, right, lower=1)[0]
+
+
+@cache
+def _lapack() -> Any:
+    from scipy.linalg import lapack
+
+    return lapack
