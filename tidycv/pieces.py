@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
@@ -15,6 +15,7 @@ from typing import TypeVar
 Piece = TypeVar("Piece")
 Answer = TypeVar("Answer")
 
+_HELD_PER_THREAD = 8
 _lent: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("tidycv_lent", default=None)
 
 
@@ -35,7 +36,7 @@ def grouped(members: Iterable[int], key: Callable[[int], Hashable]) -> list[list
 @contextmanager
 def lending(threads: int) -> Iterator[None]:
     """Let `each_piece` use so many threads inside the block. None outlives it."""
-    pool = ThreadPoolExecutor(threads, "tidycv")
+    pool = ThreadPoolExecutor(max(threads - 1, 1), "tidycv")
     token = _lent.set((pool, threads) if threads > 1 else None)
     try:
         yield
@@ -50,13 +51,36 @@ def each_piece(work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> Iter
         yield from map(work, pieces)
         return
     pool, threads = lent
-    started: deque[Future[Answer]] = deque()
-    for piece in pieces:
-        # The context carries numpy's error state. A piece that waited on the pool could block it.
-        context = copy_context()
-        context.run(_lent.set, None)
-        started.append(pool.submit(context.run, work, piece))
-        if len(started) > 2 * threads:
-            yield started.popleft().result()
-    while started:
-        yield started.popleft().result()
+    for some in even_slices(len(pieces), _HELD_PER_THREAD * threads):
+        yield from _shared_out(work, pieces[some], pool, threads)
+
+
+def _shared_out(
+    work: Callable[[Piece], Answer], pieces: Sequence[Piece], pool: ThreadPoolExecutor, threads: int
+) -> list[Answer]:
+    """The caller and the pool take pieces from one queue, so that none waits to be woken."""
+    waiting, answers = deque(enumerate(pieces)), dict[int, Answer]()
+
+    def drain() -> None:
+        # A piece that waited on the pool could block it.
+        _lent.set(None)
+        try:
+            while (taken := _next(waiting)) is not None:
+                answers[taken[0]] = work(taken[1])
+        finally:
+            waiting.clear()
+
+    # The context carries numpy's error state.
+    helpers = [pool.submit(copy_context().run, drain) for _ in range(min(threads, len(pieces)) - 1)]
+    copy_context().run(drain)
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [answers[at] for at in range(len(pieces))]
+
+
+def _next(waiting: deque[Piece]) -> Piece | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

@@ -48,11 +48,12 @@ class Block(NamedTuple):
     def against(self, residuals: Floats) -> Floats:
         """Each column's product with residuals that lie along the last axis."""
         residuals = residuals.astype(self.lines.dtype, copy=False)
-        if self.centre is None:
-            return residuals @ self.lines.T
         # `@` keeps Python's lock for an answer this small. `dot` does not, but copies the lines.
-        few = residuals.ndim > 1 and len(residuals) * len(self.lines) <= 500
+        dense = isinstance(self.lines, np.ndarray)
+        few = dense and residuals.ndim > 1 and len(residuals) * len(self.lines) <= 500
         products = np.dot(residuals, self.lines.T) if few else residuals @ self.lines.T
+        if self.centre is None:
+            return products
         totals = residuals.sum(axis=-1, keepdims=True)
         return np.concatenate([totals, products - totals * self.centre], axis=-1)
 

@@ -173,9 +173,14 @@ def squared(block: Floats) -> Floats:
 
 
 def _sums_of_others(own: Floats) -> Floats:
-    if len(own) <= _FEW_FOLDS:
+    if len(own) <= _FEW_FOLDS and own[0].size <= BLOCK_CELLS // 16:
         return ((1 - np.eye(len(own))) @ own.reshape(len(own), -1)).reshape(own.shape)
-    others = np.zeros_like(own)
-    np.cumsum(own[:-1], axis=0, out=others[1:])
-    others[:-1] += np.cumsum(own[:0:-1], axis=0)[::-1]
+    # Each becomes the sum of those after it, and then gains the sum of those before.
+    others, before = np.empty_like(own), np.zeros_like(own[0])
+    others[-1] = 0
+    for at in range(len(own) - 1, 0, -1):
+        np.add(others[at], own[at], out=others[at - 1])
+    for part, total in zip(own, others, strict=True):
+        total += before
+        before += part
     return others

@@ -25,6 +25,7 @@ from tidycv.pieces import each_piece
 _TOLERANCE = 5e-7
 # Below this penalty, the ridge floor may be what holds back a separated or a very wide fit.
 _NEAR_FLOOR = 1e-5
+_THREADED_CELLS = 2**20
 _MANY_COLUMNS, _SAMPLED_ROWS, _FEW_ENTRANTS = 256, 32, 0.25
 
 
@@ -130,7 +131,9 @@ def _one_by_one(
             for at, (rows, trouble) in zip(path, found, strict=True):
                 coef[fold, at], held[fold, at] = rows, trouble is None
 
-    list(each_piece(solve, range(len(shares))))
+    # On a small design, the steps spend their time under Python's lock.
+    each = each_piece if problem.design.size >= _THREADED_CELLS else map
+    list(each(solve, range(len(shares))))
     return coef, held
 
 

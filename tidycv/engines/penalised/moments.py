@@ -60,9 +60,9 @@ def standardise(data: ModelData, shares: Floats) -> tuple[Scaling, Floats]:
     def of_columns(columns: slice) -> None:
         # Taking off one of its own values leaves a constant column exactly zero.
         raw, shift, body = data.x.T[columns], heaviest[columns], design[1:][columns]
-        mean[columns] = np.subtract(raw, shift[:, None], out=body) @ shares + shift
+        mean[columns] = np.dot(np.subtract(raw, shift[:, None], out=body), shares) + shift
         np.subtract(raw, mean[columns, None], out=body)
-        variance[columns] = np.square(body) @ shares
+        variance[columns] = np.dot(np.square(body), shares)
         if not data.intercept:
             body[:] = raw
         body *= 1 / np.sqrt(variance[columns, None])
@@ -80,7 +80,9 @@ def fold_moments(design: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """The mean and the mean square of each line of the design, under each line of weights."""
 
     def of_lines(lines: slice) -> Floats:
-        return np.array([shares @ design[lines].T, shares @ np.square(design[lines]).T])
+        return np.array(
+            [np.dot(shares, own.T) for own in (design[lines], np.square(design[lines]))]
+        )
 
     means, squares = np.concatenate(list(each_piece(of_lines, _cached_lines(design))), axis=2)
     return means, squares

@@ -9,7 +9,7 @@ from attrs import frozen
 from tidycv.engines.contract import Args
 from tidycv.pieces import grouped
 
-_LONGEST_STRIDE = 0.5
+_FIRST_STRIDE, _LONGEST_STRIDE = 0.125, 0.5
 _DEEPEST_STONE = 1e-6
 
 
@@ -48,7 +48,7 @@ def stepping_stones(top: float, reached: float, goal: Penalty) -> Iterator[Penal
 
     With about as many columns as rows, one long stride lets in far more than can stay.
     """
-    l1 = min(top, reached) * _LONGEST_STRIDE
+    l1 = min(top * _FIRST_STRIDE, reached * _LONGEST_STRIDE)
     while goal.l1 > 0 and l1 > max(goal.l1, top * _DEEPEST_STONE):
         yield Penalty(l1 / goal.mixture, goal.mixture)
         l1 *= _LONGEST_STRIDE

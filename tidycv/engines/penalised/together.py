@@ -8,6 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.linear.newton import Block
 from tidycv.engines.linear.products import squared
 from tidycv.engines.linear.settling import settle
 from tidycv.engines.penalised.likelihoods import Likelihood
@@ -113,7 +114,7 @@ class FoldGroup:
                 eta += self.offset[run]
             residuals = self.likelihood.residuals(eta, run)
             residuals *= self.shares[chosen, None, run]
-            return residuals.reshape(len(stacked), -1) @ lines.T
+            return Block(run, lines).against(residuals.reshape(len(stacked), -1))
 
         runs = even_slices(rows, max(_RUN_CELLS // max(len(stacked), width // 4), 256))
         return reduce(np.add, each_piece(of_run, runs)).reshape(len(folds), -1)
