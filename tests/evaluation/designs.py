@@ -103,6 +103,16 @@ RECIPES = {
     "novel": lambda r: r.step_novel("g").step_dummy("g"),
     "polynomial": lambda r: r.step_poly("b", degree=3),
     "filtered": lambda r: r.step_dummy("g").step_zv(tc.all_predictors()),
+    "filtered, then scaled": lambda r: (
+        r.step_zv(tc.all_predictors()).step_dummy("g", "h").step_normalize(tc.all_predictors())
+    ),
+    "nearly constant, filtered": lambda r: (
+        r.step_mutate(top=(pl.col("c") > 1.9) * 1.0, flag=pl.col("b") > 1.9, one=pl.col("b") * 0)
+        .step_zv(tc.all_predictors())
+        .step_normalize(tc.all_numeric_predictors())
+    ),
+    "filled and filtered": lambda r: r.step_impute_mean("a", "b").step_zv(tc.all_predictors()),
+    "ranged": lambda r: r.step_range("a", "b", clipping=False),
     "complete rows": lambda r: r.step_naomit("a", "g"),
 }
 

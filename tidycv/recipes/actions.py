@@ -1,10 +1,12 @@
 """Running steps: learning them from training rows, and replaying them on new ones."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv.errors import DataError, TidycvError, UsageError, listing
+from tidycv.recipes.columnwise import Columnwise
 from tidycv.recipes.contract import Context, Step, Transform
 from tidycv.recipes.table import OUTCOME, PREDICTOR, Table
 
@@ -18,6 +20,19 @@ class Action:
     transform: Transform
     made: tuple[str, ...]
     dropped: tuple[str, ...]
+
+    def among(self, names: Container[str]) -> Self:
+        """The part for these columns, if it treats each column alone. Otherwise all of it."""
+        if not isinstance(self.transform, Columnwise):
+            return self
+        part = self.transform.among(names)
+        return self if part is self.transform else evolve(self, transform=part, made=part.inputs)
+
+
+def changing(action: Action) -> Action:
+    """An action without the columns whose training rows it leaves as they are."""
+    idle = action.transform.idle() if isinstance(action.transform, Columnwise) else ()
+    return action.among(set(action.made).difference(idle)) if idle else action
 
 
 def in_step(step: Step, error: TidycvError) -> TidycvError:
@@ -50,7 +65,8 @@ def learn_step(
 
 def replay(actions: Iterable[Action], table: Table) -> None:
     """Apply actions to new rows. One whose inputs are absent leaves its columns absent too."""
-    for action in actions:
+    for whole in actions:
+        action = whole.among(table.columns)
         if not all(name in table.columns for name in action.transform.inputs):
             table.update({}, action.made + action.dropped)
             continue
@@ -65,7 +81,8 @@ def trace(
 ) -> tuple[tuple[Action, ...], set[str]]:
     """The actions and the input columns behind the predictors. The outcome may not be one."""
     needed, live = set(predictors), []
-    for action in reversed(actions):
+    for whole in reversed(actions):
+        action = whole.among(needed)
         if not action.transform.guards and needed.isdisjoint(action.made):
             continue
         if outcome in action.transform.inputs:
@@ -95,7 +112,8 @@ def _check_changes(
                 f"It would remove the outcome {name!r}. Select predictors only, as "
                 "all_numeric_predictors() and all_nominal_predictors() do."
             )
-    taken = [name for name in made if name in table.columns and name not in transform.inputs]
+    inputs = set(transform.inputs)
+    taken = [name for name in made if name not in inputs and name in table.columns]
     if taken and not step.overwrites:
         raise DataError(
             f"It would make {listing(taken)}, which the data already has. Rename or remove "

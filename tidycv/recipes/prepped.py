@@ -13,11 +13,11 @@ from tidycv.arrays import Floats, Ints
 from tidycv.display import Part, Printable
 from tidycv.errors import UsageError, counted, listing
 from tidycv.frames import MISSING, FrameLike, KnownColumns, as_frame, require_columns
-from tidycv.recipes.actions import Action, replay
+from tidycv.recipes.actions import Action, changing, replay
 from tidycv.recipes.contract import Step
 from tidycv.recipes.describe import role_lines, steps_table
 from tidycv.recipes.steps.dummies import Indicators
-from tidycv.recipes.steps.impute import FilledNumber
+from tidycv.recipes.steps.impute import FilledNumbers
 from tidycv.recipes.table import Table
 
 
@@ -98,7 +98,7 @@ class PreppedRecipe(Printable):
         """Undo the learned transforms of the outcome."""
         for action in reversed(self.actions):
             if action.step.on_outcome == "undone" and self.outcome in action.made:
-                predictions = action.transform.invert(predictions)
+                predictions = action.among([self.outcome]).transform.invert(predictions)
         return predictions
 
     @property
@@ -117,16 +117,17 @@ class PreppedRecipe(Printable):
                 groups.append((coding.name, action.made))
             # The steps that can be undone all keep the order of values.
             if coding.variation() != "identity" and action.step.on_outcome != "undone":
-                intact.difference_update(action.made)
+                intact.difference_update(changing(action).made)
         return tuple(group for group in reversed(groups) if group[1])
 
     @property
     def fills(self) -> dict[str, tuple[Callable[[Floats], float], float]]:
         """For each column whose gaps were filled with one number: its rule, and that number."""
         return {
-            fill.name: (fill.learn, fill.value)
-            for fill in (action.transform for action in self.actions)
-            if isinstance(fill, FilledNumber) and not fill.complete
+            name: rule
+            for action in self.actions
+            if isinstance(action.transform, FilledNumbers)
+            for name, rule in action.transform.rules().items()
         }
 
     @property

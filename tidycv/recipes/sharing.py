@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal, TypeAlias
 
-from tidycv.recipes.actions import Action
+from tidycv.recipes.actions import Action, changing
 from tidycv.recipes.contract import LABELS, Step
 from tidycv.recipes.selection import Names
+from tidycv.recipes.steps.dummies import Indicators
+from tidycv.recipes.steps.filters import Constants
 from tidycv.recipes.steps.sampling import Sample
 from tidycv.recipes.steps.scaling import Standardize
 
@@ -21,12 +23,22 @@ def sharing_of(
     bases: set[str] = set()
     filled: set[str] = set()
     changed: set[str] = set()
-    for action in actions:
+    # A fold in which one of these is constant would remove it.
+    watched: set[str] = set()
+    for action in map(changing, actions):
         variation, inputs = action.transform.variation(), action.transform.inputs
         if variation == "learned" or not bases.isdisjoint(action.dropped):
             return "learned"
         if variation == "identity":
             continue
+        if isinstance(action.transform, Constants):
+            watched.update(action.transform.varying)
+            continue
+        if isinstance(action.transform, Indicators):
+            # Folds are held to having every level.
+            watched.difference_update(inputs)
+        elif variation not in ("affine", "filled") and not watched.isdisjoint(inputs + action.made):
+            return "learned"
         if variation == "filled" and not changed.isdisjoint(inputs):
             return "learned"
         changed.update(action.made)
@@ -45,7 +57,10 @@ def sharing_of(
     # A fold notes a scaled column that is constant, even if no model would show it to be.
     if not bases and not shifted.difference(filled).issubset(predictors):
         return "learned"
-    if (shifted | bases).isdisjoint(predictors):
+    if not watched.issubset(predictors):
+        return "learned"
+    filters = any(isinstance(action.transform, Constants) for action in actions)
+    if (shifted | bases).isdisjoint(predictors) and not filters:
         return "fixed"
     return "span" if bases or filled else "scaled"
 

@@ -1,7 +1,7 @@
 """The working columns that pass from one step to the next."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ from tidycv.frames import (
     to_factor,
     to_floats,
 )
+from tidycv.pieces import even_slices
 
 # A column stays a Series until a step changes it, and is then an array until a frame is wanted.
 Column: TypeAlias = pl.Series | Floats | Factor
@@ -33,6 +34,7 @@ OUTCOME = "outcome"
 CARRIED = "case_weights"
 # From here, choosing columns of a frame is quicker than making one.
 _MANY = 16
+_CACHED_CELLS = 2**16
 
 
 @define(eq=False)
@@ -59,6 +61,7 @@ class Table:
     _kinds: dict[str, Kind] = field(factory=dict, init=False)
     _floats: dict[str, Floats] = field(factory=dict, init=False)
     _factors: dict[str, Factor] = field(factory=dict, init=False)
+    _lines: tuple[tuple[str, ...], Floats] | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, frame: pl.DataFrame, names: Iterable[str]) -> "Table":
@@ -126,6 +129,19 @@ class Table:
             return np.empty((self.height, 0))
         frame, made = self.frame_and_arrays(names)
         return read_numbers(frame, names, made).matrix()
+
+    def in_blocks(self, names: Sequence[str]) -> list[tuple[str, ...]]:
+        """These columns, in runs that fit in the cache."""
+        most = max(_CACHED_CELLS // max(self.height, 1), 1)
+        return [tuple(names[some]) for some in even_slices(len(names), most)]
+
+    def lines(self, names: tuple[str, ...]) -> Floats:
+        """A line for each of some numeric columns. Do not write to it."""
+        if len(names) == 1:
+            return self.floats(names[0])[None]
+        if self._lines is None or self._lines[0] != names:
+            self._lines = names, self.matrix(names).T
+        return self._lines[1]
 
     def factor(self, name: str) -> Factor:
         """A column as codes. Declared levels are kept, even with no rows."""
@@ -197,13 +213,15 @@ class Table:
 
     def forget_source(self) -> None:
         """Free the frame that the table was made from, and all that was read from its columns."""
-        self._source, self._floats, self._factors, self._kinds = None, {}, {}, {}
+        self._source = self._lines = None
+        self._floats, self._factors, self._kinds = {}, {}, {}
 
-    def _forget(self, names: Iterable[str]) -> None:
-        for name in names:
-            self._floats.pop(name, None)
-            self._factors.pop(name, None)
-            self._kinds.pop(name, None)
+    def _forget(self, names: Sequence[str]) -> None:
+        self._lines = None
+        caches: list[dict[str, Any]] = [self._floats, self._factors, self._kinds]
+        for cache in filter(None, caches):
+            for name in names:
+                cache.pop(name, None)
 
 
 def as_series(name: str, column: Column) -> pl.Series:

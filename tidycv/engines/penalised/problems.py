@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -162,11 +162,11 @@ def follow(
     problem: Problem, likelihood: Likelihood, path: Sequence[Penalty], scales: Floats | None = None
 ) -> list[Solution]:
     """Standardised coefficients, with a place for the intercept, down one mixture's penalties."""
-    design, first, basis = problem.design, int(not problem.intercept), None
+    design, first, back = problem.design, int(not problem.intercept), None
     columns, rows = len(design) - 1, design.shape[1]
     if columns > rows and path[0].l1 == 0 and scales is None:
         # A ridge solution lies in the span of the rows, and its penalty ignores rotation.
-        basis, rotated = np.linalg.qr(design[1:])
+        back, rotated = _rotation(design[1:])
         design = np.vstack([design[:1], rotated])
     scales = None if scales is None else scales[first:]
     descent = Descent(likelihood, design[first:], problem.intercept, problem.offset, scales)
@@ -180,7 +180,23 @@ def follow(
             trouble = _SEPARATION
         coef = np.zeros((len(descent.coef), len(design)))
         coef[:, first:] = descent.coef
-        if basis is not None:
-            coef = np.hstack([coef[:, :1], coef[:, 1:] @ basis.T])
+        if back is not None:
+            coef = np.hstack([coef[:, :1], back(coef[:, 1:])])
         found.append((coef, trouble))
     return found
+
+
+def _rotation(lines: Floats) -> tuple[Callable[[Floats], Floats], Floats]:
+    """What turns coefficients back, and as few lines as have the same products between rows."""
+    from scipy.linalg import lapack, solve_triangular
+
+    factor, order, rank, _ = lapack.dpstrf(np.dot(lines.T, lines))
+    upper, rotated = np.triu(factor[:rank]), np.empty((rank, lines.shape[1]))
+    rotated[:, order - 1] = upper
+
+    def back(coef: Floats) -> Floats:
+        by_row = np.zeros((len(coef), lines.shape[1]))
+        by_row[:, order[:rank] - 1] = solve_triangular(upper[:, :rank], coef.T).T
+        return by_row @ lines.T
+
+    return back, rotated

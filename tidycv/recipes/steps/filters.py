@@ -78,13 +78,30 @@ class ColumnFilter(Step):
         yield Removal((), tuple(self.unwanted(table, names)) if names else ())
 
 
+@frozen(eq=False)
+class Constants(Removal):
+    """It would be the same for any of its rows in which the `varying` columns still vary."""
+
+    varying: tuple[str, ...] = ()
+
+
 @frozen(eq=False, repr=False)
-class ZeroVariance(ColumnFilter):
+class ZeroVariance(Step):
     name = "zv"
     accepts = None
+    on_outcome = "ignored"
+    shareable = True
 
-    def unwanted(self, table: Table, names: list[str]) -> list[str]:
-        return [name for name in names if not _varies(table, name)]
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        names = [name for name in names if table.roles[name] != OUTCOME]
+        others = [name for name in names if table.kind(name) != "numeric"]
+        varies = {name: len(_value_counts(table, name)) > 1 for name in others}
+        for some in table.in_blocks([name for name in names if name not in varies]):
+            lines = table.lines(some)
+            ends = (end.reduce(lines, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
+            varies.update(zip(some, np.less(*ends).tolist(), strict=True))
+        constant = tuple(name for name in names if not varies[name])
+        yield Constants((), constant, True, tuple(name for name in names if varies[name]))
 
 
 @frozen(eq=False, repr=False)
@@ -175,13 +192,6 @@ class SelectBest(Step):
         scores = explained_shares(table.matrix(names), target)
         order = np.argsort(-scores.round(12), kind="stable")
         yield Ranking((), tuple(names[index] for index in order), scores[order], self.k)
-
-
-def _varies(table: Table, name: str) -> bool:
-    if table.kind(name) != "numeric":
-        return len(_value_counts(table, name)) > 1
-    values = table.floats(name)
-    return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
 
 
 def _value_counts(table: Table, name: str) -> Ints:

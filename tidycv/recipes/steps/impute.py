@@ -1,6 +1,8 @@
 """Steps that fill or flag missing values, one column at a time."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from tidycv.arguments import check_number
 from tidycv.arrays import Floats
 from tidycv.frames import MISSING, Factor
 from tidycv.parameters import Tune
+from tidycv.recipes.columnwise import Columnwise, ColumnwiseStep
 from tidycv.recipes.contract import (
     LABELS,
     Facts,
@@ -20,7 +23,6 @@ from tidycv.recipes.contract import (
     argument,
     flag,
     nothing_to_learn,
-    observed,
     text,
 )
 from tidycv.recipes.selection import Selection
@@ -28,44 +30,61 @@ from tidycv.recipes.table import Columns, Table
 
 
 @frozen(eq=False)
-class FilledNumber(Transform):
-    value: float
-    complete: bool
-    # Finds the value from a column's known values.
-    learn: Callable[[Floats], float]
+class FilledNumbers(Columnwise):
+    """It learns each column's value, whether it had gaps, and whether it held whole numbers."""
 
-    def apply(self, table: Table) -> Columns:
-        values = table.floats(self.name)
-        missing = np.isnan(values)
-        if missing.any():
-            values = values.copy()
-            values[missing] = self.value
-        return {self.name: values}
+    centre: Callable[[Floats], Floats]
+
+    def change(self, lines: Floats) -> Floats:
+        missing = np.isnan(lines)
+        if not missing.any():
+            return lines
+        filled = lines.copy()
+        for at in np.flatnonzero(missing.any(axis=1)):
+            filled[at, missing[at]] = self.learned[at, 0]
+        return filled
+
+    def rules(self) -> dict[str, tuple[Callable[[Floats], float], float]]:
+        """For each column that had gaps: what finds its value from known ones, and that value."""
+        return {
+            name: (partial(_fill, self.centre, bool(whole)), value)
+            for name, (value, gappy, whole) in zip(self.inputs, self.learned.tolist(), strict=True)
+            if gappy
+        }
+
+    def idle(self) -> tuple[str, ...]:
+        return tuple(compress(self.inputs, self.learned[:, 1] == 0))
 
     def variation(self) -> Variation:
-        return "identity" if self.complete else "filled"
+        return "filled" if self.learned[:, 1].any() else "identity"
 
     def facts(self) -> Facts:
-        return [{"terms": self.name, "value": self.value}]
+        pairs = zip(self.inputs, self.learned[:, 0].tolist(), strict=True)
+        return [{"terms": name, "value": value} for name, value in pairs]
+
+
+def _fill(centre: Callable[[Floats], Floats], whole: bool, values: Floats) -> float:
+    return float(np.rint(centre(values)) if whole else centre(values))
 
 
 @frozen(eq=False, repr=False)
-class ImputeNumber(Step):
+class ImputeNumber(ColumnwiseStep):
     """The base of the steps that fill a column with one number."""
 
     on_outcome = "ignored"
     shareable = True
 
-    def centre(self, values: Floats) -> float:
+    def centre(self, values: Floats) -> Floats:
+        """Along the last axis."""
         raise NotImplementedError
 
-    def whole_centre(self, values: Floats) -> float:
-        return float(round(self.centre(values)))
+    def statistics(self, lines: Floats) -> list[Floats]:
+        return [self.centre(lines)]
 
-    def learn_column(self, table: Table, name: str) -> Transform:
-        values = observed(table, name)
-        learn = self.whole_centre if table.dtype(name).is_integer() else self.centre
-        return FilledNumber((name,), learn(values), len(values) == table.height, learn)
+    def transform(self, table: Table, names: tuple[str, ...], learned: Floats) -> Columnwise:
+        (centres, known), whole = learned.T, [table.dtype(name).is_integer() for name in names]
+        values = np.where(whole, np.rint(centres) + 0.0, centres)
+        return FilledNumbers(names, np.array([values, known < table.height, whole]).T, self.centre)
 
 
 @frozen(eq=False, repr=False)
@@ -73,20 +92,21 @@ class ImputeMean(ImputeNumber):
     name = "impute_mean"
     trim: Any = argument(check_number, 0, 0.5)
 
-    def centre(self, values: Floats) -> float:
-        cut = min(int(len(values) * self.trim), (len(values) - 1) // 2)
-        return float((np.sort(values)[cut:-cut] if cut else values).mean())
+    def centre(self, values: Floats) -> Floats:
+        count = values.shape[-1]
+        cut = min(int(count * self.trim), (count - 1) // 2)
+        return (np.sort(values)[..., cut:-cut] if cut else values).mean(axis=-1)
 
 
 @frozen(eq=False, repr=False)
 class ImputeMedian(ImputeNumber):
     name = "impute_median"
 
-    def centre(self, values: Floats) -> float:
+    def centre(self, values: Floats) -> Floats:
         # np.median partitions at several places, which is ten times slower than at one.
-        half = len(values) // 2
+        half, odd = divmod(values.shape[-1], 2)
         parted = np.partition(values, half)
-        return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)
+        return parted[..., half] if odd else (parted[..., :half].max(-1) + parted[..., half]) / 2
 
 
 @frozen(eq=False)

@@ -1,6 +1,7 @@
 """Principal components."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,9 @@ from tidycv.recipes.contract import (
 )
 from tidycv.recipes.selection import Selection
 from tidycv.recipes.table import Columns, Table
+
+# Cross-products lose about as many digits as this has.
+_MOST_INFLATION = 1e4
 
 
 @frozen(eq=False)
@@ -58,7 +62,7 @@ class Pca(Step):
             return
         matrix = complete_rows(table, names)
         if len(matrix) >= 2 * len(names):
-            matrix = np.asarray(np.linalg.qr(matrix, mode="r"))
+            matrix = np.asarray(np.linalg.qr(_condensed(matrix), mode="r"))
         _, singular, loadings = np.linalg.svd(matrix, full_matrices=False)
         count = self.num_comp
         if self.threshold is not None:
@@ -66,6 +70,21 @@ class Pca(Step):
             count = int(np.searchsorted(explained, self.threshold * explained[-1])) + 1
         loadings = loadings[:count]
         yield Components(tuple(names), loadings, numbered(self.prefix, len(loadings)))
+
+
+def _condensed(matrix: Floats) -> Floats:
+    """Few rows with the same cross-products, if those are accurate enough to work from.
+
+    The top rows stay, since they decide the signs in a QR factor, and so those of the loadings.
+    """
+    top, rest = np.split(matrix, [matrix.shape[1]])
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+        products = rest.T @ rest
+        upper = np.linalg.cholesky(products).T
+        inflation = np.square(np.linalg.inv(upper)).sum(axis=1) * products.diagonal()
+        if (inflation < _MOST_INFLATION).all():
+            return np.vstack([top, upper])
+    return matrix
 
 
 class PcaSteps(TakesSteps):

@@ -6,52 +6,56 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arguments import check_choice, check_number
-from tidycv.arrays import Floats
+from tidycv.arrays import Bools, Floats
 from tidycv.errors import UsageError
 from tidycv.notes import note
 from tidycv.parameters import Tune
+from tidycv.recipes.columnwise import Columnwise, ColumnwiseStep
 from tidycv.recipes.contract import (
     Facts,
-    Step,
     TakesSteps,
-    Transform,
     Variation,
     argument,
     flag,
-    observed,
 )
 from tidycv.recipes.selection import Selection
-from tidycv.recipes.table import Columns, Table
+from tidycv.recipes.table import Table
 
 
 @frozen(eq=False)
-class Standardized(Transform):
-    mean: float | None
-    sd: float | None
+class Standardized(Columnwise):
+    """It learns each column's mean and deviation. One that is not used is 0."""
 
-    def apply(self, table: Table) -> Columns:
-        values = table.floats(self.name) - (self.mean or 0.0)
-        if self.sd:
-            values /= self.sd
-        return {self.name: values}
+    centers: bool
+    scales: bool
+
+    def change(self, lines: Floats) -> Floats:
+        values = lines - self.learned[:, :1]
+        if self.scales:
+            values /= self._divisors()
+        return values
 
     def invert(self, values: Floats) -> Floats:
-        return values * (self.sd or 1.0) + (self.mean or 0.0)
+        return values * self._divisors()[0, 0] + self.learned[0, 0]
 
     def variation(self) -> Variation:
         return "affine"
 
     def facts(self) -> Facts:
-        learned = {"mean": self.mean, "sd": self.sd}
+        used = {"mean": self.centers, "sd": self.scales}
         return [
-            {"terms": self.name, "statistic": statistic, "value": value}
-            for statistic, value in learned.items()
-            if value is not None
+            {"terms": name, "statistic": statistic, "value": value}
+            for name, values in zip(self.inputs, self.learned.tolist(), strict=True)
+            for statistic, value in zip(used, values, strict=True)
+            if used[statistic]
         ]
+
+    def _divisors(self) -> Floats:
+        return np.where(self.learned[:, 1:] == 0, 1.0, self.learned[:, 1:])
 
 
 @frozen(eq=False, repr=False)
-class Standardize(Step):
+class Standardize(ColumnwiseStep):
     """The base of the steps that subtract the mean, divide by the deviation, or do both."""
 
     on_outcome = "undone"
@@ -59,11 +63,15 @@ class Standardize(Step):
     centers: ClassVar[bool] = True
     scales: ClassVar[bool] = True
 
-    def learn_column(self, table: Table, name: str) -> Transform:
-        values = observed(table, name)
-        mean = float(values.mean())
-        sd = _deviation(name, values, mean) * getattr(self, "factor", 1) if self.scales else None
-        return Standardized((name,), mean if self.centers else None, sd)
+    def statistics(self, lines: Floats) -> list[Floats]:
+        mean, none = np.add.reduce(lines, axis=1) / lines.shape[1], np.zeros(len(lines))
+        sd = _deviations(lines, mean) * getattr(self, "factor", 1) if self.scales else none
+        return [mean if self.centers else none, sd]
+
+    def transform(self, table: Table, names: tuple[str, ...], learned: Floats) -> Columnwise:
+        if self.scales:
+            _note_constant(names, learned[:, 1] == 0)
+        return Standardized(names, learned[:, :2], self.centers, self.scales)
 
 
 @frozen(eq=False, repr=False)
@@ -85,31 +93,35 @@ class Scale(Standardize):
 
 
 @frozen(eq=False)
-class Ranged(Transform):
-    low: float
-    high: float
+class Ranged(Columnwise):
+    """It learns each column's smallest and largest value."""
+
     target: tuple[float, float]
     clipping: bool
 
-    def apply(self, table: Table) -> Columns:
-        values = (table.floats(self.name) - self.low) * self._slope() + self.target[0]
-        return {self.name: np.clip(values, *self.target) if self.clipping else values}
+    def change(self, lines: Floats) -> Floats:
+        values = lines - self.learned[:, :1]
+        values *= self._slopes()
+        values += self.target[0]
+        return np.clip(values, *self.target, out=values) if self.clipping else values
 
     def invert(self, values: Floats) -> Floats:
-        return (values - self.target[0]) / self._slope() + self.low
+        return (values - self.target[0]) / self._slopes()[0, 0] + self.learned[0, 0]
 
     def variation(self) -> Variation:
         return "learned" if self.clipping else "affine"
 
     def facts(self) -> Facts:
-        return [{"terms": self.name, "min": self.low, "max": self.high}]
+        pairs = zip(self.inputs, self.learned.tolist(), strict=True)
+        return [{"terms": name, "min": low, "max": high} for name, (low, high) in pairs]
 
-    def _slope(self) -> float:
-        return (self.target[1] - self.target[0]) / (self.high - self.low or 1.0)
+    def _slopes(self) -> Floats:
+        widths = self.learned[:, 1:] - self.learned[:, :1]
+        return (self.target[1] - self.target[0]) / np.where(widths == 0, 1.0, widths)
 
 
 @frozen(eq=False, repr=False)
-class Range(Step):
+class Range(ColumnwiseStep):
     name = "range"
     on_outcome = "undone"
     min: Any = argument(check_number)
@@ -124,30 +136,30 @@ class Range(Step):
         if not self.marks().keys() & {"min", "max"} and self.min >= self.max:
             raise UsageError(f"`min` must be below `max`, not {self.min:g} and {self.max:g}.")
 
-    def learn_column(self, table: Table, name: str) -> Transform:
-        values = observed(table, name)
-        low, high = float(values.min()), float(values.max())
-        if low == high:
-            _note_constant(name)
-        return Ranged((name,), low, high, (self.min, self.max), self.clipping)
+    def statistics(self, lines: Floats) -> list[Floats]:
+        return [lines.min(axis=1), lines.max(axis=1)]
+
+    def transform(self, table: Table, names: tuple[str, ...], learned: Floats) -> Columnwise:
+        _note_constant(names, learned[:, 0] == learned[:, 1])
+        return Ranged(names, learned[:, :2], (self.min, self.max), self.clipping)
 
 
-def _deviation(name: str, values: Floats, mean: float) -> float:
-    centred = values - mean
-    sd = float(np.sqrt(np.einsum("i,i", centred, centred) / max(len(values) - 1, 1)))
+def _deviations(lines: Floats, means: Floats) -> Floats:
+    centred = lines - means[:, None]
+    sd = np.sqrt(np.einsum("ij,ij->i", centred, centred) / max(lines.shape[1] - 1, 1))
     # The mean of a constant can be off in its last digit, which leaves a tiny false spread.
-    if sd <= 1e-12 * abs(mean) and values.min() == values.max():
-        _note_constant(name)
-        return 0.0
+    for at in np.flatnonzero(sd <= 1e-12 * np.abs(means)):
+        sd[at] *= lines[at].min() < lines[at].max()
     return sd
 
 
-def _note_constant(name: str) -> None:
-    note(
-        "constant-column",
-        f"Column {name!r} has one value in the training rows, so it was not scaled. "
-        "Remove such columns first with step_zv().",
-    )
+def _note_constant(names: tuple[str, ...], constant: Bools) -> None:
+    for at in np.flatnonzero(constant):
+        note(
+            "constant-column",
+            f"Column {names[at]!r} has one value in the training rows, so it was not scaled. "
+            "Remove such columns first with step_zv().",
+        )
 
 
 class ScalingSteps(TakesSteps):
