@@ -72,7 +72,7 @@ def _learn(job: Job, preprocessor: Preprocessor, fold: int) -> _Stage:
     task = job.task
     training = learn_encoding(task, preprocessor, job.folds.analysis(fold), job.fold_seed(fold))
     train = training.fitted_data()
-    new = training.encoding.encode(task.rows_of(job.folds.assessment(fold)))
+    new = training.encoding.encode(*task.inputs_of(job.folds.assessment(fold)))
     return _Stage(training.encoding, train, new, training)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import polars as pl
@@ -72,11 +72,11 @@ class Encoding:
     outcome: Outcome
     lost_levels: tuple[LostLevels, ...] = ()
 
-    def encode(self, frame: pl.DataFrame) -> NewRows:
-        """Encode new rows. The outcome is not needed."""
-        blocked = made = None
+    def encode(self, frame: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> NewRows:
+        """Encode new rows, from a frame and any arrays in `made`. The outcome is not needed."""
+        blocked = None
         if self.recipe is not None:
-            table = self.recipe.process(frame)
+            table = self.recipe.process(frame, made)
             frame, made = table.frame_and_arrays(self.recipe.predictors)
             blocked = table.unpredictable
         design = self.encoder.encode(frame, made)

@@ -14,7 +14,15 @@ from tidycv.errors import DataError, UsageError
 from tidycv.fitting.outcome import Outcome, read_outcome
 from tidycv.fitting.plan import CaseWeights, Plan
 from tidycv.formula import Terms, parse_formula
-from tidycv.frames import blank_rows, check_labels, frame_of, require_columns, take_rows, to_weights
+from tidycv.frames import (
+    Separated,
+    blank_rows,
+    check_labels,
+    frame_of,
+    require_columns,
+    take_rows,
+    to_weights,
+)
 from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.notes import note
 from tidycv.recipes import Recipe
@@ -47,6 +55,15 @@ class Task:
     def rows_of(self, rows: Ints) -> pl.DataFrame:
         """These rows of the columns that the plan reads. A survey may have hundreds of others."""
         return take_rows(self._read_columns, rows)
+
+    def inputs_of(self, rows: Ints) -> tuple[pl.DataFrame, dict[str, Floats] | None]:
+        """`rows_of`, with a recipe's columns of floats as arrays."""
+        return (self.rows_of(rows), None) if self.terms is not None else self._separated.take(rows)
+
+    @cached_property
+    def _separated(self) -> Separated:
+        weights = self.plan.weights
+        return Separated.of(self._read_columns, [] if weights is None else [weights.column])
 
     @cached_property
     def _read_columns(self) -> pl.DataFrame:

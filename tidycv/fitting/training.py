@@ -67,16 +67,18 @@ def learn_encoding(
     if weights is not None and _needs_repeated_rows(task, preprocessor):
         positions = rows = repeat_rows(positions, weights[positions], task.frame.width)
         weights = None
-    frame = task.frame if rows is None else task.rows_of(rows)
+    frame, made = (task.frame, None) if rows is None else task.inputs_of(rows)
 
     def pick(values: Floats | None) -> Floats | None:
         return values if values is None or rows is None else values[rows]
 
-    prepped = made = None
+    prepped = None
     if isinstance(preprocessor, Recipe):
         carry = [] if task.plan.weights is None else [task.plan.weights.column]
         units = units_among(task.units, positions)
-        prepped = preprocessor.learn(frame, seed=seed, check=check, carry=carry, units=units)
+        prepped = preprocessor.learn(
+            frame, seed=seed, check=check, carry=carry, units=units, made=made
+        )
         if prepped.training_rows is not None:
             positions = rows = _trace_rows(prepped.training_rows, positions, weights)
         table, names = prepped.table, prepped.predictors

@@ -27,7 +27,7 @@ from tidycv.frames.levels import (
 )
 from tidycv.frames.misreads import check_classes, check_labels, spelling_clash
 from tidycv.frames.names import frame_of, gather, unnamed
-from tidycv.frames.numbers import Numbers, read_numbers
+from tidycv.frames.numbers import Numbers, Separated, read_numbers
 
 __all__ = [
     "MISSING",
@@ -37,6 +37,7 @@ __all__ = [
     "Kind",
     "KnownColumns",
     "Numbers",
+    "Separated",
     "as_frame",
     "blank_rows",
     "check_classes",

@@ -1,7 +1,7 @@
 """New data, held to the types and the labels that the training data had."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -28,12 +28,13 @@ class KnownColumns:
     text: Mapping[str, pl.Series]
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, names: Iterable[str]) -> Self:
-        """These columns of the training data."""
-        columns = {name: frame.get_column(name) for name in names}
-        dtypes = {name: series.dtype for name, series in columns.items()}
+    def of(cls, frame: pl.DataFrame, names: Iterable[str], floats: Container[str] = ()) -> Self:
+        """These columns of the training data. The frame may lack those that are `floats`."""
+        dtypes: dict[str, pl.DataType] = dict.fromkeys(names, pl.Float64())
+        columns = {name: frame.get_column(name) for name in dtypes if name not in floats}
+        dtypes.update({name: series.dtype for name, series in columns.items()})
         return cls(
-            dtypes, {name: columns[name] for name in dtypes if isinstance(dtypes[name], _TEXT)}
+            dtypes, {name: columns[name] for name in columns if isinstance(dtypes[name], _TEXT)}
         )
 
     @cached_property

@@ -87,10 +87,10 @@ class PreppedRecipe(Printable):
         origin, synthetic = self.table.origin, self.table.synthetic
         return origin if origin is None or synthetic is None else np.where(synthetic, -1, origin)
 
-    def process(self, new_data: pl.DataFrame) -> Table:
+    def process(self, new_data: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> Table:
         """The predictors of new rows, which also marks those rows that no model may predict."""
-        require_columns(new_data.columns, self._required, "The recipe")
-        table = Table.of(new_data, self._required)
+        require_columns([*new_data.columns, *(made or ())], self._required, "The recipe")
+        table = Table.of(new_data, self._required, made)
         replay(self._live, table)
         return table
 

@@ -10,7 +10,7 @@ import polars as pl
 from attrs import evolve, field, frozen
 
 from tidycv.arguments import check_type
-from tidycv.arrays import Ints
+from tidycv.arrays import Floats, Ints
 from tidycv.display import Part, Printable
 from tidycv.errors import TidycvError, UsageError, listing
 from tidycv.formula import parse_formula
@@ -109,11 +109,13 @@ class Recipe(AllSteps, Printable):
         check: bool,
         carry: Sequence[str] = (),
         units: Ints | None = None,
+        made: Mapping[str, Floats] | None = None,
     ) -> PreppedRecipe:
         """The inner form of `prep`.
 
         `check` looks for misread text. Columns in `carry` pass through untouched and are not
         predictors. Rows with the same value in `units` stay together in any inner folds.
+        `made` has columns of floats that the frame lacks.
         """
         if marked := [item.id for item in self.tunables()]:
             raise UsageError(
@@ -121,7 +123,7 @@ class Recipe(AllSteps, Printable):
                 "tune_grid(), or give values with finalize()."
             )
         roles = {**self.roles, **dict.fromkeys(carry, CARRIED)}
-        table = self._table(frame, roles)
+        table = self._table(frame, roles, made)
         doomed = frozenset(self._removed_by_name() if check else ())
         actions = [
             action
@@ -135,7 +137,7 @@ class Recipe(AllSteps, Printable):
         table.forget_source()
         outcome, predictors = self.outcome, tuple(table.with_role(PREDICTOR))
         live, needed = trace(actions, predictors, outcome)
-        known = KnownColumns.of(frame, plain_inputs(live, needed))
+        known = KnownColumns.of(frame, plain_inputs(live, needed), made or ())
         # A column can be removed and still live on in others, such as its indicators.
         for name in doomed.intersection(known.text):
             readers = (action.step for action in live if name in action.transform.inputs)
@@ -256,9 +258,11 @@ class Recipe(AllSteps, Printable):
         return evolve(self, steps=(*self.steps, step), nested={})
 
     @staticmethod
-    def _table(frame: pl.DataFrame, roles: Mapping[str, str]) -> Table:
-        require_columns(frame.columns, roles, "The recipe")
-        table = Table.of(frame, roles)
+    def _table(
+        frame: pl.DataFrame, roles: Mapping[str, str], made: Mapping[str, Floats] | None = None
+    ) -> Table:
+        require_columns([*frame.columns, *(made or ())], roles, "The recipe")
+        table = Table.of(frame, roles, made)
         table.roles = dict(roles)
         return table
 
@@ -298,7 +302,7 @@ def recipe(formula: str, data: FrameLike) -> Recipe:
             "such as step_log(), step_poly() and step_interact(), or give the formula to "
             "add_formula()."
         )
-    terms = parsed.expand(frame.schema)
+    terms = parsed.expand(dict(zip(frame.columns, frame.dtypes, strict=True)))
     roles = dict.fromkeys(terms.predictor_columns, PREDICTOR)
     return Recipe(frame, _one_outcome(roles | dict.fromkeys(terms.outcome_columns, OUTCOME)))
 

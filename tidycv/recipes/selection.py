@@ -15,6 +15,8 @@ from tidycv.errors import UsageError
 from tidycv.recipes.expressions import Expression
 from tidycv.recipes.table import CARRIED, Table
 
+_KINDS = {"numeric": "numeric", "nominal": "categorical", "logical": "boolean"}
+
 
 class Selector:
     """A choice of columns. Combine choices with `|`, `&` and `-`, and invert one with `~`."""
@@ -174,9 +176,8 @@ def as_selector(selection: Selection) -> Selector:
 
 
 def _has_type(table: Table, name: str, wanted: str) -> bool:
-    kinds = {"numeric": "numeric", "nominal": "categorical", "logical": "boolean"}
-    if wanted in kinds:
-        return table.kind(name) == kinds[wanted]
+    if wanted in _KINDS:
+        return table.kind(name) == _KINDS[wanted]
     dtype = table.dtype(name)
     return {
         "integer": dtype.is_integer(),

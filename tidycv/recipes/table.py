@@ -64,9 +64,12 @@ class Table:
     _lines: tuple[tuple[str, ...], Floats] | None = field(default=None, init=False)
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, names: Iterable[str]) -> "Table":
-        """The named columns of a frame."""
-        table = cls({name: frame.get_column(name) for name in names}, frame.height)
+    def of(
+        cls, frame: pl.DataFrame, names: Iterable[str], made: Mapping[str, Floats] | None = None
+    ) -> "Table":
+        """The named columns, from `made` or else from the frame."""
+        made = made or {}
+        table = cls({n: made[n] if n in made else frame.get_column(n) for n in names}, frame.height)
         table._source = frame, dict(table.columns)
         return table
 
@@ -83,9 +86,11 @@ class Table:
     def kind(self, name: str) -> Kind:
         """The part that a column can play."""
         column = self.columns[name]
-        if isinstance(column, pl.Series):
-            return self._kinds.get(name) or self._kinds.setdefault(name, kind_of(column.dtype))
-        return "categorical" if isinstance(column, Factor) else "numeric"
+        if isinstance(column, np.ndarray):
+            return "numeric"
+        if isinstance(column, Factor):
+            return "categorical"
+        return self._kinds.get(name) or self._kinds.setdefault(name, kind_of(column.dtype))
 
     def dtype(self, name: str) -> pl.DataType:
         """The type that a column has in a frame."""
@@ -103,7 +108,10 @@ class Table:
         names = list(names)
         if self._source is not None and len(names) >= _MANY:
             frame, given = self._source
-            if all(self.columns[name] is given.get(name) for name in names):
+            if all(
+                isinstance(own := self.columns[name], pl.Series) and own is given.get(name)
+                for name in names
+            ):
                 return frame[names]
         columns = ((name, self.series(name)) for name in names)
         return frame_of(own if own.name == name else own.alias(name) for name, own in columns)
@@ -127,6 +135,9 @@ class Table:
         """Some numeric columns side by side, in a new array."""
         if not names:
             return np.empty((self.height, 0))
+        columns = [self.columns[name] for name in names]
+        if all(isinstance(column, np.ndarray) for column in columns):
+            return np.array(columns).T
         frame, made = self.frame_and_arrays(names)
         return read_numbers(frame, names, made).matrix()
 

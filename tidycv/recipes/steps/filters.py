@@ -189,7 +189,8 @@ class SelectBest(Step):
         names = [name for name in names if name != outcome]
         numeric = table.kind(outcome) == "numeric"
         target = table.floats(outcome) if numeric else table.factor(outcome)
-        scores = explained_shares(table.matrix(names), target)
+        blocks = (explained_shares(table.lines(some).T, target) for some in table.in_blocks(names))
+        scores = np.concatenate([np.empty(0), *blocks])
         order = np.argsort(-scores.round(12), kind="stable")
         yield Ranking((), tuple(names[index] for index in order), scores[order], self.k)
 
