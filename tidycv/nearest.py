@@ -23,6 +23,9 @@ _GAPS_AT_ONCE = 2**16
 _ROUNDING = float(np.finfo(np.float32).eps)
 # This far out, every point passes the rough test, and squares do not yet overflow.
 _FAR = 1e12
+# No tree pays with so many columns, whatever they hold.
+_MOST_JUDGED = 128
+_NARROW, _MOST_GROUPS = 32, 256
 
 
 @frozen(eq=False)
@@ -55,7 +58,7 @@ class Points:
     @cached_property
     def _tree_pays(self) -> bool:
         # Each column doubles what a tree must visit, except that indicators add little.
-        sample = self.values[:: len(self.values) // 100 + 1]
+        sample = self.values[:: len(self.values) // 100 + 1, :_MOST_JUDGED]
         inner = ((sample > sample.min(axis=0)) & (sample < sample.max(axis=0))).any(axis=0)
         dimensions = np.where(inner, 1, 0.2).sum()
         return self.power != 2 or bool(np.log2(len(self.values) / 200) > dimensions)
@@ -65,9 +68,11 @@ class Points:
         """A centre, a scale, and the points as columns of -2p, 1 and |p|^2 on that scale."""
         centre = self.values.mean(axis=0)
         centred = self.values - centre
-        scale = float(np.abs(centred).max()) or 1.0
-        columns = np.ones((len(centre) + 2, len(centred)), dtype=np.float32)
-        columns[:-2] = centred.T * (-2 / scale)
+        scale = float(max(centred.max(), -centred.min())) or 1.0
+        # Wide points are slow to transpose, and narrow ones slow to work on as rows.
+        shape = len(centre) + 2, len(centred)
+        columns = np.ones(shape, np.float32, order="F" if len(centre) > _NARROW else "C")
+        np.multiply(centred.T, -2 / scale, out=columns[:-2])
         columns[-1] = np.einsum("ij,ij->j", columns[:-2], columns[:-2]) / 4
         return centre, scale, columns
 
@@ -140,7 +145,7 @@ def _shortlist(rough: Rough, count: int, terms: int, sizes: Rough | float) -> tu
     """
     rows, width = rough.shape
     # The best of each group are distinct points, so the last of the first `count` is a bound.
-    size = max(width // max(8 * count, 256), 1)
+    size = max(width // max(8 * count, min(width // 8, _MOST_GROUPS)), 1)
     best = rough[:, : width - width % size].reshape(rows, size, width // size).min(axis=1)
     bound = np.partition(best, count - 1)[:, count - 1]
     bound = bound + 16 * (terms + 2) * _ROUNDING * (np.abs(bound) + sizes)

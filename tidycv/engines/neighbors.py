@@ -177,7 +177,10 @@ def _indexed(data: ModelData, args: Args) -> NeighborsModel:
     weights = np.ones(len(data)) if data.weights is None else data.weights
     order = _sorted_rows(data.x)
     x, y, weights = gather_rows(np.asfortranarray(data.x), order), data.y[order], weights[order]
-    starts = np.flatnonzero(np.append(True, (x[1:] != x[:-1]).any(axis=1)))
+    differs = np.append(True, x[1:, -1] != x[:-1, -1])
+    if not differs.all():
+        differs[1:] = (x[1:] != x[:-1]).any(axis=1)
+    starts = np.flatnonzero(differs)
     repeats = np.rint(weights) if data.weight_kind == "frequency" else np.ones(len(x))
     counts = np.add.reduceat(repeats, starts).astype(np.intp)
     outcome = y[:, None] == np.arange(len(data.classes)) if data.classes else y
@@ -186,13 +189,15 @@ def _indexed(data: ModelData, args: Args) -> NeighborsModel:
     points = x if len(starts) == len(x) else gather_rows(x, starts)
     shares = counts.astype(np.float64)
     centre = np.einsum("ij,i->j", points, shares) / shares.sum()
-    centred = points - centre
-    variance = np.einsum("ij,ij,i->j", centred, centred, shares) / max(shares.sum() - 1, 1)
-    # An infinite scale takes a constant column out of the distance.
-    scale = np.where((np.ptp(points, axis=0) > 0) & (variance > 0), np.sqrt(variance), np.inf)
+    points -= centre
+    variance = np.einsum("ij,ij,i->j", points, points, shares) / max(shares.sum() - 1, 1)
+    # An infinite scale takes a constant column out of the distance. Rounding gives it a tiny one.
+    scale = np.where(variance > 0, np.sqrt(variance), np.inf)
+    doubtful = np.flatnonzero(scale <= 1e-9 * np.abs(centre))
+    scale[doubtful[np.ptp(points[:, doubtful], axis=0) == 0]] = np.inf
     neighbors, weight_func = _setting(args)
     return NeighborsModel(
-        points=Points(np.divide(centred, scale, order="C"), _power(args)),
+        points=Points(np.divide(points, scale, order="C"), _power(args)),
         centre=centre,
         scale=scale,
         counts=counts,

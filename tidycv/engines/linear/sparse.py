@@ -22,15 +22,18 @@ def sparse_design(basis: Basis, x: Floats) -> Sparse | None:
         return None
     if (x[:: len(x) // 64 + 1] != basis.centre).mean() > _MOST_FILLED:
         return None
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array
 
-    columns, rows = np.divmod(np.flatnonzero(basis.centre[:, None] != x.T), len(x))
-    values = x[rows, columns] - basis.centre[columns]
+    # Column by column, as they lie in memory, the cells are already in a CSC array's order.
+    cells = np.flatnonzero(basis.centre[:, None] != x.T)
+    starts = cells.searchsorted(np.arange(0, x.size + 1, len(x)))
+    counts, first = np.diff(starts), len(x) * basis.intercept
+    values = x.ravel(order="F").take(cells) - basis.centre.repeat(counts)
+    rows = cells - np.arange(0, x.size, len(x)).repeat(counts)
     if basis.intercept:
-        rows = np.concatenate([np.arange(len(x)), rows])
-        columns = np.concatenate([np.zeros(len(x), dtype=columns.dtype), columns + 1])
-        values = np.concatenate([np.ones(len(x)), values])
-    return csr_array((values, (rows, columns)), shape=(len(x), basis.size))
+        values, rows = np.append(np.ones(first), values), np.append(np.arange(first), rows)
+        starts = np.append(0, first + starts)
+    return csc_array((values, rows, starts), shape=(len(x), basis.size)).tocsr()
 
 
 def sparse_gram(design: Sparse, weights: Floats | None) -> Floats:
