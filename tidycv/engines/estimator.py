@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +26,9 @@ from tidycv.engines.guards import (
 from tidycv.engines.overhearing import overhearing
 from tidycv.errors import FitError, TidycvError, UsageError, listing
 from tidycv.notes import note
+
+# A parameter's full name, its name within its own estimator, and its value.
+Param = tuple[str, str, Any]
 
 # These spend little time under Python's lock, and draw from no global random stream unless
 # `probability` is set.
@@ -124,18 +128,17 @@ class SklearnEngine(Engine):
         return _takes_missing(self.estimator)
 
     @cached_property
-    def _is_vetted(self) -> bool:
-        """Whether it is one plain estimator with valid parameters, which no fit need check."""
-        estimator = self.estimator
-        if not type(estimator).__module__.startswith("sklearn.") or any(
-            hasattr(value, "get_params") for _, _, value in _own_params(estimator)
-        ):
-            return False
+    def _vetted(self) -> list[Param] | None:
+        """The parameters, if they are valid and those of one plain scikit-learn estimator."""
+        estimator, params = self.estimator, list(_own_params(self.estimator))
+        nests = any(hasattr(value, "get_params") for _, _, value in params)
+        if nests or not type(estimator).__module__.startswith("sklearn."):
+            return None
         try:
             estimator._validate_params()
         except (AttributeError, TypeError, ValueError):
-            return False
-        return True
+            return None
+        return params
 
     @cached_property
     def releases_gil(self) -> bool:  # type: ignore[override]
@@ -160,9 +163,14 @@ class SklearnEngine(Engine):
         """Fit a clone. Its warnings become notes, and its errors a `FitError`."""
         from sklearn import config_context
 
-        estimator = _configured(self.estimator, args)
+        # To clone, list or check parameters, scikit-learn takes as long as over a small fit.
+        vetted = None if args else self._vetted
+        estimator = deepcopy(self.estimator) if vetted else _configured(self.estimator, args)
         require_predictors(type(estimator).__name__, data)
-        if changes := _safe_params(estimator, data, seed):
+        changes = _safe_params(vetted or _own_params(estimator), data, seed)
+        if vetted:
+            vars(estimator).update(changes)
+        else:
             estimator.set_params(**changes)
         if data.weights is not None and not _splits_rows(estimator):
             data = repeat_by_frequency(data)
@@ -170,7 +178,7 @@ class SklearnEngine(Engine):
         # In libsvm, a fit without `probability` reseeds the stream that one with it draws from.
         safe = _is_thread_safe(estimator) if args else self.releases_gil
         alone = not safe or any(key.endswith("probability") for key in args)
-        checks = config_context(skip_parameter_validation=(self._is_vetted and not args) or None)
+        checks = config_context(skip_parameter_validation=True if vetted else None)
         with _reporting(estimator, "be fitted", alone=alone), checks:
             y = data.y.astype(np.intp if data.classes else np.float64)
             estimator.fit(data.x.copy(), y, **weights)
@@ -226,15 +234,14 @@ def _configured(estimator: Any, args: Args) -> Any:
     return copy
 
 
-def _own_params(estimator: Any) -> Iterator[tuple[str, str, Any]]:
-    """Each parameter's full name, its name within its own estimator, and its value."""
+def _own_params(estimator: Any) -> Iterator[Param]:
     for name, value in estimator.get_params().items():
         yield name, name.rpartition("__")[2], value
 
 
-def _safe_params(estimator: Any, data: ModelData, seed: int) -> dict[str, Any]:
+def _safe_params(given: Iterable[Param], data: ModelData, seed: int) -> dict[str, Any]:
     params: dict[str, Any] = {}
-    for name, own, value in _own_params(estimator):
+    for name, own, value in given:
         if own == "random_state" and value is None:
             params[name] = seed % 2**32
         elif own == "early_stopping" and value == "auto":
