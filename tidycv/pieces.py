@@ -15,6 +15,8 @@ from typing import TypeVar
 Piece = TypeVar("Piece")
 Answer = TypeVar("Answer")
 
+# Half a megabyte of doubles stays in a core's own cache.
+BLOCK_CELLS = 2**16
 _HELD_PER_THREAD = 8
 _lent: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("tidycv_lent", default=None)
 
@@ -23,6 +25,11 @@ def even_slices(count: int, most: int) -> list[slice]:
     """`count` rows in as few runs of at most `most` as will do, all about as long."""
     pieces = -(-count // most)
     return [slice(count * at // pieces, count * (at + 1) // pieces) for at in range(pieces)]
+
+
+def cached_slices(count: int, cells: int, fewest: int = 1) -> list[slice]:
+    """`count` lines of so many `cells`, in runs that stay in a core's cache."""
+    return even_slices(count, max(BLOCK_CELLS // max(cells, 1), fewest))
 
 
 def grouped(members: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:

@@ -167,3 +167,18 @@ def test_unsuitable_data_is_refused(family, data, error, words):
 def test_intervals_are_refused():
     with pytest.raises(UsageError, match="no standard errors"):
         estimates(fit("gaussian", simulate("gaussian", "plain")), conf_int=True)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_ridge_on_more_columns_than_rows_equals_its_closed_form(intercept):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(40, 400)), rng.normal(size=40)
+    x[:, 0] += 1e7
+    names = tuple(map(str, range(400)))
+    data = ModelData(x=x, names=names, terms=names, y=y, intercept=intercept)
+    model = PenalisedEngine("gaussian").fit(data, {"penalty": 0.5, "mixture": 0}, 0)
+    level = y.mean() * intercept
+    u, d, _ = np.linalg.svd((x - x.mean(axis=0) * intercept) / x.std(axis=0), full_matrices=False)
+    ridge = 40 * 0.5 / np.sqrt(np.mean((y - level) ** 2))
+    expected = level + u @ (d**2 / (d**2 + ridge) * (u.T @ (y - level)))
+    np.testing.assert_allclose(model.predict(data), expected, atol=1e-6)

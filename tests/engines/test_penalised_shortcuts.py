@@ -146,7 +146,7 @@ def test_a_lasso_on_a_working_set_equals_separate_fits(design, kind, monkeypatch
     settings = [Setting(args) for args in CANDIDATES if args["mixture"] and args["penalty"] > 1e-4]
     engine, folds = PenalisedEngine("gaussian"), resample(kind, len(data))
     vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
-    assert vouched.all() or design in ("extreme", "origin")
+    assert vouched.all() or design in ("extreme", "origin", "copied", "collinear", "wide")
 
 
 @pytest.mark.parametrize("mixture", [0, 1])
@@ -179,6 +179,23 @@ def test_a_multinomial_fold_that_separates_or_loses_a_class_is_handed_back():
     folds = Folds.from_rows(len(data), [pairs[:2], np.flatnonzero(data.y == 3), pairs[:1]])
     vouched = assert_vouched_folds_equal_fit(MultinomEngine(), data, folds, [Setting({})])
     assert vouched.tolist() == [[False, False, True]]
+
+
+@pytest.mark.parametrize("family", [*FAMILIES[1:], "nnet"])
+def test_columns_that_differ_only_in_rows_that_no_fold_fits_are_handed_back(family):
+    data = simulate(family.replace("nnet", "multinomial"), "plain").select(np.arange(3))
+    data.x[:80, 2] = data.x[:80, 0]
+    folds = Folds.from_rows(90, [np.arange(80, 90)], [np.arange(80)])
+    engine = MultinomEngine() if family == "nnet" else PenalisedEngine(family)
+    setting = Setting({} if family == "nnet" else {"penalty": 0.01})
+    assert not engine.cross_predict(data, folds, [setting]).vouched.any()
+
+
+def test_a_fold_whose_counts_are_all_zero_is_handed_back():
+    data = evolve(simulate("poisson", "origin"), y=(np.arange(90) == 0) * 1.0)
+    folds = Folds.from_rows(90, np.array_split(np.arange(90), 3))
+    found = PenalisedEngine("poisson").cross_predict(data, folds, [Setting({"penalty": 0.05})])
+    assert not found.vouched[0, 0]
 
 
 def test_a_fold_with_no_weight_is_not_vouched_for():

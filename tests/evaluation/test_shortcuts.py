@@ -215,3 +215,12 @@ def test_one_huge_value_costs_the_other_rows_no_digits(model, size):
     steps = tc.recipe(f"{outcome} ~ a + b", data).step_normalize(tc.all_predictors())
     folds = tc.manual_rset(data, assessment=[np.arange(20), np.arange(5, 30)])
     assert_same_as_loop(tc.workflow(steps, spec), folds, grid, tolerance)
+
+
+def test_a_level_that_only_an_incomplete_row_has_is_noted():
+    data = hard_frame(0, ())
+    data = data.with_columns(
+        data["g"].clone().scatter(4, "lone"), data["a"].clone().scatter(4, None)
+    )
+    workflow = tc.workflow("y ~ a + g", tc.linear_reg())
+    assert_same_as_loop(workflow, tc.vfold_cv(data, v=3, seed=0), None, 1e-8)

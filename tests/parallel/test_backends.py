@@ -4,12 +4,14 @@ import os
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
 import polars as pl
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.svm import SVR
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import tidycv as tc
@@ -17,8 +19,9 @@ from tests.parallel.runs import FOLDS, RUNS, findings, start_script, tree_grid
 from tests.support import quietly
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.workers import pace
+from tidycv.evaluation.workers.assistants import Assistant
 from tidycv.evaluation.workers.items import Workload
-from tidycv.evaluation.workers.parcel import Survey
+from tidycv.evaluation.workers.parcel import Parcel, Survey
 from tidycv.notes import collecting, note
 
 LINE = tc.workflow("y ~ x0", tc.linear_reg())
@@ -125,12 +128,33 @@ def test_a_helper_that_dies_is_an_error_and_is_replaced(eager, tmp_path):
     assert len(set(each(until_helped(tmp_path / "b"), range(2)))) == 2
 
 
+def test_a_helper_that_has_lost_the_run_is_sent_it_again():
+    parcel, helper = Parcel(Workload(pow, 2, range(4))), Assistant.hire()
+    try:
+        assert helper.perform(parcel, 3).value == 8
+    finally:
+        helper.release()
+
+
+def test_runs_on_a_users_own_threads_leave_the_warning_filters_alone():
+    def run(spec):
+        with collecting():
+            return tc.workflow("y ~ x0", tc.sklearn_model(spec)).fit_resamples(FOLDS)
+
+    run(SVR())
+    before = list(warnings.filters), warnings.showwarning
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run, [Ridge(), SVR()] * 6))
+    assert (list(warnings.filters), warnings.showwarning) == before
+
+
 def test_only_a_users_own_functions_and_classes_count_as_own_code():
     def own_code(*common):
         return Survey(Workload(dispatch, common, range(2))).own_code
 
     assert not own_code(LINE, FOLDS, tc.metric_set(tc.rmse), tc.sklearn_model(Ridge()))
-    assert own_code(tc.control_resamples(extract=lambda fit: fit))
+    assert own_code(tc.control_resamples(extract=[].append))
+    assert own_code(lambda: None)
     assert own_code(tc.sklearn_model(type("Mine", (Ridge,), {"__module__": "mine"})()))
 
 

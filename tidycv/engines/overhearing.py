@@ -13,6 +13,28 @@ _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarnin
 _one_at_a_time = threading.RLock()
 
 
+class _FiltersKept:
+    """`catch_warnings` for blocks that overlap: the first in saves, and the last out restores."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._saved = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._holders += 1
+            if self._holders == 1:
+                self._saved.enter_context(warnings.catch_warnings())
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._saved.close()
+
+
+filters_kept = _FiltersKept()
+
+
 class _Switchboard:
     """The first thread in takes over the warnings, and the last out hands them back."""
 
@@ -41,6 +63,7 @@ class _Switchboard:
 
     def _take_over(self) -> None:
         self._filters, self._shown = list(warnings.filters), set()
+        self._taken.enter_context(filters_kept)
         self._taken.enter_context(warnings.catch_warnings(action="always"))
         self._usual, warnings.showwarning = warnings.showwarning, self._route
 

@@ -14,6 +14,7 @@ from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task
 from tidycv.fitting.training import Training
 from tidycv.folds import Folds
+from tidycv.frames import NOVEL
 from tidycv.notes import collecting
 from tidycv.recipes import Recipe
 
@@ -212,7 +213,9 @@ def _predictable_rows(task: Task, training: Training) -> Bools | None:
 
 def _fitted_cells(codes: Ints, fitted: Bools) -> Ints | None:
     """Cells numbered from 1, with 0 for rows that are not fitted; None if a cell has only those."""
-    shifted = np.maximum(codes, -1) + 1
+    if codes.min(initial=0) == NOVEL:
+        return None
+    shifted = codes + 1
     occurring = np.bincount(shifted) > 0
     in_fit = np.bincount(shifted[fitted], minlength=len(occurring)) > 0
     if (occurring != in_fit)[1:].any():

@@ -23,7 +23,7 @@ from tidycv.frames import (
     to_factor,
     to_floats,
 )
-from tidycv.pieces import even_slices
+from tidycv.pieces import cached_slices
 
 # A column stays a Series until a step changes it, and is then an array until a frame is wanted.
 Column: TypeAlias = pl.Series | Floats | Factor
@@ -34,7 +34,6 @@ OUTCOME = "outcome"
 CARRIED = "case_weights"
 # From here, choosing columns of a frame is quicker than making one.
 _MANY = 16
-_CACHED_CELLS = 2**16
 
 
 @define(eq=False)
@@ -143,8 +142,7 @@ class Table:
 
     def in_blocks(self, names: Sequence[str]) -> list[tuple[str, ...]]:
         """These columns, in runs that fit in the cache."""
-        most = max(_CACHED_CELLS // max(self.height, 1), 1)
-        return [tuple(names[some]) for some in even_slices(len(names), most)]
+        return [tuple(names[some]) for some in cached_slices(len(names), self.height)]
 
     def lines(self, names: tuple[str, ...]) -> Floats:
         """A line for each of some numeric columns. Do not write to it."""

@@ -15,11 +15,9 @@ from tidycv.errors import DataError, counted
 from tidycv.folds import Folds
 from tidycv.frames import FrameLike, as_frame, blank_rows, require_columns, take_rows
 from tidycv.limits import RESAMPLE_BYTES, check_limit
-from tidycv.pieces import even_slices
+from tidycv.pieces import cached_slices
 from tidycv.resampling.groups import group_codes, groups_per_stratum
 from tidycv.resampling.strata import Strata, make_strata
-
-_CACHED_ROWS = 2**16
 
 
 @frozen(eq=False)
@@ -135,7 +133,7 @@ def complement(n: int, rows: Ints) -> Ints:
 
 def _holding_out_the_rest(n: int, analyses: Sequence[Ints]) -> Folds:
     held_out, sizes = [], [np.zeros(1, dtype=np.intp)]
-    for some in even_slices(len(analyses), max(_CACHED_ROWS // n, 1)):
+    for some in cached_slices(len(analyses), n):
         absent = np.ones((some.stop - some.start, n), dtype=bool)
         for line, rows in zip(absent, analyses[some], strict=True):
             line[rows] = False

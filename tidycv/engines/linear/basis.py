@@ -9,17 +9,15 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import gather_rows
-from tidycv.pieces import even_slices
+from tidycv.pieces import cached_slices
 
-# Half a megabyte of doubles stays in a core's own cache.
-BLOCK_CELLS = 2**16
 INTERCEPT = "(Intercept)"
 
 
 def spans(count: int, width: int) -> list[slice]:
     """Cut `count` rows of `width` cells into even, cache-sized runs."""
     # Wide blocks need many rows for a matrix product to reach full speed.
-    return even_slices(count, max(BLOCK_CELLS // max(width, 1), min(8 * width, 4096)))
+    return cached_slices(count, width, min(8 * width, 4096))
 
 
 def sum_terms(terms: Floats) -> Floats:

@@ -9,11 +9,11 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.basis import BLOCK_CELLS, Basis, sum_terms
+from tidycv.engines.linear.basis import Basis, sum_terms
 from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one, runs
 from tidycv.engines.linear.sparse import Sparse, sparse_design, sparse_products
 from tidycv.folds import Folds
-from tidycv.pieces import each_piece, even_slices
+from tidycv.pieces import BLOCK_CELLS, cached_slices, each_piece
 
 _CENTRE_SAMPLE = 64
 _FEW_FOLDS = 50
@@ -118,7 +118,7 @@ class Regression:
         self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
     ) -> None:
         """Many at a time, since one alone is too little work for a call."""
-        for some in even_slices(len(coefficients), BLOCK_CELLS // (2 * _SMALL_FOLD)):
+        for some in cached_slices(len(coefficients), 2 * _SMALL_FOLD):
             edges = folds.offsets[batch.start + some.start : batch.start + some.stop + 1]
             terms = self.basis.block(self.x, folds.held_out[edges[0] : edges[-1]])
             terms *= coefficients[some].T.repeat(edges[1:] - edges[:-1], axis=1)
@@ -134,7 +134,7 @@ class Regression:
             block = self.block(rows)
             return copies[:, rows].astype(block.dtype) @ (block[upper] * block[lower]).T
 
-        pieces = even_slices(count, max(BLOCK_CELLS // len(upper), 256))
+        pieces = cached_slices(count, len(upper), 256)
         totals = np.empty((len(groups), size, size))
         totals[:, upper, lower] = totals[:, lower, upper] = sum(each_piece(multiply, pieces))
         return totals

@@ -13,7 +13,7 @@ from tidycv.arrays import Bools, Floats
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.settling import in_groups
 from tidycv.engines.penalised.gaussian import solve_sums, sums_by_fold
-from tidycv.engines.penalised.likelihoods import Gaussian
+from tidycv.engines.penalised.likelihoods import Gaussian, Poisson
 from tidycv.engines.penalised.moments import LEAST_SPREAD, fold_moments, net_outcome, row_shares
 from tidycv.engines.penalised.penalties import Penalty, paths
 from tidycv.engines.penalised.problems import Family, Problem, follow, suits_sums
@@ -82,6 +82,8 @@ def _on_one_design(
         shares = copies * weights
         shares /= shares.sum(axis=1, keepdims=True)
         scales, sound = _scales(problem, data, shares)
+        if family == "poisson":
+            sound &= shares @ data.y > 0
         if not sound.all():
             members, shares, scales = members[sound], shares[sound], scales[sound]
         if not len(members):
@@ -144,13 +146,15 @@ def _together(
     coef = np.zeros((count, len(penalties), predictors, width + (not group.intercept)))
     held = np.zeros((count, len(penalties)), dtype=bool)
     unchecked, used = np.zeros(len(penalties), dtype=bool), np.zeros(width, dtype=bool)
+    counts = isinstance(group.likelihood, Poisson)
     for path in paths(penalties):
         pooled, gaps = group.pooled(), np.zeros((count, predictors * width))
         for at in path:
             l1, l2 = penalties[at].l1, penalties[at].l2
             if not l1 + l2 > 0 or not pooled.solve(l1, l2):
                 break
-            if l1 + l2 < _NEAR_FLOOR and pooled.is_extreme():
+            # A Poisson fold sets the floor by its own mean count.
+            if l1 + l2 < _NEAR_FLOOR and (counts or pooled.is_extreme()):
                 break
             hessian, points = pooled.whole_hessian(), pooled.coef.ravel() + gaps
             arrived, wanted = group.settle(hessian, scales, l1, l2, points, _TOLERANCE)

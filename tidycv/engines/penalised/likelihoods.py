@@ -48,9 +48,9 @@ class Likelihood(ABC):
             self, **{name: own[rows] for name, own in arrays.items()} | {"shares": shares}
         )
 
-    @abstractmethod
     def residuals(self, eta: Floats, rows: slice) -> Floats:
-        """Unweighted, in place of a stack of `eta` for these rows. They may overflow."""
+        """Unweighted, in place of a stack of `eta`, for folds that step together. May overflow."""
+        raise NotImplementedError
 
     @abstractmethod
     def evaluate(self, eta: Floats) -> Evaluation: ...
@@ -78,9 +78,6 @@ class Gaussian(Likelihood):
     shares: Floats
 
     is_quadratic = True
-
-    def residuals(self, eta: Floats, rows: slice) -> Floats:
-        return np.subtract(self.y[rows], eta, out=eta)
 
     def evaluate(self, eta: Floats) -> Evaluation:
         error = self.y - eta

@@ -8,11 +8,10 @@ from attrs import frozen
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.errors import FitError, listing
-from tidycv.pieces import each_piece, even_slices
+from tidycv.pieces import cached_slices, each_piece
 
 # Centring loses digits where it leaves a fold less than this share of a column's sum of squares.
 LEAST_SPREAD = 1e-3
-_CACHED_CELLS = 2**16
 
 
 @frozen(eq=False)
@@ -68,7 +67,7 @@ def standardise(data: ModelData, shares: Floats) -> tuple[Scaling, Floats]:
         body *= 1 / np.sqrt(variance[columns, None])
 
     with np.errstate(all="ignore"):
-        list(each_piece(of_columns, _cached_lines(design[1:])))
+        list(each_piece(of_columns, cached_slices(len(mean), len(data), 4)))
     require_finite(variance, data.names)
     scaling = Scaling.from_moments(mean, variance, data.intercept)
     if len(scaling.columns) < scaling.width:
@@ -84,14 +83,12 @@ def fold_moments(design: Floats, shares: Floats) -> tuple[Floats, Floats]:
             [np.dot(shares, own.T) for own in (design[lines], np.square(design[lines]))]
         )
 
-    means, squares = np.concatenate(list(each_piece(of_lines, _cached_lines(design))), axis=2)
+    means, squares = np.concatenate(
+        list(each_piece(of_lines, cached_slices(len(design), design.shape[1], 4))), axis=2
+    )
     return means, squares
 
 
 def require_finite(squares: Floats, names: tuple[str, ...]) -> None:
     if huge := [names[column] for column in np.flatnonzero(~np.isfinite(squares))]:
         raise FitError(f"The values of {listing(huge)} are too large to square. Rescale them.")
-
-
-def _cached_lines(design: Floats) -> list[slice]:
-    return even_slices(len(design), max(_CACHED_CELLS // design.shape[1], 4))

@@ -23,8 +23,6 @@ _MOST_SECANTS = 60
 # A rough fit forms large Hessians in single precision, with a diagonal raised to cover its error.
 _SINGLE_FROM, _SINGLE_ROUNDING = 64, 3e-5
 _ROUNDING = 1e-13
-# Under a smaller lasso penalty, even a least-squares step gains digits from being repeated.
-_SAFE_PENALTY = 1e-4
 # Up to so many columns are all worked on. Of more, a working set has some to spare.
 _FEW_COLUMNS, _FEWEST_SPARE, _MOST_SPARE = 128, 16, 48
 # The floor lets a separated row go well past this linear predictor.
@@ -108,6 +106,11 @@ class Descent:
             self._work_on(np.sort(best[:size]))
         return False
 
+    @property
+    def is_firm(self) -> bool:
+        """False if the ridge floor shares an effect among twin columns, to only a few digits."""
+        return self._quadratic is None or self._quadratic.is_firm
+
     def separates(self) -> bool:
         """After an unpenalised fit: whether only the ridge floor keeps the estimates finite."""
         # Without the floor, the next step would move the separated rows on by about 1.
@@ -178,8 +181,8 @@ class Descent:
             self.eta += move
             self.current = trial
             self._gradient = (trial.residual @ self._working.T).ravel()
-            exact = self.likelihood.is_quadratic and length == distance
-            converged = distance < last_step or stalled or (exact and l1 > _SAFE_PENALTY)
+            exact = self.likelihood.is_quadratic and length == distance and quadratic.is_firm
+            converged = distance < last_step or stalled or exact
             self._current_hessian &= distance < last_step
             # Near separation the curvature vanishes too fast for secants: they get one try.
             final = converged and last_step <= _LAST_STEP

@@ -161,12 +161,15 @@ def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list
 def follow(
     problem: Problem, likelihood: Likelihood, path: Sequence[Penalty], scales: Floats | None = None
 ) -> list[Solution]:
-    """Standardised coefficients, with a place for the intercept, down one mixture's penalties."""
+    """Standardised coefficients, with a place for the intercept, down one mixture's penalties.
+
+    `scales` are those of a fold on a shared design, whose rounding differs from its own fit's.
+    """
     design, first, back = problem.design, int(not problem.intercept), None
     columns, rows = len(design) - 1, design.shape[1]
     if columns > rows and path[0].l1 == 0 and scales is None:
         # A ridge solution lies in the span of the rows, and its penalty ignores rotation.
-        back, rotated = _rotation(design[1:])
+        back, rotated = _rotation(design[1:], centred=problem.intercept)
         design = np.vstack([design[:1], rotated])
     scales = None if scales is None else scales[first:]
     descent = Descent(likelihood, design[first:], problem.intercept, problem.offset, scales)
@@ -178,6 +181,8 @@ def follow(
         trouble, reached = None if descent.solve(goal.l1, goal.l2) else _NOT_CONVERGED, goal.l1
         if goal.amount == 0 and not isinstance(likelihood, Gaussian) and descent.separates():
             trouble = _SEPARATION
+        if scales is not None and not descent.is_firm:
+            trouble = _NOT_CONVERGED
         coef = np.zeros((len(descent.coef), len(design)))
         coef[:, first:] = descent.coef
         if back is not None:
@@ -186,8 +191,12 @@ def follow(
     return found
 
 
-def _rotation(lines: Floats) -> tuple[Callable[[Floats], Floats], Floats]:
+def _rotation(lines: Floats, *, centred: bool) -> tuple[Callable[[Floats], Floats], Floats]:
     """What turns coefficients back, and as few lines as have the same products between rows."""
+    if not centred:
+        # A column far from zero would swamp the others in those products.
+        basis, upper = np.linalg.qr(lines)
+        return lambda coef: coef @ basis.T, upper
     from scipy.linalg import lapack, solve_triangular
 
     factor, order, rank, _ = lapack.dpstrf(np.dot(lines.T, lines))

@@ -20,6 +20,7 @@ RIDGE_FLOOR = 1e-10
 # A slope this small beside the largest is rounding error.
 _ROUNDING = 1e-14
 _FEWEST_ENTRANTS = 16
+_FIRM_PIVOT = 0.01
 
 
 def ridge_of(scales: Floats, l2: float, on_intercept: float = RIDGE_FLOOR) -> Floats:
@@ -108,6 +109,11 @@ class Quadratic:
         if self._ridge is None or self._ridge[0] != l2:
             self._ridge = l2, ridge_of(self.scales, l2, self._on_intercept)
         return self._ridge[1]
+
+    @property
+    def is_firm(self) -> bool:
+        """Whether the last solution was so well determined that refining it would gain nothing."""
+        return bool((self._factor.diagonal() > _FIRM_PIVOT).all())
 
     def solve(self, right: Floats, l2: float) -> Floats:
         """The minimum with no lasso penalty, for a linear term or a matrix of them."""

@@ -95,7 +95,9 @@ class FoldGroup:
             total = sum(lost)
         else:
             *lost, total = each_piece(products, [*groups, np.flatnonzero(most)])
-        allowed = (1 - LEAST_SHARE) * total + 1e-12 * np.eye(len(design))
+        # Rows that no fold fits may be all that tells two columns apart.
+        unseen = squared(design[:, most == 0]) * most[most > 0].mean()
+        allowed = total - LEAST_SHARE * (total + unseen) + 1e-12 * np.eye(len(design))
         return np.array([_is_positive(allowed - each) for each in lost])
 
     @cached_property

@@ -23,16 +23,17 @@ from tidycv.engines.guards import (
     all_classes,
     check_args,
     importance_table,
-    repeat_by_frequency,
     require_predictors,
 )
 from tidycv.engines.trees.ensemble import EnsembleEngine, EnsembleModel, columns_to_try
-from tidycv.engines.trees.inputs import canonical_order, sizes_for_sklearn
+from tidycv.engines.trees.inputs import canonical, sizes_for_sklearn
 from tidycv.errors import UsageError, counted
 
 _MODEL = "boost_tree()"
 _MOST_BINS = 255
 _MANY_ROWS = 50_000
+# Of more, scikit-learn samples whole rows to place its bins.
+_BINNED_ROWS = 200_000
 _NOT_OFFERED = {
     "loss_reduction": "scikit-learn's boosting has no such limit; raise `min_n` instead",
     "sample_size": "scikit-learn's boosting uses every row for every tree; lower `mtry` instead",
@@ -155,22 +156,22 @@ class BoostEngine(EnsembleEngine):
             early_stopping=False,
             random_state=seed % 2**32,
         )
-        terms, data = data.terms, repeat_by_frequency(data)
-        rows, columns, ranks = canonical_order(data)
-        x = data.x.T[columns].take(rows, axis=1).T
-        data = data.select(columns[:0]).take(rows)
-        # A column with no known value cannot be binned.
+        terms = data.terms
+        data, columns, ranks = canonical(data)
+        # A column with no known value cannot be binned. `canonical` made this array.
+        x = data.x
         x[:, np.isnan(np.fmin.reduce(x))] = 0
         # The penalty is measured against the weights, whose unit must not matter.
         weights = None if data.weights is None else data.weights / data.weights.mean()
-        ordered = _binning_in_order(booster, ranks, rows) if weights is None else nullcontext()
+        by_column = weights is None and len(x) <= _BINNED_ROWS
+        ordered = _binning_in_order(booster, ranks) if by_column else nullcontext()
         with _openmp().limit(limits=1), ordered:
             booster.fit(x, data.y.astype(np.intp) if data.classes else data.y, weights)
         return BoostModel(booster, columns, terms, data.classes)
 
 
 @contextmanager
-def _binning_in_order(booster: Any, ranks: NDArray[np.uint32], rows: Ints) -> Iterator[None]:
+def _binning_in_order(booster: Any, ranks: NDArray[np.uint32]) -> Iterator[None]:
     """Hand scikit-learn's binning each column sorted, which takes it a quarter of the time.
 
     A version that bins elsewhere never calls this, and only loses the gain.
@@ -180,7 +181,7 @@ def _binning_in_order(booster: Any, ranks: NDArray[np.uint32], rows: Ints) -> It
         bins = type(booster)._bin_data(booster, np.sort(x, axis=0), *args, **options)
         for column, rank in zip(bins.T, ranks, strict=True):
             last_of_rank = np.bincount(rank).cumsum() - 1
-            column[:] = column.take(last_of_rank).take(rank.take(rows))
+            column[:] = column.take(last_of_rank).take(rank)
         return bins
 
     booster._bin_data = in_order

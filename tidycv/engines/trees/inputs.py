@@ -10,19 +10,18 @@ from numpy.typing import NDArray
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
-from tidycv.pieces import even_slices
+from tidycv.pieces import cached_slices
 
 # scikit-learn holds sizes in C integers. No tree is this deep, and no node this large.
 _LARGEST_SIZE = 2**30
 _ODD_MULTIPLIER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
-_CACHED_CELLS = 2**15
 
 
-def canonical(data: ModelData) -> tuple[ModelData, Ints]:
-    """The data in an order set by its content alone, and where each column came from."""
+def canonical(data: ModelData) -> tuple[ModelData, Ints, NDArray[np.uint32]]:
+    """The data in an order set by its content alone, where each column came from, and its ranks."""
     data = repeat_by_frequency(data)
-    rows, columns, _ = canonical_order(data)
-    return data.select(columns).take(rows), columns
+    rows, columns, ranks = canonical_order(data)
+    return data.select(columns).take(rows), columns, ranks.take(rows, axis=1)
 
 
 def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
@@ -35,7 +34,7 @@ def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
     columns = np.array(sorted(range(len(data.names)), key=data.names.__getitem__), dtype=np.intp)
     extra = (data.y,) if data.weights is None else (data.y, data.weights)
     ranks = np.empty((len(columns) + len(extra), len(data)), dtype=np.uint32)
-    for part in even_slices(len(ranks), max(_CACHED_CELLS // len(data), 1)):
+    for part in cached_slices(len(ranks), 2 * len(data)):
         own = range(len(ranks))[part]
         lines = [
             data.x[:, columns[at]] if at < len(columns) else extra[at - len(columns)] for at in own

@@ -67,9 +67,12 @@ class Assistant:
         except (BrokenExecutor, TransportError, OSError):
             return False
 
-    def perform(self, index: int) -> Finished:
+    def perform(self, parcel: Parcel, index: int) -> Finished:
         try:
-            (finished,) = unpack_results(self._wait(self._executor.submit(_perform, index)))
+            packed = self._wait(self._executor.submit(_perform, index))
+            # loky replaces a process that has grown much, and the new one has not been briefed.
+            packed = packed or self._wait(self._executor.submit(_perform, index, parcel))
+            (finished,) = unpack_results(packed)
         except BrokenExecutor as error:
             raise WorkerError from error
         except KeyboardInterrupt:
@@ -107,9 +110,10 @@ def _open(parcel: Parcel, modules: list[str]) -> bool:
     return True
 
 
-def _perform(index: int) -> bytes:
-    assert _load is not None
-    return perform_and_pack(_load, [index])
+def _perform(index: int, parcel: Parcel | None = None) -> bytes | None:
+    if parcel is not None:
+        _open(parcel, [])
+    return None if _load is None else perform_and_pack(_load, [index])
 
 
 def _forget() -> None:

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from tidycv.errors import UsageError
+from tidycv.evaluation.control import Control
 from tidycv.evaluation.workers.items import Finished, Seat, Workload
 from tidycv.evaluation.workers.native_threads import one_native_thread
 
@@ -55,7 +56,7 @@ class Parcel:
 class Survey(pickle.Pickler):
     """What packing a workload would involve, found without copying its data.
 
-    `own_code` says that it holds a function or a class from outside tidycv and its libraries.
+    `own_code` says that it holds an `extract`, or code from outside tidycv and its libraries.
     """
 
     def __init__(self, load: Workload) -> None:
@@ -69,15 +70,19 @@ class Survey(pickle.Pickler):
             self.seconds += value.estimated_size() / _BYTES_A_SECOND
         elif isinstance(value, np.ndarray):
             self.seconds += value.nbytes / _BYTES_A_SECOND
-        elif isinstance(value, FunctionType | type) and _is_own(value):
+        elif _is_own(value):
             self.own_code = True
         elif not (isinstance(value, FunctionType) and "<" in value.__qualname__):
             return NotImplemented
         return tuple, ()
 
 
-def _is_own(code: Any) -> bool:
-    package = str(code.__module__).partition(".")[0]
+def _is_own(value: Any) -> bool:
+    if isinstance(value, Control):
+        return value.extract is not None
+    if not isinstance(value, FunctionType | type):
+        return False
+    package = str(value.__module__).partition(".")[0]
     return package not in _LIBRARIES and package not in sys.stdlib_module_names
 
 

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import ctypes
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
 
+from tidycv.engines.overhearing import filters_kept
 from tidycv.evaluation.workers.assistants import Assistant, running
 from tidycv.evaluation.workers.items import WAIT_SECONDS, Finished, Seat, Workload, current_seat
 from tidycv.evaluation.workers.native_threads import one_native_thread
@@ -47,7 +47,7 @@ class Helpers:
     def running(self) -> Iterator[None]:
         """No helper outlives this block."""
         # scikit-learn swaps the warning filters as it fits, and threads can leave them swapped.
-        with warnings.catch_warnings():
+        with filters_kept if self._on_threads else nullcontext():
             try:
                 self._leader.start()
                 yield
@@ -130,7 +130,7 @@ class Helpers:
         assistant = Assistant.hire()
         try:
             if assistant.brief(parcel, self._stop.is_set):
-                self._help(assistant.perform)
+                self._help(partial(assistant.perform, parcel))
         finally:
             assistant.release()
 

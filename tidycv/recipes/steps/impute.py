@@ -63,8 +63,13 @@ class FilledNumbers(Columnwise):
         return [{"terms": name, "value": value} for name, value in pairs]
 
 
+def _rounded(centres: Floats, whole: bool | list[bool]) -> Floats:
+    # Adding zero turns -0 into 0.
+    return np.where(whole, np.rint(centres) + 0.0, centres)
+
+
 def _fill(centre: Callable[[Floats], Floats], whole: bool, values: Floats) -> float:
-    return float(np.rint(centre(values)) if whole else centre(values))
+    return float(_rounded(centre(values), whole))
 
 
 @frozen(eq=False, repr=False)
@@ -83,7 +88,7 @@ class ImputeNumber(ColumnwiseStep):
 
     def transform(self, table: Table, names: tuple[str, ...], learned: Floats) -> Columnwise:
         (centres, known), whole = learned.T, [table.dtype(name).is_integer() for name in names]
-        values = np.where(whole, np.rint(centres) + 0.0, centres)
+        values = _rounded(centres, whole)
         return FilledNumbers(names, np.array([values, known < table.height, whole]).T, self.centre)
 
 
