@@ -234,7 +234,7 @@ def test_how_many_processes_are_wanted(monkeypatch, seconds, left, running, chan
     monkeypatch.setattr(pace, "cores", lambda: 8)
     monkeypatch.setattr(pace, "sys", loaded)
     monkeypatch.setattr(pace, "_unhelped", changes.get("earlier", 0))
-    timer = pace.Pace(range(left))
+    timer = pace.Pace(range(left), left + 1)
     now[0], loaded.modules = seconds, np.arange(changes.get("imports", 0))
     timer.look()
     own_code, sending = changes.get("own_code", False), changes.get("sending", 0)

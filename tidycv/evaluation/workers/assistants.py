@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
+from functools import lru_cache
 from importlib import import_module
 from time import monotonic
 from typing import Any
@@ -61,7 +62,7 @@ class Assistant:
 
     def brief(self, parcel: Parcel, given_up: Callable[[], bool]) -> bool:
         """Send the run, and say whether the process was ready for it in time."""
-        loaded = [name for name in tuple(sys.modules) if _is_engine(name)]
+        loaded = _engines_loaded(len(sys.modules))
         try:
             return self._wait(self._executor.submit(_open, parcel, loaded), given_up) is not None
         except (BrokenExecutor, TransportError, OSError):
@@ -95,9 +96,10 @@ class Assistant:
         return None
 
 
-def _is_engine(module: str) -> bool:
-    package, _, part = module.partition(".")
-    return package in _ENGINES and part.isalnum()
+@lru_cache(maxsize=1)
+def _engines_loaded(modules: int) -> list[str]:
+    parts = (name.partition(".") for name in tuple(sys.modules))
+    return ["".join(part) for part in parts if part[0] in _ENGINES and part[2].isalnum()]
 
 
 def _open(parcel: Parcel, modules: list[str]) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sized
+from collections.abc import Callable, Sized
+from functools import cache
 from time import perf_counter, process_time
 
 # Shorter items hold the GIL for most of their time, and threads would only slow them.
@@ -24,8 +25,14 @@ _unhelped = 0.0
 def cores() -> int:
     """The cores that this process may use. joblib knows a container's quota, but loads slowly."""
     if count := getattr(sys.modules.get("joblib"), "cpu_count", None):
-        return count()
+        return _counted_by(count)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _counted_by(count: Callable[[], int]) -> int:
+    """Each count reads files, and a run asks often."""
+    return count()
 
 
 class Pace:
@@ -34,15 +41,16 @@ class Pace:
     The clocks restart at each import, so that loading an engine does not pass for slow work.
     """
 
-    def __init__(self, waiting: Sized) -> None:
-        self._waiting, self._modules = waiting, -1
+    def __init__(self, waiting: Sized, total: int) -> None:
+        self._waiting, self._total, self._modules = waiting, total, -1
         self.wall = self.cpu = 0.0
         self.look()
 
     def look(self) -> None:
         """Read the clocks."""
         if self._modules != len(sys.modules):
-            self._modules, self._queued = len(sys.modules), len(self._waiting)
+            # The caller may not yet have taken its first item.
+            self._modules, self._queued = len(sys.modules), min(len(self._waiting), self._total - 1)
             self._since = perf_counter(), process_time()
         self.wall, self.cpu = perf_counter() - self._since[0], process_time() - self._since[1]
         self._left = len(self._waiting)

@@ -104,7 +104,7 @@ class Helpers:
         """What each helper is to do, once the caller has been slow enough to need any."""
         if self._workers is not None:
             return [self._help_here] * min(self._workers - 1, len(self._waiting))
-        pace, survey = Pace(self._waiting), None
+        pace, survey = Pace(self._waiting, len(self._load.items)), None
         # Nobody asked for processes, so what cannot be sent to them is simply left to the caller.
         with suppress(TransportError):
             while not self._stop.wait(max(THREAD_SECONDS, min(pace.wall / 4, WAIT_SECONDS))):
