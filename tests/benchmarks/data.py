@@ -12,7 +12,8 @@ class Data:
     """Predictors x1, x2, ... and factors f1, f2, ... with so many `levels`, and the outcome y.
 
     `outcome` is "number", "binary" (about a quarter "yes"), "classes" (four) or "count". `missing`
-    is the share of null cells in x1 to x3. `weights` adds w, and `groups` adds g.
+    is the share of null cells in x1 to x3. `weights` adds w, and `groups` adds g. With
+    `correlated`, each predictor has a correlation of 0.8 with the one before.
     """
 
     rows: int
@@ -23,6 +24,7 @@ class Data:
     weights: bool = False
     groups: int = 0
     uniform: bool = False
+    correlated: bool = False
 
     @property
     def design_bytes(self):
@@ -38,6 +40,8 @@ class Data:
         columns, signal = {}, np.zeros(rows)
         for j in range(1, self.columns + 1):
             x = rng.uniform(-1, 1, rows) if self.uniform else rng.standard_normal(rows)
+            if self.correlated and j > 1:
+                x = 0.6 * x + 0.8 * columns[f"x{j - 1}"].to_numpy()
             signal += 2 * np.tanh(3 * x) if self.uniform else (-1) ** j / j * x
             if self.missing and j <= 3:
                 x[rng.random(rows) < self.missing] = np.nan

@@ -174,11 +174,11 @@ def lasso_logistic(penalties):
     return search(lambda given: {"C": 1 / (penalties * len(given.splits[0][0]))}, *models)
 
 
-def penalised_logistic(penalty, solvers, **options):
+def penalised_logistic(penalty, solvers, encode=Arrays.dense, **options):
     def run(model, given, n_jobs):
         # glmnet's penalty is for each row.
         model.set_params(C=1 / (penalty * len(given.splits[0][0])))
-        return _validated(model, given.arrays.dense(), given, n_jobs)
+        return _validated(model, encode(given.arrays), given, n_jobs)
 
     return spellings("cross_validate", run, logistic(solvers, C=1, **options))
 

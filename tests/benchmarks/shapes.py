@@ -2,7 +2,10 @@
 
 from functools import partial
 
+from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, PoissonRegressor, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -122,6 +125,51 @@ LINEAR = [
     ),
 ]
 
+FACTORS = [
+    Near(
+        "lm, 30,000 rows, factors of 300 and 500 levels, 5 folds",
+        Data(30_000, 3, levels=(300, 500)),
+        LM,
+        validate(Ridge(1e-10, solver="sparse_cg"), encode=Arrays.sparse),
+        FIVE,
+    ),
+    Near(
+        "ridge logistic, 15,000 rows, a 150-level factor, 5 folds",
+        Data(15_000, 4, "binary", levels=(150,)),
+        formula(tc.logistic_reg(penalty=1e-6, mixture=0)),
+        penalised_logistic(1e-6, SOLVERS[1:], Arrays.sparse),
+        FIVE,
+    ),
+]
+
+COMPONENTS = (
+    before_lm(lambda steps: steps.step_normalize(NUMBERS).step_pca(NUMBERS)),
+    validate(before_ridge(StandardScaler(), PCA(5, random_state=0))),
+)
+RECIPES = [
+    Near(
+        "drop constants, normalise, lasso, 300 rows x 1,000",
+        Data(300, 1000, correlated=True),
+        recipe(
+            lambda steps: steps.step_zv(NUMBERS).step_normalize(NUMBERS), tc.linear_reg(penalty=0.1)
+        ),
+        validate(make_pipeline(VarianceThreshold(), StandardScaler(), Lasso(0.1))),
+    ),
+    Near(
+        "impute, normalise, lasso, 2,000 rows x 200",
+        Data(2000, 200, missing=0.1),
+        recipe(
+            lambda steps: steps.step_impute_mean(NUMBERS).step_normalize(NUMBERS),
+            tc.linear_reg(penalty=0.05),
+        ),
+        validate(make_pipeline(SimpleImputer(), StandardScaler(), Lasso(0.05))),
+    ),
+    Rough("PCA, lm, 300 rows x 1,000", Data(300, 1000, correlated=True), *COMPONENTS),
+    Job(
+        "PCA, lm, 20,000 rows x 100, 5 folds", Data(20_000, 100, correlated=True), *COMPONENTS, FIVE
+    ),
+]
+
 OTHERS = [
     Rough("one tree, 300 rows", Data(300, 6), *TREE),
     Rough(
@@ -161,4 +209,4 @@ OTHERS = [
     ),
 ]
 
-JOBS = [*LINEAR, *OTHERS]
+JOBS = [*LINEAR, *FACTORS, *RECIPES, *OTHERS]
