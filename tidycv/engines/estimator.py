@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import cached_property
@@ -16,6 +16,15 @@ from tidycv.arrays import Floats
 from tidycv.display import Part
 from tidycv.engines.contract import Args, Engine, Model
 from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.estimator_traits import (
+    Param,
+    is_thread_safe,
+    own_params,
+    safe_params,
+    splits_rows,
+    takes_missing,
+    weight_keyword,
+)
 from tidycv.engines.guards import (
     all_classes,
     check_names,
@@ -24,21 +33,8 @@ from tidycv.engines.guards import (
     require_predictors,
 )
 from tidycv.engines.overhearing import overhearing
-from tidycv.errors import FitError, TidycvError, UsageError, listing
+from tidycv.errors import FitError, TidycvError, UsageError
 from tidycv.notes import note
-
-# A parameter's full name, its name within its own estimator, and its value.
-Param = tuple[str, str, Any]
-
-# These spend little time under Python's lock, and draw from no global random stream unless
-# `probability` is set.
-_THREAD_SAFE = frozenset({
-    "DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreesClassifier",
-    "ExtraTreesRegressor", "GradientBoostingClassifier", "GradientBoostingRegressor",
-    "RandomForestClassifier", "RandomForestRegressor", "NuSVC", "NuSVR", "SVC", "SVR",
-    "Pipeline", "MinMaxScaler", "SimpleImputer", "StandardScaler",
-})  # fmt: skip
-_THREAD_SAFE_VALUES = {"probability": (False, "deprecated"), "n_jobs": (None, 1)}
 
 
 def mode_of(estimator: Any) -> Mode:
@@ -125,12 +121,12 @@ class SklearnEngine(Engine):
     @property
     def keeps_missing(self) -> bool:  # type: ignore[override]
         """Whether the estimator takes missing predictors."""
-        return _takes_missing(self.estimator)
+        return takes_missing(self.estimator)
 
     @cached_property
     def _vetted(self) -> list[Param] | None:
         """The parameters, if they are valid and those of one plain scikit-learn estimator."""
-        estimator, params = self.estimator, list(_own_params(self.estimator))
+        estimator, params = self.estimator, list(own_params(self.estimator))
         nests = any(hasattr(value, "get_params") for _, _, value in params)
         if nests or not type(estimator).__module__.startswith("sklearn."):
             return None
@@ -143,7 +139,7 @@ class SklearnEngine(Engine):
     @cached_property
     def releases_gil(self) -> bool:  # type: ignore[override]
         """Whether the estimator is one of those known to suit threads."""
-        return _is_thread_safe(self.estimator)
+        return is_thread_safe(self.estimator)
 
     def check(self, args: Args, mode: Mode) -> None:
         """Refuse the wrong mode, an unknown parameter or a value that the estimator rules out."""
@@ -167,37 +163,22 @@ class SklearnEngine(Engine):
         vetted = None if args else self._vetted
         estimator = deepcopy(self.estimator) if vetted else _configured(self.estimator, args)
         require_predictors(type(estimator).__name__, data)
-        changes = _safe_params(vetted or _own_params(estimator), data, seed)
+        changes = safe_params(vetted or own_params(estimator), data, seed)
         if vetted:
             vars(estimator).update(changes)
         else:
             estimator.set_params(**changes)
-        if data.weights is not None and not _splits_rows(estimator):
+        if data.weights is not None and not splits_rows(estimator):
             data = repeat_by_frequency(data)
-        weights = {} if data.weights is None else {_weight_keyword(estimator): data.weights.copy()}
+        weights = {} if data.weights is None else {weight_keyword(estimator): data.weights.copy()}
         # In libsvm, a fit without `probability` reseeds the stream that one with it draws from.
-        safe = _is_thread_safe(estimator) if args else self.releases_gil
+        safe = is_thread_safe(estimator) if args else self.releases_gil
         alone = not safe or any(key.endswith("probability") for key in args)
         checks = config_context(skip_parameter_validation=True if vetted else None)
         with _reporting(estimator, "be fitted", alone=alone), checks:
             y = data.y.astype(np.intp if data.classes else np.float64)
             estimator.fit(data.x.copy(), y, **weights)
         return SklearnModel(estimator, data.terms, data.classes, alone)
-
-
-def _is_thread_safe(estimator: Any) -> bool:
-    """Whether fits on several threads are quicker, and give the same results."""
-    return _is_listed(estimator) and all(
-        _is_listed(value)
-        if hasattr(value, "get_params")
-        else not callable(value) and value in _THREAD_SAFE_VALUES.get(own, [value])
-        for _, own, value in _own_params(estimator)
-    )
-
-
-def _is_listed(estimator: Any) -> bool:
-    kind = type(estimator)
-    return kind.__module__.startswith("sklearn.") and kind.__name__ in _THREAD_SAFE
 
 
 @contextmanager
@@ -232,73 +213,3 @@ def _configured(estimator: Any, args: Args) -> Any:
                 if hasattr(part, "_parameter_constraints") and not isinstance(part, type):
                     part._validate_params()
     return copy
-
-
-def _own_params(estimator: Any) -> Iterator[Param]:
-    for name, value in estimator.get_params().items():
-        yield name, name.rpartition("__")[2], value
-
-
-def _safe_params(given: Iterable[Param], data: ModelData, seed: int) -> dict[str, Any]:
-    params: dict[str, Any] = {}
-    for name, own, value in given:
-        if own == "random_state" and value is None:
-            params[name] = seed % 2**32
-        elif own == "early_stopping" and value == "auto":
-            params[name] = False
-        elif own == "class_weight" and isinstance(value, Mapping):
-            params[name] = _by_position(value, data.classes)
-    return params
-
-
-def _by_position(weights: Mapping[Any, float], classes: tuple[str, ...]) -> dict[int, float]:
-    """Class weights keyed as the estimator will see the classes."""
-    # Booleans are spelt True in Python, true in polars and TRUE in R.
-    positions = {label.casefold(): k for k, label in enumerate(classes)}
-    positions |= {label: k for k, label in enumerate(classes)}
-    found = {
-        key: positions.get(str(key), positions.get(str(key).casefold(), -1)) for key in weights
-    }
-    if unknown := [key for key, position in found.items() if position < 0]:
-        raise UsageError(
-            f"`class_weight` names {listing(unknown)}. Use these levels: {listing(classes)}."
-        )
-    return {position: weights[key] for key, position in found.items()}
-
-
-def _splits_rows(estimator: Any) -> bool:
-    """Whether it holds rows out, so that copies of one row could land on both sides."""
-    return any(
-        own == "cv" or (own in ("early_stopping", "oob_score") and value)
-        for _, own, value in _own_params(estimator)
-    )
-
-
-def _weight_keyword(estimator: Any) -> str:
-    from sklearn.pipeline import Pipeline
-    from sklearn.utils.validation import has_fit_parameter
-
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_keyword(last)}"
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise UsageError(
-            f"{type(estimator).__name__} cannot take these case weights, since its `fit` has no "
-            "`sample_weight`. Choose another estimator, or remove the weights."
-        )
-    return "sample_weight"
-
-
-def _takes_missing(estimator: Any) -> bool:
-    from sklearn.pipeline import Pipeline
-    from sklearn.utils import get_tags
-
-    if not isinstance(estimator, Pipeline):
-        return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
-    # A pipeline's own tags say no even where its steps would cope.
-    for _, step in estimator.steps:
-        if type(step).__module__.startswith("sklearn.impute"):
-            return True
-        if step not in (None, "passthrough") and not _takes_missing(step):
-            return False
-    return True

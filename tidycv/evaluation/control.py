@@ -52,9 +52,10 @@ def control_resamples(
     Results and notes are the same, to the bit, for any number and kind of workers. For that, and
     so that workers do not compete, each fold has one BLAS thread, even in a serial run.
 
-    Trees, forests and neighbours run on threads, by default once a fold takes 3 ms. So do
-    scikit-learn's support vector machines and tree models in `sklearn_model`, and boosting and
-    penalised models on large data. Linear models share the rows of a large design among threads.
+    Trees and neighbours run on threads, by default once a fold takes 3 ms. So do scikit-learn's
+    support vector machines and tree models in `sklearn_model`, forests on all but small data, and
+    boosting on large data. Linear and penalised models share a large design among threads.
+
     For other models the caller works on while helper processes start, never forked ones. They start
     once such work, in this run and earlier ones, comes to about 3 s. For the next five minutes they
     join any run of over 0.1 s. With `extract` or other code of your own, those limits are 8 s in

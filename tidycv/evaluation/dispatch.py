@@ -12,11 +12,11 @@ from tidycv.evaluation.interruption import WorkerError
 from tidycv.evaluation.progress import counting
 from tidycv.evaluation.workers.choice import Choice, choose
 from tidycv.evaluation.workers.cluster import on_cluster
+from tidycv.evaluation.workers.helpers import Helpers
 from tidycv.evaluation.workers.items import Finished, Seat, Workload, current_seat
 from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.evaluation.workers.parcel import Parcel
 from tidycv.evaluation.workers.processes import in_processes
-from tidycv.evaluation.workers.threads import Helpers
 from tidycv.notes import Note, report
 
 Common = TypeVar("Common")

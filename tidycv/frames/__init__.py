@@ -27,7 +27,8 @@ from tidycv.frames.levels import (
 )
 from tidycv.frames.misreads import check_classes, check_labels, spelling_clash
 from tidycv.frames.names import frame_of, gather, unnamed
-from tidycv.frames.numbers import Numbers, Separated, read_numbers
+from tidycv.frames.numbers import Numbers, read_numbers
+from tidycv.frames.separated import Separated
 
 __all__ = [
     "MISSING",

@@ -1,19 +1,19 @@
 """Many numeric columns, read and checked together."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from tidycv.arrays import Bools, Floats, Ints
-from tidycv.frames.columns import take_rows, to_floats
+from tidycv.arrays import Bools, Floats
+from tidycv.frames.columns import to_floats
 from tidycv.frames.known import conform
 
 # From here, polars converts columns quicker together than one by one.
 _MANY = 24
 # Past this, columns are left where they are: a copy would cost more than it saves.
-_MOST_CELLS = 2**23
+COPIED_CELLS = 2**23
 _CONVERTED_TOGETHER = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8}
 
 
@@ -33,7 +33,7 @@ class Numbers(NamedTuple):
 
 def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]) -> Numbers:
     """These columns, from `made` or else from the frame. Infinity and text are refused."""
-    if len(names) >= _MANY and len(names) * frame.height <= _MOST_CELLS:
+    if len(names) >= _MANY and len(names) * frame.height <= COPIED_CELLS:
         lines = _together(frame, names, made)
         if lines is not None:
             if np.isfinite(lines).all():
@@ -49,39 +49,6 @@ def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, F
             gaps = missing if gaps is None else gaps | missing
         listed.append(values)
     return Numbers(listed, gaps)
-
-
-class Separated(NamedTuple):
-    """A frame whose columns of plain floats are arrays, from which rows are quicker to take."""
-
-    rest: pl.DataFrame
-    names: list[str]
-    lines: Floats | list[Floats]
-
-    @classmethod
-    def of(cls, frame: pl.DataFrame, kept: Container[str]) -> "Separated":
-        """Columns stay in the frame if they are `kept`, or an array could not give them back."""
-        names, lines = [], []
-        for series in frame.iter_columns():
-            if isinstance(series.dtype, pl.Float64) and series.name not in kept:
-                values = series.to_numpy()
-                if len(values) - np.count_nonzero(np.isfinite(values)) == series.null_count():
-                    names.append(series.name)
-                    lines.append(values)
-        taken = set(names)
-        others = [name for name in frame.columns if name not in taken]
-        rest = frame[others] if others else pl.DataFrame()
-        small = len(names) * frame.height <= _MOST_CELLS
-        return cls(rest, names, np.array(lines) if names and small else lines)
-
-    def take(self, rows: Ints) -> tuple[pl.DataFrame, dict[str, Floats]]:
-        """These rows of the other columns, and of each array."""
-        rest = take_rows(self.rest, rows) if self.rest.width else pl.DataFrame(height=len(rows))
-        if isinstance(self.lines, np.ndarray):
-            return rest, dict(zip(self.names, self.lines.take(rows, axis=1), strict=True))
-        return rest, {
-            name: own.take(rows) for name, own in zip(self.names, self.lines, strict=True)
-        }
 
 
 def _together(
