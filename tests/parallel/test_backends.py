@@ -1,10 +1,12 @@
 """Threads and processes give the serial results, notes and errors."""
 
 import os
+import sys
 import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from types import ModuleType
 
 import joblib
 import numpy as np
@@ -126,6 +128,26 @@ def test_a_helper_that_dies_is_an_error_and_is_replaced(eager, tmp_path):
     with pytest.raises(tc.FitError, match="worker process died"):
         each(until_helped(tmp_path / "a", lambda: os.getpid() == caller or os._exit(1)), range(2))
     assert len(set(each(until_helped(tmp_path / "b"), range(2)))) == 2
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_where_no_process_can_start_the_caller_does_the_work(eager, monkeypatch, tmp_path):
+    def refuse():
+        (tmp_path / "asked").touch()
+        raise OSError
+
+    monkeypatch.setattr(Assistant, "hire", refuse)
+    assert each(until_helped(tmp_path / "asked"), range(3)) == [os.getpid()] * 3
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_run_is_not_troubled_by_a_module_that_is_half_imported(monkeypatch):
+    def work(_):
+        with monkeypatch.context() as patch:
+            patch.setitem(sys.modules, "multiprocessing", ModuleType("multiprocessing"))
+            time.sleep(0.02)
+
+    assert each(work, range(2)) == [None, None]
 
 
 def test_a_helper_that_has_lost_the_run_is_sent_it_again():

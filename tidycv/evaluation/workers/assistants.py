@@ -65,7 +65,7 @@ class Assistant:
         loaded = _engines_loaded(len(sys.modules))
         try:
             return self._wait(self._executor.submit(_open, parcel, loaded), given_up) is not None
-        except (BrokenExecutor, TransportError, OSError):
+        except (RuntimeError, TransportError, OSError):
             return False
 
     def perform(self, parcel: Parcel, index: int) -> Finished:

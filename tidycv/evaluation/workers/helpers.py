@@ -36,6 +36,8 @@ class Helpers:
         self._load, self._waiting, self._workers = load, waiting, workers
         self._on_threads = releases_gil or workers is not None
         self.seat, self._outer = Seat(among_workers=self._on_threads), current_seat()
+        # Asked here, since a helper could find a module that the caller has half imported.
+        self._may_start = can_start()
         self._context = copy_context()
         self._finished: SimpleQueue[Finished | BaseException] = SimpleQueue()
         self._stop = threading.Event()
@@ -112,7 +114,7 @@ class Helpers:
                 if self._on_threads and pace.threads_pay():
                     count = _balanced(len(self._load.items)) - 1
                     return [self._help_here] * min(count, len(self._waiting))
-                if self.seat.spread or not can_start() or not pace.processes_wanted(running()):
+                if self.seat.spread or not self._may_start or not pace.processes_wanted(running()):
                     continue
                 survey = survey or Survey(self._load)
                 if count := pace.processes_wanted(running(), survey.own_code, survey.seconds):
@@ -127,7 +129,10 @@ class Helpers:
             self._help(lambda index: self._context.copy().run(self._load.perform, index, seat))
 
     def _help_elsewhere(self, parcel: Parcel) -> None:
-        assistant = Assistant.hire()
+        try:
+            assistant = Assistant.hire()
+        except (ImportError, NotImplementedError, OSError):  # This system allows no processes.
+            return
         try:
             if assistant.brief(parcel, self._stop.is_set):
                 self._help(partial(assistant.perform, parcel))
