@@ -72,8 +72,8 @@ def _shared_out(
         # A piece that waited on the pool could block it.
         _lent.set(None)
         try:
-            while (taken := _next(waiting)) is not None:
-                answers[taken[0]] = work(taken[1])
+            for at, piece in draining(waiting):
+                answers[at] = work(piece)
         finally:
             waiting.clear()
 
@@ -86,8 +86,11 @@ def _shared_out(
     return [answers[at] for at in range(len(pieces))]
 
 
-def _next(waiting: deque[Piece]) -> Piece | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
+def draining(waiting: deque[Piece]) -> Iterator[Piece]:
+    """Take from a queue until it is empty. Another thread may take the last at any moment."""
+    while True:
+        try:
+            taken = waiting.popleft()
+        except IndexError:
+            return
+        yield taken

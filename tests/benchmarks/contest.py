@@ -48,9 +48,9 @@ def measure(job):
 
 def _warm_helpers():
     """Run until tidycv has started its helper processes, as a session does after a few seconds."""
-    frame, end = Data(2000, 10).frame(), perf_counter() + _WARMING_SECONDS
     if assistants.running():
         return
+    frame, end = Data(2000, 10).frame(), perf_counter() + _WARMING_SECONDS
     while perf_counter() < end:
         tc.workflow("y ~ .", tc.boost_tree()).fit_resamples(tc.vfold_cv(frame, seed=1))
 

@@ -40,22 +40,14 @@ def normalised(spec):
     return recipe(lambda steps: steps.step_normalize(NUMBERS), spec)
 
 
+def lasso(penalty):
+    return formula(tc.linear_reg(penalty=penalty)), validate(Lasso(penalty))
+
+
 # The columns are drawn with unit variance, so a penalised peer is spared a scaler.
 LINEAR = [
-    Rough(
-        "lasso, 200 rows x 2,000, 5 folds",
-        Data(200, 2000),
-        formula(tc.linear_reg(penalty=0.2)),
-        validate(Lasso(0.2)),
-        FIVE,
-    ),
-    Near(
-        "lasso, 3,000 rows x 500, 5 folds",
-        Data(3000, 500),
-        formula(tc.linear_reg(penalty=0.05)),
-        validate(Lasso(0.05)),
-        FIVE,
-    ),
+    Rough("lasso, 200 rows x 2,000, 5 folds", Data(200, 2000), *lasso(0.2), FIVE),
+    Near("lasso, 3,000 rows x 500, 5 folds", Data(3000, 500), *lasso(0.05), FIVE),
     Near(
         "normalise, lasso, 2,000 rows x 300",
         Data(2000, 300),

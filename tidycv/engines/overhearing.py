@@ -8,31 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
+from tidycv.overlap import Overlapping
+
 # These speak to a library's developers, and Python hides them too.
 _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
 _one_at_a_time = threading.RLock()
-
-
-class _FiltersKept:
-    """`catch_warnings` for blocks that overlap: the first in saves, and the last out restores."""
-
-    def __init__(self) -> None:
-        self._lock, self._holders, self._saved = threading.Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._holders += 1
-            if self._holders == 1:
-                self._saved.enter_context(warnings.catch_warnings())
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                self._saved.close()
-
-
-filters_kept = _FiltersKept()
+filters_kept = Overlapping(warnings.catch_warnings)
 
 
 class _Switchboard:

@@ -18,6 +18,7 @@ from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.evaluation.workers.parcel import Parcel
 from tidycv.evaluation.workers.processes import in_processes
 from tidycv.notes import Note, report
+from tidycv.pieces import draining
 
 Common = TypeVar("Common")
 Item = TypeVar("Item")
@@ -87,11 +88,7 @@ def _perform(load: Workload, choice: Choice, releases_gil: bool) -> Generator[Fi
 
 
 def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finished]:
-    while True:
-        try:
-            index = waiting.popleft()
-        except IndexError:  # A helper may take the last item at any moment.
-            return
+    for index in draining(waiting):
         yield load.perform(index, seat)
 
 

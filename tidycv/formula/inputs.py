@@ -43,9 +43,7 @@ class Reading:
         parts: list[Run | int] = []
         for computed, group in groupby(range(len(columns)), lambda place: columns[place] is None):
             places = list(group)
-            names = tuple(name for place in places if (name := columns[place]) is not None)
-            labels = terms.labels[places[0] : places[-1] + 1]
-            parts += places if computed else [Run(names, labels, len(names))]
+            parts += places if computed else [Run(terms.labels[places[0] : places[-1] + 1])]
         used = sorted({at for part in parts if isinstance(part, int) for at in terms.members[part]})
         variables = {at: terms.variables[at] for at in used}
         nodes = (part for node in (*variables.values(), *terms.offsets) for part in node.walk())

@@ -36,9 +36,11 @@ class Block(NamedTuple):
 class Run(NamedTuple):
     """Neighbouring terms that are each a numeric column as it stands. They are read together."""
 
-    columns: tuple[str, ...]
     labels: tuple[str, ...]
-    width: int
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
 
 
 def lay_out(

@@ -37,18 +37,18 @@ def _over_classes(area: _Area, batch: Batch) -> Floats:
 def _hand_till(batch: Batch) -> Floats:
     present = np.flatnonzero(batch.class_sizes())
     members = {level: np.flatnonzero(batch.truth == level) for level in present}
-    total = np.zeros(len(batch.estimate))
+    pairs, total = list(permutations(present, 2)), np.zeros(len(batch.estimate))
     if batch.weights is None:
         by_class = batch.estimate.transpose(2, 0, 1)
         ranked = {level: np.sort(by_class.take(members[level], axis=2)) for level in present}
-    for level, rival in permutations(present, 2):
-        if batch.weights is None:
+        for level, rival in pairs:
             total += sorted_areas(ranked[level][level], ranked[rival][level])
-            continue
-        rows = np.concatenate([members[level], members[rival]])
-        is_level = batch.truth[rows] == level
-        total += areas_under_roc(is_level, batch.estimate[:, rows, level], batch.weights[rows])
-    return total / (len(present) * (len(present) - 1))
+    else:
+        for level, rival in pairs:
+            rows = np.concatenate([members[level], members[rival]])
+            is_level = batch.truth[rows] == level
+            total += areas_under_roc(is_level, batch.estimate[:, rows, level], batch.weights[rows])
+    return total / len(pairs)
 
 
 def _trapezoids(is_event: Bools, scores: Floats, weights: Floats | None) -> Floats:

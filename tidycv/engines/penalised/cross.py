@@ -11,13 +11,12 @@ import numpy as np
 
 from tidycv.arrays import Bools, Floats
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.settling import in_groups
 from tidycv.engines.penalised.gaussian import solve_sums, sums_by_fold
 from tidycv.engines.penalised.likelihoods import Gaussian, Poisson
 from tidycv.engines.penalised.moments import LEAST_SPREAD, fold_moments, net_outcome, row_shares
 from tidycv.engines.penalised.penalties import Penalty, paths
 from tidycv.engines.penalised.problems import Family, Problem, follow, suits_sums
-from tidycv.engines.penalised.together import GROUP_CELLS, LEAST_SHARE, FoldGroup
+from tidycv.engines.penalised.together import LEAST_SHARE, FoldGroup, shares_in_groups
 from tidycv.folds import Folds
 from tidycv.pieces import each_piece
 
@@ -78,9 +77,7 @@ def _on_one_design(
     if not len(design):
         return
     scaled = [problem.scaled(penalty) for penalty in penalties]
-    for members, copies in in_groups(folds, np.arange(len(folds)), GROUP_CELLS):
-        shares = copies * weights
-        shares /= shares.sum(axis=1, keepdims=True)
+    for members, shares in shares_in_groups(folds, weights):
         scales, sound = _scales(problem, data, shares)
         if family == "poisson":
             sound &= shares @ data.y > 0

@@ -14,20 +14,21 @@ from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.least_squares import LM_TOLERANCE, drop_aliased, quick_triangle
-from tidycv.engines.linear.settling import in_groups
 from tidycv.engines.penalised.likelihoods import Multinomial
 from tidycv.engines.penalised.moments import require_finite, row_shares
 from tidycv.engines.penalised.multinom_model import MultinomModel
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.predictions import Response
 from tidycv.engines.penalised.problems import multinomial_of
-from tidycv.engines.penalised.together import GROUP_CELLS, LEAST_SHARE, FoldGroup
+from tidycv.engines.penalised.together import FoldGroup, shares_in_groups
 from tidycv.errors import FitError, UsageError, listing
 from tidycv.folds import Folds
 from tidycv.notes import note
 
 # A column is named if it does this share of what the leading one does to separate the classes.
 _BLAMED_SHARE = 0.25
+# A column that comes this far towards the tolerance for aliasing may pass it in some fold.
+_NEARLY_ALIASED = 1e-2
 # In a linear predictor. Only a fraction of either reaches a probability.
 _NEGLIGIBLE, _TOLERANCE = 1e-5, 2e-7
 
@@ -91,13 +92,11 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
     likelihood, basis, unwinding, design = _start(data)
     # The length of each raw column, in units of what earlier columns leave unexplained.
     lengths = np.linalg.norm(np.linalg.inv(basis.uncentring() @ unwinding), axis=0)
-    nearly_aliased = lengths * unwinding.diagonal() * LM_TOLERANCE > LEAST_SHARE / 5
+    nearly_aliased = lengths * unwinding.diagonal() * LM_TOLERANCE > _NEARLY_ALIASED
     if len(basis.columns) < len(data.names) or nearly_aliased.any():
         return
     response = Response.of("multinomial", data)
-    for members, copies in in_groups(folds, np.arange(len(folds)), GROUP_CELLS):
-        shares = copies * likelihood.shares
-        shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    for members, shares in shares_in_groups(folds, likelihood.shares):
         group = FoldGroup(likelihood, design, data.intercept, None, shares)
         pooled = group.pooled()
         if not pooled.solve(0, 0):

@@ -46,7 +46,7 @@ class Descent:
         scales: Floats | None = None,
         last_step: float = _LAST_STEP,
     ) -> None:
-        self._last_step = last_step
+        self._last_step, self._is_rough = last_step, last_step > _LAST_STEP
         # Least squares needs no floor there, and with one its answer would depend on the centring.
         self._on_intercept = 0.0 if likelihood.is_quadratic else RIDGE_FLOOR
         self._quadratic: Quadratic | None = None
@@ -68,10 +68,8 @@ class Descent:
         if self._current_hessian and self._quadratic is not None:
             return self._quadratic
         hessian = self._hessian(self._working)
-        self._quadratic, self._current_hessian = (
-            Quadratic(hessian, self._scales_now, self._on_intercept),
-            True,
-        )
+        self._quadratic = Quadratic(hessian, self._scales_now, self._on_intercept)
+        self._current_hessian = True
         return self._quadratic
 
     def whole_hessian(self) -> Floats:
@@ -127,7 +125,7 @@ class Descent:
         return step.reshape(self.coef.shape)
 
     def _hessian(self, design: Floats) -> Floats:
-        rough = self._last_step > _LAST_STEP and self.likelihood.is_identified
+        rough = self._is_rough and self.likelihood.is_identified
         if not rough or len(design) < _SINGLE_FROM:
             return self.likelihood.hessian(design, self.current.curvature)
         hessian = self.likelihood.hessian(design.astype(np.float32), self.current.curvature)
@@ -185,7 +183,7 @@ class Descent:
             converged = distance < last_step or stalled or exact
             self._current_hessian &= distance < last_step
             # Near separation the curvature vanishes too fast for secants: they get one try.
-            final = converged and last_step <= _LAST_STEP
+            final = converged and not self._is_rough
             doubtful = final and bool(patience and secants) and self.is_extreme()
             if converged and not doubtful:
                 break
@@ -194,7 +192,7 @@ class Descent:
             slow = length < distance or distance > _CONTRACTION * previous
             if doubtful or (slow and not 0 < len(secants) < patience):
                 self._quadratic, secants, converged = None, [], False
-                if patience and last_step <= _LAST_STEP and self.is_extreme():
+                if patience and not self._is_rough and self.is_extreme():
                     patience = 0
             previous = np.inf if doubtful else distance
         self.coef[:, self._columns] = coef.reshape(len(self.coef), -1)

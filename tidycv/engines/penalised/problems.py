@@ -167,7 +167,7 @@ def follow(
     """
     design, first, back = problem.design, int(not problem.intercept), None
     columns, rows = len(design) - 1, design.shape[1]
-    if columns > rows and path[0].l1 == 0 and scales is None:
+    if columns > rows and path[0].l1 == 0:
         # A ridge solution lies in the span of the rows, and its penalty ignores rotation.
         back, rotated = _rotation(design[1:], centred=problem.intercept)
         design = np.vstack([design[:1], rotated])

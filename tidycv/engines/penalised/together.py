@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property, reduce
 
 import numpy as np
@@ -10,18 +11,31 @@ from attrs import frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.linear.newton import Block
 from tidycv.engines.linear.products import squared
-from tidycv.engines.linear.settling import settle
+from tidycv.engines.linear.settling import in_groups, settle
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.quadratic import Quadratic, ridge_of
+from tidycv.folds import Folds
 from tidycv.pieces import each_piece, even_slices
 
 # The most cells in a group's shares, and in its linear predictors for a run of rows.
-GROUP_CELLS, _RUN_CELLS = 2**23, 2**17
+_GROUP_CELLS, _RUN_CELLS = 2**23, 2**17
 # A fold with less of the pooled spread in some direction may have an aliased column.
 LEAST_SHARE = 0.05
 # A pooled fit needs no more rows than this for each coefficient, nor a shorter last step.
 _POOLED_ROWS, _POOLED_STEP = 600, 0.05
+
+
+def shares_in_groups(folds: Folds, weights: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """Groups of the folds that fit any weight, and each one's row weights, which sum to 1."""
+    for members, copies in in_groups(folds, np.arange(len(folds)), _GROUP_CELLS):
+        shares = copies * weights
+        totals = shares.sum(axis=1)
+        if not (filled := totals > 0).all():
+            members, shares, totals = members[filled], shares[filled], totals[filled]
+        if len(members):
+            shares /= totals[:, None]
+            yield members, shares
 
 
 @frozen(eq=False)

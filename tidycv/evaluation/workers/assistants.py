@@ -17,19 +17,20 @@ from time import monotonic
 from typing import Any
 
 from tidycv.evaluation.interruption import WorkerError
-from tidycv.evaluation.workers.items import WAIT_SECONDS, Finished, Workload
+from tidycv.evaluation.workers.items import WAIT_SECONDS, Finished
 from tidycv.evaluation.workers.parcel import (
     Parcel,
     TransportError,
-    perform_and_pack,
+    hold,
+    let_go,
+    perform_from,
+    perform_held,
     unpack_results,
 )
 from tidycv.evaluation.workers.processes import IDLE_SECONDS, IGNORING_CTRL_C, thread_variables
 
 _ENGINES = ("scipy", "sklearn", "statsmodels")
 _idle: list[Assistant] = []
-# In a worker: the run that it is helping.
-_load: Workload | None = None
 
 
 def running() -> int:
@@ -70,9 +71,9 @@ class Assistant:
 
     def perform(self, parcel: Parcel, index: int) -> Finished:
         try:
-            packed = self._wait(self._executor.submit(_perform, index))
+            packed = self._wait(self._executor.submit(perform_held, index))
             # loky replaces a process that has grown much, and the new one has not been briefed.
-            packed = packed or self._wait(self._executor.submit(_perform, index, parcel))
+            packed = packed or self._wait(self._executor.submit(perform_from, parcel, index))
             (finished,) = unpack_results(packed)
         except BrokenExecutor as error:
             raise WorkerError from error
@@ -84,7 +85,7 @@ class Assistant:
     def release(self) -> None:
         """Let the process forget the run, and wait for another, unless it has ended."""
         with suppress(RuntimeError, OSError):
-            self._executor.submit(_forget)
+            self._executor.submit(let_go)
             self._until = monotonic() + IDLE_SECONDS
             _idle.append(self)
 
@@ -103,21 +104,9 @@ def _engines_loaded(modules: int) -> list[str]:
 
 
 def _open(parcel: Parcel, modules: list[str]) -> bool:
-    global _load
     # Imported within the first item, these would leave the caller waiting for it.
     for name in modules:
         with suppress(ImportError):
             import_module(name)
-    _load = parcel.open()
+    hold(parcel)
     return True
-
-
-def _perform(index: int, parcel: Parcel | None = None) -> bytes | None:
-    if parcel is not None:
-        _open(parcel, [])
-    return None if _load is None else perform_and_pack(_load, [index])
-
-
-def _forget() -> None:
-    global _load
-    _load = None

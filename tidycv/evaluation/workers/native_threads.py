@@ -8,51 +8,39 @@ from __future__ import annotations
 
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
+from tidycv.overlap import Overlapping
+
 # SciPy brings its own OpenBLAS, which reads this if a fold is the first to import it.
 _VARIABLE = "OPENBLAS_NUM_THREADS"
 
 
-class _BlasLimit:
-    """BLAS has one setting for the whole process: the first in sets it, the last out resets it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._counts: dict[str, int] = {}
-        self._variable: str | None = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._holders:
-                libraries = _libraries("blas")
-                self._counts = {library.filepath: library.num_threads for library in libraries}
-                self._variable = os.environ.get(_VARIABLE)
-                os.environ[_VARIABLE] = "1"
-                for library in libraries:
-                    library.set_num_threads(1)
-            self._holders += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if self._holders:
-                return
-            if self._variable is None:
-                os.environ.pop(_VARIABLE, None)
-            else:
-                os.environ[_VARIABLE] = self._variable
-            usual = max(self._counts.values(), default=1)
-            for library in _libraries("blas"):
-                library.set_num_threads(self._counts.get(library.filepath, usual))
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    libraries = _libraries("blas")
+    counts = {library.filepath: library.num_threads for library in libraries}
+    variable = os.environ.get(_VARIABLE)
+    os.environ[_VARIABLE] = "1"
+    for library in libraries:
+        library.set_num_threads(1)
+    try:
+        yield
+    finally:
+        if variable is None:
+            os.environ.pop(_VARIABLE, None)
+        else:
+            os.environ[_VARIABLE] = variable
+        usual = max(counts.values(), default=1)
+        for library in _libraries("blas"):
+            library.set_num_threads(counts.get(library.filepath, usual))
 
 
-_blas_limit = _BlasLimit()
+# BLAS has one setting for the whole process.
+_blas_limit = Overlapping(_one_blas_thread)
 
 
 @contextmanager

@@ -21,6 +21,8 @@ from tidycv.evaluation.workers.native_threads import one_native_thread
 
 _BYTES_A_SECOND = 5e8
 _LIBRARIES = frozenset({"tidycv", "attr", "numpy", "polars", "scipy", "sklearn", "statsmodels"})
+# In a worker: the key and the contents of the last parcel that it opened.
+_held: tuple[str, Workload] | None = None
 
 
 class TransportError(UsageError):
@@ -84,6 +86,31 @@ def _is_own(value: Any) -> bool:
         return False
     package = str(value.__module__).partition(".")[0]
     return package not in _LIBRARIES and package not in sys.stdlib_module_names
+
+
+def hold(parcel: Parcel) -> Workload:
+    """In a worker: the parcel's contents, opened only once however often it arrives."""
+    global _held
+    held = _held
+    if held is None or held[0] != parcel.key:
+        held = _held = parcel.key, parcel.open()
+    return held[1]
+
+
+def let_go() -> None:
+    """In a worker: free what `hold` kept."""
+    global _held
+    _held = None
+
+
+def perform_from(parcel: Parcel, index: int) -> bytes:
+    """Do one of a parcel's items in a worker process."""
+    return perform_and_pack(hold(parcel), [index])
+
+
+def perform_held(index: int) -> bytes | None:
+    """Do an item of the parcel that the worker holds. None if it holds none."""
+    return None if _held is None else perform_and_pack(_held[1], [index])
 
 
 def perform_and_pack(load: Workload, indices: Sequence[int]) -> bytes:

@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from tidycv.evaluation.interruption import WorkerError
-from tidycv.evaluation.workers.items import Finished, Workload
-from tidycv.evaluation.workers.parcel import Parcel, perform_and_pack, unpack_results
+from tidycv.evaluation.workers.items import Finished
+from tidycv.evaluation.workers.parcel import Parcel, perform_from, unpack_results
 
 # How long idle workers wait for another run.
 IDLE_SECONDS = 300
@@ -20,8 +20,6 @@ IGNORING_CTRL_C: dict[str, Any] = {
     "initializer": signal.signal,
     "initargs": (signal.SIGINT, signal.SIG_IGN),
 }
-# In a worker: the last parcel's key and contents, since joblib names it again in each batch.
-_held: tuple[str, Workload] | None = None
 
 
 def thread_variables() -> list[str]:
@@ -50,7 +48,7 @@ def in_processes(
     parallel = Parallel(workers, chosen, return_as="generator_unordered" if streams else "list")
     outputs = None
     try:
-        outputs = parallel(delayed(_perform)(parcel, index) for index in indices)
+        outputs = parallel(delayed(perform_from)(parcel, index) for index in indices)
         for packed in outputs:
             yield from unpack_results(packed)
     except BrokenExecutor as error:
@@ -71,11 +69,3 @@ def _loky() -> Any:
         idle_worker_timeout=IDLE_SECONDS,
         **IGNORING_CTRL_C,
     )
-
-
-def _perform(parcel: Parcel, index: int) -> bytes:
-    global _held
-    held = _held
-    if held is None or held[0] != parcel.key:
-        held = _held = parcel.key, parcel.open()
-    return perform_and_pack(held[1], [index])
