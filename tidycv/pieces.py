@@ -17,6 +17,9 @@ Answer = TypeVar("Answer")
 
 # Half a megabyte of doubles stays in a core's own cache.
 BLOCK_CELLS = 2**16
+# A run of rows is centred once, then used while it is still in the cache. A matrix product needs
+# so many rows to reach full speed.
+_RUN_CELLS, _RUN_ROWS = 2**18, 1024
 _HELD_PER_THREAD = 8
 _lent: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("tidycv_lent", default=None)
 
@@ -30,6 +33,11 @@ def even_slices(count: int, most: int) -> list[slice]:
 def cached_slices(count: int, cells: int, fewest: int = 1) -> list[slice]:
     """`count` lines of so many `cells`, in runs that stay in a core's cache."""
     return even_slices(count, max(BLOCK_CELLS // max(cells, 1), fewest))
+
+
+def runs(count: int, width: int) -> list[slice]:
+    """`count` rows of `width` cells, in even runs for matrix products."""
+    return even_slices(count, max(_RUN_CELLS // (width + 1), _RUN_ROWS))
 
 
 def grouped(members: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:

@@ -140,7 +140,7 @@ def test_column_subsets(model, scheme):
 @pytest.mark.parametrize("scheme", SCHEMES[:4])
 @pytest.mark.parametrize("model", ENGINES)
 def test_rows_in_several_runs_give_the_same_bits_on_any_threads(model, scheme, wide, monkeypatch):
-    monkeypatch.setattr(dealing, "_RUN_CELLS", 1)
+    monkeypatch.setattr("tidycv.pieces._RUN_CELLS", 1)
     monkeypatch.setattr(dealing, "_BATCH_CELLS", 20_000)
     monkeypatch.setattr(products, "_WIDE", 1 if wide else 9)
     monkeypatch.setattr(newton, "_KEPT_CELLS", 1 if wide else 10**6)

@@ -169,8 +169,7 @@ def test_scores_are_the_same_when_predictions_are_not_saved(model, monkeypatch):
     ("model", "resampler", "kind"),
     [("lm", "vfold", "precision"), ("lm", "bootstrap", None), ("logit", "vfold", "precision")],
 )
-def test_a_factor_of_many_levels(model, resampler, kind, monkeypatch):
-    monkeypatch.setattr("tidycv.engines.linear.sparse._FEWEST_CELLS", 0)
+def test_a_factor_of_many_levels(model, resampler, kind):
     outcome, spec, grid, tolerance = MODELS[model]
     data = hard_frame(3, {"offset", "missing y"}, n=6_000)
     data = data.with_columns(site=pl.format("s{}", pl.int_range(pl.len()) % 70))

@@ -7,6 +7,7 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from tidycv.arrays import Floats, Ints
+from tidycv.lines import Lines, Matrix, written_out
 
 Mode = Literal["regression", "classification"]
 WeightKind = Literal["frequency", "precision", "sampling"]
@@ -30,7 +31,7 @@ class ModelData:
     New data has an empty `y`.
     """
 
-    x: Floats
+    _x: Matrix
     names: tuple[str, ...]
     terms: tuple[str, ...]
     intercept: bool = True
@@ -44,11 +45,20 @@ class ModelData:
     weight_kind: WeightKind | None = None
 
     @property
+    def x(self) -> Floats:
+        return written_out(self._x)
+
+    @property
+    def design(self) -> Matrix:
+        """`x` as it is held: the indicators of large factors may not have been written out."""
+        return self._x
+
+    @property
     def mode(self) -> Mode:
         return "classification" if self.classes else "regression"
 
     def __len__(self) -> int:
-        return len(self.x)
+        return self._x.shape[0]
 
     def take(self, rows: Ints) -> ModelData:
         """These rows, in this order."""
@@ -58,7 +68,7 @@ class ModelData:
 
         return evolve(
             self,
-            x=gather_rows(self.x, rows),
+            x=x.take(rows) if isinstance(x := self._x, Lines) else gather_rows(x, rows),
             y=self.y[rows] if len(self.y) else self.y,
             offset=pick(self.offset),
             trials=pick(self.trials),
@@ -71,7 +81,7 @@ class ModelData:
             return self
         return evolve(
             self,
-            x=self.x[:, columns],
+            x=x.select(columns) if isinstance(x := self._x, Lines) else x[:, columns],
             names=tuple(self.names[column] for column in columns),
             terms=tuple(self.terms[column] for column in columns),
         )

@@ -79,7 +79,7 @@ def _cores_for(job: Job, data: ModelData) -> Iterator[None]:
 
     BLAS's threads gain little on these shapes, and stall whenever another process has a core.
     """
-    rows, columns = data.x.shape
+    rows, columns = data.design.shape
     work = rows * columns * max(columns, _NARROW)
     with ExitStack() as stack:
         if work >= _SMALL_WORK:

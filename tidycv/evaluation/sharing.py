@@ -15,6 +15,7 @@ from tidycv.fitting.task import Task
 from tidycv.fitting.training import Training
 from tidycv.folds import Folds
 from tidycv.frames import NOVEL
+from tidycv.lines import Lines
 from tidycv.notes import collecting
 from tidycv.recipes import Recipe
 
@@ -103,7 +104,7 @@ class Shared:
             return None
         held_out = job.folds.assessment(fold)
         predictable = self.predictable[held_out]
-        without_outcome = self.encoding.model_data(self.data.x, self.data.offset)
+        without_outcome = self.encoding.model_data(self.data.design, self.data.offset)
         new = NewRows(without_outcome.take(held_out[predictable]), predictable)
         return self.data.take(rows), new
 
@@ -163,7 +164,7 @@ def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared 
     same_rows = np.array_equal(training.rows, np.arange(task.frame.height))
     if not same_rows or not (data.y is task.y or np.array_equal(data.y, task.y, equal_nan=True)):
         return None
-    if sharing != "fixed" and _is_squashed(data.x, fitted):
+    if sharing != "fixed" and _is_squashed(data, fitted):
         return None
     predictable = _predictable_rows(task, training)
     if predictable is None:
@@ -181,9 +182,7 @@ def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared 
     if len(known) < len(sources) or imputed is None:
         return None
     if not predictable.all():
-        blank, model = np.flatnonzero(~predictable), int(fitted.argmax())
-        offset = None if data.offset is None else _overwrite(data.offset.copy(), blank, model)
-        data = evolve(data, x=_overwrite(data.x, blank, model), offset=offset)
+        data = _with_stand_ins(data, predictable, int(fitted.argmax()))
     rescaled = _rescales(task, sharing)
     exact = rescaled or sharing == "fixed"
     return Shared(
@@ -191,10 +190,10 @@ def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared 
     )
 
 
-def _is_squashed(x: Floats, fitted: Bools) -> bool:
+def _is_squashed(data: ModelData, fitted: Bools) -> bool:
     """Whether centring on an extreme row has cost the others digits that their own fold keeps."""
     rows = np.flatnonzero(fitted)
-    sample = np.sort(x[rows[:: len(rows) // 64 + 1]], axis=0)
+    sample = np.sort(data.take(rows[:: len(rows) // 64 + 1]).x, axis=0)
     gaps = sample[1:] - sample[:-1]
     tiny = (gaps > 0) & (gaps < _LEAST_GAP * np.abs(sample[1:]))
     return bool((2 * tiny.sum(axis=0) >= np.maximum((gaps > 0).sum(axis=0), 1)).any())
@@ -224,8 +223,12 @@ def _fitted_cells(codes: Ints, fitted: Bools) -> Ints | None:
     return np.where(fitted, np.cumsum(in_fit)[shifted], 0)
 
 
-def _overwrite(values: Floats, rows: Ints, model: int) -> Floats:
+def _with_stand_ins(data: ModelData, predictable: Bools, model: int) -> ModelData:
     """Give unpredictable rows a real row's values, so that sums over all rows stay finite."""
-    values = values if values.flags.writeable else values.copy()
-    values[rows] = values[model]
-    return values
+    x, sources = data.design, np.where(predictable, np.arange(len(data)), model)
+    if isinstance(x, Lines):
+        x = x.take(sources)
+    else:
+        x = x if x.flags.writeable else x.copy()
+        x[np.flatnonzero(~predictable)] = x[model]
+    return evolve(data, x=x, offset=None if data.offset is None else data.offset[sources])

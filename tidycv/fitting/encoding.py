@@ -13,6 +13,7 @@ from tidycv.engines.data import ModelData
 from tidycv.errors import counted
 from tidycv.fitting.outcome import Outcome
 from tidycv.formula import Encoder
+from tidycv.lines import Matrix
 from tidycv.notes import note
 from tidycv.recipes import PreppedRecipe
 
@@ -91,10 +92,10 @@ class Encoding:
                     f"{counted(int(rows.sum()), 'row')} with that level will predict null. Impute "
                     "the missing values, or pool rare levels with step_other().",
                 )
-        data = self.model_data(design.x, design.offset)
+        data = self.model_data(design.held, design.offset)
         return NewRows(keep_rows(data, predictable), predictable)
 
-    def model_data(self, x: Floats, offset: Floats | None) -> ModelData:
+    def model_data(self, x: Matrix, offset: Floats | None) -> ModelData:
         """An encoded matrix with its names, and as yet no outcome."""
         return ModelData(
             x=x,

@@ -115,7 +115,7 @@ def learn_encoding(
         lost = _lost_levels(prepped, encoder.names, design.x, design.complete)
         encoding = evolve(encoding, lost_levels=lost)
     encoded = evolve(
-        encoding.model_data(design.x, design.offset),
+        encoding.model_data(design.held, design.offset),
         y=y if task.outcome.classes else encoder.scale_outcome(y),
         trials=pick(task.trials),
         weights=weights,

@@ -13,8 +13,9 @@ from attrs import field, frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.formula.categories import Category, Crossing
 from tidycv.formula.evaluation import Evaluator
+from tidycv.formula.filling import fill_matrix
 from tidycv.formula.inputs import select_columns
-from tidycv.formula.layout import Block, Run, column_names, column_terms, fill_matrix, lay_out
+from tidycv.formula.layout import Block, Run, column_names, column_terms, lay_out
 from tidycv.formula.syntax import Node, variable_name
 from tidycv.formula.transforms import Scaling, Transform
 from tidycv.formula.values import Rows, factor_of, is_logical, is_text, missing_rows, numbers
@@ -28,6 +29,7 @@ from tidycv.frames import (
     require_columns,
     require_usable,
 )
+from tidycv.lines import Matrix, written_out
 
 if TYPE_CHECKING:
     from tidycv.formula.terms import Terms
@@ -37,10 +39,14 @@ if TYPE_CHECKING:
 class Design:
     """A row for each row of a frame. `x` has no intercept column, and is NaN where unknown."""
 
-    x: Floats
+    held: Matrix
     offset: Floats | None
     complete: Bools
     codes: Mapping[int, Ints]
+
+    @property
+    def x(self) -> Floats:
+        return written_out(self.held)
 
 
 @frozen(eq=False)

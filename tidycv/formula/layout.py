@@ -1,4 +1,4 @@
-"""The columns of the design matrix: R's treatment contrasts, their names and their values."""
+"""The columns of the design matrix: R's treatment contrasts and their names."""
 
 import math
 from collections import defaultdict
@@ -8,11 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tidycv.arrays import Floats, Ints
-from tidycv.errors import DataError
-from tidycv.formula.values import Rows, numbers
-from tidycv.frames import Numbers
-from tidycv.limits import DESIGN_BYTES, DUMMY_COLUMNS, check_limit
+from tidycv.formula.values import Rows
+from tidycv.limits import DUMMY_COLUMNS, check_limit
 
 Term = tuple[int, ...]
 
@@ -104,80 +101,6 @@ def column_names(
         else:
             pieces.append([variables[variable]])
     return [":".join(names[::-1]) for names in product(*pieces)]
-
-
-def fill_matrix(
-    blocks: Sequence[Run | Block],
-    plain: Numbers,
-    values: Mapping[int, Rows],
-    codes: Mapping[int, Ints],
-    rows: int,
-) -> Floats:
-    """The design matrix. A term is NaN throughout where any part of it has no value.
-
-    `plain` has the columns of all the runs.
-    """
-    width = sum([block.width for block in blocks])
-    fix = "Use fewer rows or terms, or pool rare levels with step_other()."
-    check_limit("The bytes in the design matrix", 8 * rows * width, DESIGN_BYTES, fix)
-    if len(blocks) == 1 and isinstance(blocks[0], Run):
-        return plain.matrix()
-    x = np.zeros((rows, width), order="F")
-    start, lines = 0, iter(plain.lines)
-    for block in blocks:
-        out = x[:, start : start + block.width]
-        if isinstance(block, Run):
-            for column, line in zip(out.T, lines, strict=False):
-                column[:] = line
-        elif len(block.parts) == 1 and block.parts[0].first is None:
-            out[:] = _as_matrix(values[block.parts[0].variable])
-        elif block.width:
-            _fill_products(out, block, values, codes)
-        start += block.width
-    return x
-
-
-def _as_matrix(value: Rows) -> Floats:
-    return value if isinstance(value, np.ndarray) and value.ndim > 1 else numbers(value)[:, None]
-
-
-def _fill_products(
-    out: Floats, block: Block, values: Mapping[int, Rows], codes: Mapping[int, Ints]
-) -> None:
-    """A row has one cell of the categories, so only that cell's columns are written."""
-    coded, unknown = np.ones(len(out), dtype=bool), np.zeros(len(out), dtype=bool)
-    cell: Ints | None = None
-    numeric: list[list[tuple[int, Floats]]] = []
-    stride = 1
-    for variable, width, first in block.parts:
-        if first is None:
-            matrix = _as_matrix(values[variable])
-            numeric.append([(k * stride, matrix[:, k]) for k in range(width)])
-            unknown |= np.isnan(matrix[:, 0])
-        else:
-            coded &= codes[variable] >= first
-            unknown |= codes[variable] < 0
-            shift = (codes[variable] - first) * stride
-            cell = shift if cell is None else cell + shift
-        stride *= width
-    rows = np.flatnonzero(coded)
-    for choice in product(*numeric):
-        column = sum(shift for shift, _ in choice)
-        value = _product(block.label, [factor for _, factor in choice]) if choice else None
-        if cell is None:
-            out[:, column] = value
-        else:
-            out[rows, cell[rows] + column] = 1.0 if value is None else value[rows]
-    if unknown.any():
-        out[unknown] = np.nan
-
-
-def _product(label: str, factors: Sequence[Floats]) -> Floats:
-    with np.errstate(all="ignore"):
-        result = math.prod(factors[1:], start=factors[0])
-    if len(factors) > 1 and np.isinf(result).any():
-        raise DataError(f"The product {label} is too large to hold. Rescale its columns.")
-    return result
 
 
 def _contrasts(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.least_squares import LM_TOLERANCE
 
 # Rounding errors grow with the variance inflation: this leaves about ten digits.
-_MOST_INFLATION = 1e6
+MOST_INFLATION = 1e6
+# A column with less of its raw sum of squares left unexplained is too near to being aliased.
+ALIASED = (2 * LM_TOLERANCE) ** 2
 _RIDGE = 1e-10
 # A larger sum of squares is too near overflow to trust.
 LARGEST_SQUARES = 1e280
@@ -20,8 +23,19 @@ LARGEST_SQUARES = 1e280
 _LARGE = 128
 
 
+class Solver(ABC):
+    """The normal equations of several fits. One whose `whole_strain` is under 1 can be trusted."""
+
+    __slots__ = ()
+    whole_strain: Floats
+
+    @abstractmethod
+    def solve(self, right: Floats, fits: Ints | None = None) -> Floats:
+        """A solution for each fit, or for some that ascend, from a right-hand side for each."""
+
+
 @frozen(eq=False)
-class Factors:
+class Factors(Solver):
     """`inverse[fit]` is the inverse of the lower factor, so its corners serve leading columns.
 
     `strain[fit, count]` is under 1 if the first `count` columns are well conditioned, and
@@ -32,27 +46,32 @@ class Factors:
     strain: Floats
 
     @classmethod
-    def of(cls, products: Floats, centre: Floats | None) -> Factors:
-        """`centre` is what was taken from each column, if the first column is the intercept."""
-        squares = products.diagonal(axis1=1, axis2=2)
+    def of(cls, products: Floats, centre: Floats | None, whole: Floats | None = None) -> Factors:
+        """`centre` is what was taken from each column, if the first column is the intercept.
+
+        Where other columns have been solved out, `whole` has the products from before that.
+        """
+        own = products if whole is None else whole
+        raw = squares = own.diagonal(axis1=1, axis2=2)
         try:
             inverse = _inverse_factors(products)
         except np.linalg.LinAlgError:
-            return cls._of_sound_part(products, centre)
-        raw = squares
+            return cls._of_sound_part(products, centre, whole)
         if centre is not None:
-            raw = squares + centre * (2 * products[:, 0] + centre * squares[:, :1])
-        nearness = (2 * LM_TOLERANCE) ** 2 * raw * inverse.diagonal(axis1=1, axis2=2) ** 2
+            raw = squares + centre * (2 * own[:, 0] + centre * squares[:, :1])
+        nearness = ALIASED * raw * inverse.diagonal(axis1=1, axis2=2) ** 2
         # The sum of the variance inflation factors of each run of leading columns.
         inflation = np.einsum("fij,fij,fj->fi", inverse, inverse, squares.copy()).cumsum(axis=1)
-        inflation /= _MOST_INFLATION
+        inflation /= MOST_INFLATION
         inflation[squares > LARGEST_SQUARES] = np.inf
         strain = np.zeros((len(products), products.shape[1] + 1))
         np.maximum.accumulate(np.maximum(nearness, inflation), axis=1, out=strain[:, 1:])
         return cls(inverse, strain)
 
     @classmethod
-    def _of_sound_part(cls, products: Floats, centre: Floats | None) -> Factors:
+    def _of_sound_part(
+        cls, products: Floats, centre: Floats | None, whole: Floats | None
+    ) -> Factors:
         """One singular matrix fails the whole stack, so blank each from its first weak column."""
         identity = np.eye(products.shape[1])
         lengths = np.sqrt(products.diagonal(axis1=1, axis2=2))
@@ -60,33 +79,24 @@ class Factors:
         sound = np.logical_and.accumulate((lengths > 1e-140) & (lengths < 1e140), axis=1)
         scaled = np.where(sound[:, :, None] & sound[:, None, :], scaled, identity)
         inverse = _inverse_factors(scaled + _RIDGE * identity)
-        sound &= np.cumsum((inverse * inverse).sum(axis=2), axis=1) < _MOST_INFLATION
+        sound &= np.cumsum((inverse * inverse).sum(axis=2), axis=1) < MOST_INFLATION
         both = sound[:, :, None] & sound[:, None, :]
-        factors = cls.of(np.where(both, products, identity), centre)
+        factors = cls.of(np.where(both, products, identity), centre, whole)
         factors.strain[:, 1:][~sound] = np.inf
         return factors
 
-    def solve(self, right: Floats) -> Floats:
-        """A solution for each fit, from a right-hand side for each."""
-        return ((self.inverse @ right[:, :, None]).transpose(0, 2, 1) @ self.inverse)[:, 0]
+    @property
+    def whole_strain(self) -> Floats:  # type: ignore[override]
+        return self.strain[:, -1]
 
-    def solve_one(self, right: Floats, fit: int = 0) -> Floats:
-        """The solution for one of the fits."""
-        return (self.inverse[fit] @ right) @ self.inverse[fit]
-
-    def solve_some(self, right: Floats, fits: Ints) -> Floats:
-        """The solutions for some fits, which ascend. Large factors are not copied."""
-        if len(fits) < len(self.inverse) and self.inverse.shape[1] >= _LARGE:
-            return np.array([self.solve_one(*pair) for pair in zip(right, fits, strict=True)])
-        return self[fits].solve(right)
-
-    def __getitem__(self, fits: Ints) -> Factors:
-        """The factors of some fits, which ascend. All of them need no copy."""
-        return (
-            self
-            if len(fits) == len(self.inverse)
-            else Factors(self.inverse[fits], self.strain[fits])
-        )
+    def solve(self, right: Floats, fits: Ints | None = None) -> Floats:
+        inverse = self.inverse
+        if fits is not None and len(fits) < len(inverse):
+            if inverse.shape[1] >= _LARGE:  # Too large to copy.
+                pairs = zip(right, fits, strict=True)
+                return np.array([inverse[fit] @ own @ inverse[fit] for own, fit in pairs])
+            inverse = inverse[fits]
+        return ((inverse @ right[:, :, None]).transpose(0, 2, 1) @ inverse)[:, 0]
 
 
 def _inverse_factors(products: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from functools import reduce
 
@@ -11,10 +12,11 @@ from attrs import evolve, frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.cholesky import Solver
 from tidycv.engines.linear.dealing import fold_batches
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.fills import fold_factors, with_indicators
+from tidycv.engines.linear.indicators import centre_design
 from tidycv.engines.linear.newton import Block, Counts
 from tidycv.engines.linear.outcome import (
     as_prediction,
@@ -22,12 +24,12 @@ from tidycv.engines.linear.outcome import (
     fractional_counts,
     response_of,
 )
-from tidycv.engines.linear.products import Regression, typical_basis
+from tidycv.engines.linear.products import Regression
 from tidycv.engines.linear.settling import in_groups, settle
-from tidycv.engines.linear.sparse import sparse_design
 from tidycv.engines.linear.starts import first_step, pooled_start, warm_start
 from tidycv.errors import DataError
 from tidycv.folds import Folds
+from tidycv.lines import Lines
 
 _GROUP_CELLS = 2**25
 # Of a bound on the error in any linear predictor, which is several times the error itself.
@@ -71,10 +73,11 @@ def cross_glm(
             counts, _ = _counts(with_indicators(data, fills), family)
             start = np.pad(start, (0, len(fills.columns)))
         fits = _FoldFits(counts, weights, start, fills)
-        exact = first_step(counts, weights, start)
-        for batch, others in fold_batches(folds, (counts.basis.size + 1) ** 2):
+        exact = first_step(counts, weights, start, absorb=fills is None)
+        for batch, others in fold_batches(folds, math.prod(exact.shape)):
             products, factors = fits.first_products(exact, folds, batch, others)
-            coefficients, vouched[batch] = fits.solve(folds, batch, products, factors)
+            coefficients = exact.solution(factors, products, start)
+            vouched[batch] = fits.solve(folds, batch, coefficients, factors)
             exact.predict_held_out(folds, batch, coefficients[:, :, None], eta)
     if data.offset is not None:
         eta += data.offset[folds.held_out]
@@ -92,54 +95,49 @@ class _FoldFits:
 
     def first_products(
         self, exact: Regression, folds: Folds, batch: slice, others: Ints | None
-    ) -> tuple[Floats, Factors]:
+    ) -> tuple[Floats, Solver]:
         """A batch of folds' products, in single precision if that will do, and their factors."""
 
-        def of(regression: Regression) -> tuple[Floats, Factors]:
+        def of(regression: Regression) -> tuple[Floats, Solver]:
             products = regression.products_of_batch(folds, batch, others)
-            return products, fold_factors(exact.basis, products[:, :-1, :-1], self.fills, batch)
+            return products, fold_factors(exact, products, self.fills, batch)
 
         if (rough := self.counts.rough) is not self.counts:
             with suppress(np.linalg.LinAlgError):
+                assert not isinstance(rough.x, Lines)
                 products, factors = of(evolve(exact, basis=rough.basis, x=rough.x))
-                if (factors.strain[:, -1] < _SINGLE_STRAIN).all():
+                if (factors.whole_strain < _SINGLE_STRAIN).all():
                     return products, factors
         return of(exact)
 
-    def solve(
-        self, folds: Folds, batch: slice, products: Floats, factors: Factors
-    ) -> tuple[Floats, Bools]:
-        """A batch of folds' coefficients, from their first step's products, and which arrived."""
-        coefficients = factors.solve(products[:, :-1, :-1] @ self.start + products[:, :-1, -1])
-        arrived = np.zeros(len(products), dtype=bool)
-        sound = np.flatnonzero(factors.strain[:, -1] < 1)
+    def solve(self, folds: Folds, batch: slice, coefficients: Floats, factors: Solver) -> Bools:
+        """Take a batch of folds' coefficients on from their first step, and say which arrived."""
+        arrived = np.zeros(len(coefficients), dtype=bool)
+        sound = np.flatnonzero(factors.whole_strain < 1)
         for members, copies in in_groups(folds, sound + batch.start, _GROUP_CELLS):
             group = members - batch.start
             coefficients[group], arrived[group] = self._finish(
-                copies, coefficients[group], factors[group]
+                copies, coefficients[group], factors, group
             )
             # Slow folds get full Newton steps, which know nothing of tied coefficients.
             for line in np.flatnonzero(~arrived[group]) if self.fills is None else ():
                 found = self.counts.maximise(self.weights * copies[line], self.start)
                 if found is not None:
                     coefficients[group[line]], arrived[group[line]] = found, True
-        return coefficients, arrived
+        return arrived
 
     def _finish(
-        self, copies: Floats, coefficients: Floats, factors: Factors
+        self, copies: Floats, coefficients: Floats, factors: Solver, group: Ints
     ) -> tuple[Floats, Bools]:
         """Step on exact scores and each fold's first curvature."""
         counts, moves = self.counts, coefficients - self.start
         latest = moves.copy()
 
         def stepper(fits: Ints, points: Floats) -> tuple[Floats, Floats]:
-            far = (
-                counts.rough is not counts
-                and (np.abs(latest[fits]) @ counts.reach).min() > _SINGLE_STEP
-            )
+            far = counts.rough is not counts and counts.reach(latest[fits]).min() > _SINGLE_STEP
             used = copies if len(fits) == len(copies) else copies[fits]
             scores = self._scores(counts.rough if far else counts, used, points)
-            latest[fits] = steps = factors.solve_some(scores, fits)
+            latest[fits] = steps = factors.solve(scores, group[fits])
             return steps, scores
 
         mix = counts.favours_secants
@@ -166,6 +164,5 @@ def _counts(data: ModelData, family: Family) -> tuple[Counts, Floats]:
     weights = np.ones(len(data)) if data.weights is None else data.weights
     if data.trials is not None:
         weights = weights * data.trials
-    basis = typical_basis(data.x, data.intercept, weights)
-    sparse, is_logit = sparse_design(basis, data.x), family.kind == "binomial"
-    return Counts(basis, data.x, response_of(data), data.offset, is_logit, sparse), weights
+    basis, x = centre_design(data.design, data.intercept, weights)
+    return Counts(basis, x, response_of(data), data.offset, family.kind == "binomial"), weights

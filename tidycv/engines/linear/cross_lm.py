@@ -11,10 +11,12 @@ from attrs import frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import CrossPredictions, Fills
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.basis import Basis
-from tidycv.engines.linear.cholesky import LARGEST_SQUARES, Factors
+from tidycv.engines.linear.absorbing import regression_on
+from tidycv.engines.linear.basis import Basis, typical
+from tidycv.engines.linear.cholesky import LARGEST_SQUARES, Factors, Solver
 from tidycv.engines.linear.fills import fold_factors, with_indicators
-from tidycv.engines.linear.products import Regression, regression_of, typical
+from tidycv.engines.linear.indicators import centre_design
+from tidycv.engines.linear.products import Regression
 from tidycv.folds import Folds
 
 
@@ -47,55 +49,72 @@ class _Chain:
         return (np.arange(len(self.positions))[:, None] < self.sizes).astype(float)
 
 
+def regression_of(data: ModelData, *, absorb: bool = False) -> tuple[Regression, float]:
+    """The regression of the outcome less its offset and a typical level, and that level."""
+    response = data.y if data.offset is None else data.y - data.offset
+    level = float(typical(response, data.weights)) if data.intercept else 0.0
+    basis, x = centre_design(data.design, data.intercept, data.weights)
+    return regression_on(basis, x, data.weights, response - level, absorb=absorb), level
+
+
 @np.errstate(all="ignore")
 def predict_lm(train: ModelData, new: ModelData) -> Floats | None:
     """One fit's predictions, or None if they cannot be vouched for."""
     if not len(train):
         return None
-    regression, level = regression_of(train)
+    regression, level = regression_of(train, absorb=True)
     products = regression.products()[None]
-    factors = Factors.of(products[:, :-1, :-1], regression.basis.shifts())
-    if not (factors.strain[0, -1] < 1 and products[0, -1, -1] < LARGEST_SQUARES):
-        return None
-    coefficients = factors.solve_one(products[0, :-1, -1])
-    return regression.basis.combine(new.x, coefficients, new.offset) + level
+    (coefficients,), (sound,) = _solve(regression, products, regression.factor(products))
+    return regression.basis.combine(new.x, coefficients, new.offset) + level if sound else None
 
 
 @np.errstate(all="ignore")
-def cross_lm(data: ModelData, folds: Folds, subsets: Sequence[Ints | None]) -> CrossPredictions:
-    regression, level = regression_of(data)
-    basis, chains = regression.basis, _chains(regression.basis, subsets)
-    if folds.kept is None and len(folds) > 20 and (folds.assessment_sizes == 1).all():
-        values, vouched = _leave_one_out(regression, chains, len(subsets))
+def cross_lm(
+    data: ModelData, folds: Folds, subsets: Sequence[Ints | None], fills: Fills | None = None
+) -> CrossPredictions:
+    """With `fills`, there is one subset, of all the columns."""
+    whole = len(subsets) == 1 and subsets[0] is None
+    single_rows = folds.kept is None and len(folds) > 20 and (folds.assessment_sizes == 1).all()
+    absorb = whole and fills is None and not single_rows
+    regression, level = regression_of(with_indicators(data, fills), absorb=absorb)
+    if single_rows and fills is None:
+        values, vouched = _leave_one_out(regression, data.x, subsets)
         values, vouched = values.take(folds.held_out, axis=1), vouched.take(folds.held_out, axis=1)
     else:
+        chains = [] if whole else _chains(regression.basis, subsets)
         values = np.empty((len(subsets), len(folds.held_out)))
         vouched = np.empty((len(subsets), len(folds)), dtype=bool)
         for batch, products in regression.fold_products(folds):
-            coefficients = np.zeros((len(products), basis.size, len(subsets)))
-            for chain in chains:
-                factors, effects = chain.factor(basis, products)
-                solved = factors.inverse.transpose(0, 2, 1) @ (effects * chain.uses)
-                coefficients[:, chain.positions[:, None], chain.settings] = solved
-                vouched[chain.settings, batch] = factors.strain[:, chain.sizes].T < 1
-            vouched[:, batch] &= np.isfinite(coefficients).all(axis=1).T
-            vouched[:, batch] &= products[:, -1, -1] < LARGEST_SQUARES
+            if whole:
+                factors = fold_factors(regression, products, fills, batch)
+                coefficients, vouched[0, batch] = _solve(regression, products, factors)
+                coefficients = coefficients[:, :, None]
+            else:
+                coefficients = _solve_chains(regression.basis, products, chains, vouched[:, batch])
             regression.predict_held_out(folds, batch, coefficients, values)
     values += level if data.offset is None else level + data.offset[folds.held_out]
     return CrossPredictions(values, vouched)
 
 
-@np.errstate(all="ignore")
-def cross_lm_filled(data: ModelData, folds: Folds, fills: Fills) -> CrossPredictions:
-    regression, level = regression_of(with_indicators(data, fills))
-    values, vouched = np.empty((1, len(folds.held_out))), np.empty((1, len(folds)), dtype=bool)
-    for batch, products in regression.fold_products(folds):
-        factors = fold_factors(regression.basis, products[:, :-1, :-1], fills, batch)
-        coefficients = factors.solve(products[:, :-1, -1])
-        vouched[0, batch] = (factors.strain[:, -1] < 1) & (products[:, -1, -1] < LARGEST_SQUARES)
-        regression.predict_held_out(folds, batch, coefficients[:, :, None], values)
-    values += level if data.offset is None else level + data.offset[folds.held_out]
-    return CrossPredictions(values, vouched)
+def _solve(regression: Regression, products: Floats, factors: Solver) -> tuple[Floats, Bools]:
+    """Each fit's coefficients, and whether they can be trusted."""
+    coefficients = regression.solution(factors, products)
+    sound = (factors.whole_strain < 1) & (regression.response_squares(products) < LARGEST_SQUARES)
+    return coefficients, sound & np.isfinite(coefficients).all(axis=1)
+
+
+def _solve_chains(
+    basis: Basis, products: Floats, chains: Sequence[_Chain], vouched: Bools
+) -> Floats:
+    """Coefficients by fold, term and setting. It fills in `vouched`, by setting and fold."""
+    coefficients = np.zeros((len(products), basis.size, len(vouched)))
+    for chain in chains:
+        factors, effects = chain.factor(basis, products)
+        solved = factors.inverse.transpose(0, 2, 1) @ (effects * chain.uses)
+        coefficients[:, chain.positions[:, None], chain.settings] = solved
+        vouched[chain.settings] = factors.strain[:, chain.sizes].T < 1
+    vouched &= np.isfinite(coefficients).all(axis=1).T & (products[:, -1, -1] < LARGEST_SQUARES)
+    return coefficients
 
 
 def _chains(basis: Basis, subsets: Sequence[Ints | None]) -> list[_Chain]:
@@ -116,14 +135,14 @@ def _chains(basis: Basis, subsets: Sequence[Ints | None]) -> list[_Chain]:
 
 
 def _leave_one_out(
-    regression: Regression, chains: Sequence[_Chain], count: int
+    regression: Regression, x: Floats, subsets: Sequence[Ints | None]
 ) -> tuple[Floats, Bools]:
     """For every row, from its leverage in the fit to all the rows."""
-    basis, x, response = regression.basis, regression.x, regression.response
+    basis, response, count = regression.basis, regression.response, len(subsets)
     products = regression.products()[None]
     values, vouched = np.empty((count, len(x))), np.empty((count, len(x)), dtype=bool)
     usual = typical(np.abs(response), regression.weights)
-    for chain in chains:
+    for chain in _chains(basis, subsets):
         factors, effects = chain.factor(basis, products)
         rotation = np.zeros((len(chain.positions), basis.size))
         rotation[:, chain.positions] = factors.inverse[0]

@@ -10,12 +10,8 @@ import numpy as np
 
 from tidycv.arrays import Floats, Ints
 from tidycv.folds import Folds
-from tidycv.pieces import even_slices
+from tidycv.pieces import runs
 
-# A run of rows is centred once, then dealt out to the folds while it is still in the cache.
-_RUN_CELLS = 2**18
-# A matrix product needs so many rows to reach full speed.
-_RUN_ROWS = 1024
 _BATCH_CELLS = 2**23
 
 
@@ -29,11 +25,6 @@ class Hand(NamedTuple):
         """Each group, its places, and its part of a block that has a column for each row."""
         for group, places, members in self.shares:
             yield group, places, block if members is None else block.take(members, axis=1)
-
-
-def runs(count: int, width: int) -> list[slice]:
-    """`count` rows of `width` cells, in even runs."""
-    return even_slices(count, max(_RUN_CELLS // (width + 1), _RUN_ROWS))
 
 
 def deal(groups: Sequence[Ints], count: int, width: int) -> list[Hand]:

@@ -13,7 +13,7 @@ from tidycv.arrays import Floats
 from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.linear.cross_glm import cross_glm, is_plain, predict_glm
-from tidycv.engines.linear.cross_lm import cross_lm, cross_lm_filled, predict_lm
+from tidycv.engines.linear.cross_lm import cross_lm, predict_lm
 from tidycv.engines.linear.families import FAMILY_LINKS, Family
 from tidycv.engines.linear.fitting import fit_glm, fit_lm
 from tidycv.engines.linear.models import GlmModel, LmModel
@@ -51,7 +51,7 @@ class LmEngine(Engine):
     def cross_predict_filled(
         self, data: ModelData, folds: Folds, args: Args, fills: Fills
     ) -> CrossPredictions | None:
-        return None if _is_wide(data) else cross_lm_filled(data, folds, fills)
+        return None if _is_wide(data) else cross_lm(data, folds, [None], fills)
 
 
 @frozen
@@ -112,7 +112,7 @@ class GlmEngine(Engine):
         if family is None or _is_wide(data):
             return None
         if family.is_least_squares:
-            return cross_lm_filled(data, folds, fills)
+            return cross_lm(data, folds, [None], fills)
         values, vouched = cross_glm(data, folds, family, fills)
         return CrossPredictions(values[None], vouched[None])
 

@@ -12,24 +12,36 @@ from attrs import evolve
 from tidycv.arrays import Floats
 from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.basis import Basis
-from tidycv.engines.linear.cholesky import Factors
+from tidycv.engines.linear.cholesky import Factors, Solver
+from tidycv.engines.linear.products import Regression
 
 
-def with_indicators(data: ModelData, fills: Fills) -> ModelData:
+def with_indicators(data: ModelData, fills: Fills | None) -> ModelData:
     """The wider design. Only its arrays are used, so the indicators have no names."""
+    if fills is None:
+        return data
     return evolve(data, x=np.concatenate([data.x.T, fills.gaps], dtype=np.float64).T)
 
 
-def fold_factors(basis: Basis, products: Floats, fills: Fills | None, batch: slice) -> Factors:
-    """Factors that solve for a batch of folds' coefficients on the wider design."""
-    centre = basis.shifts()
+def tied_products(products: Floats, fills: Fills, batch: slice, first: int) -> Floats:
+    """A batch of folds' products of their own columns, which start at `first`, and the response."""
+    count, columns, shifts = len(fills.columns), fills.columns + first, fills.shifts[batch]
+    for _ in range(2):
+        own = np.delete(products, slice(-count - 1, -1), axis=1)
+        own[:, columns] += shifts[:, :, None] * products[:, -count - 1 : -1]
+        products = own.swapaxes(1, 2)
+    return products
+
+
+def fold_factors(
+    regression: Regression, products: Floats, fills: Fills | None, batch: slice
+) -> Solver:
+    """What solves for a batch of folds' coefficients on the wider design."""
     if fills is None:
-        return Factors.of(products, centre)
-    count = len(fills.columns)
-    free = basis.size - count
-    ties = np.tile(np.eye(free, basis.size), (len(products), 1, 1))
-    ties[:, fills.columns + basis.intercept, free + np.arange(count)] = fills.shifts[batch]
-    own = ties @ products @ ties.transpose(0, 2, 1)
-    factors = Factors.of(own, None if centre is None else centre[:free])
-    return Factors(factors.inverse @ ties, factors.strain)
+        return regression.factor(products)
+    basis = regression.basis
+    centre, first = basis.shifts(), int(basis.intercept)
+    own = tied_products(products, fills, batch, first)[:, :-1, :-1]
+    factors = Factors.of(own, None if centre is None else centre[: own.shape[1]])
+    tied = factors.inverse[:, :, fills.columns + first] * fills.shifts[batch, None]
+    return Factors(np.concatenate([factors.inverse, tied], axis=2), factors.strain)

@@ -10,12 +10,11 @@ import numpy as np
 from attrs import evolve, frozen
 
 from tidycv.arrays import Floats
+from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.basis import Basis
-from tidycv.engines.linear.cholesky import Factors
-from tidycv.engines.linear.dealing import runs
-from tidycv.engines.linear.products import Regression
-from tidycv.engines.linear.sparse import Sparse
-from tidycv.pieces import each_piece, even_slices
+from tidycv.engines.linear.cholesky import Solver
+from tidycv.lines import Lines, Matrix
+from tidycv.pieces import each_piece, even_slices, runs
 
 _MOST_STEPS = 25
 _KEPT_CELLS, _REACH_CELLS = 2**19, 2**18
@@ -23,6 +22,8 @@ _FAR = 1e3
 # From here, a curvature costs more than the many steps that it would save.
 _MANY_COEFFICIENTS = 64
 _SINGLE_FROM = 128
+# Sets fill the cache about as so many dense lines do.
+_SET_COST = 24
 
 
 class Block(NamedTuple):
@@ -32,26 +33,21 @@ class Block(NamedTuple):
     """
 
     rows: slice
-    lines: Floats
+    lines: Lines
     centre: Floats | None = None
 
     def along(self, coefficients: Floats) -> Floats:
         """The linear predictors of coefficients that lie along the last axis."""
-        coefficients = coefficients.astype(self.lines.dtype, copy=False)
         if self.centre is None:
-            return (coefficients @ self.lines).astype(np.float64, copy=False)
+            return self.lines.along(coefficients)
         slopes = coefficients[..., 1:]
-        eta = (slopes @ self.lines).astype(np.float64, copy=False)
+        eta = self.lines.along(slopes)
         eta += (coefficients[..., 0] - slopes @ self.centre)[..., None]
         return eta
 
     def against(self, residuals: Floats) -> Floats:
         """Each column's product with residuals that lie along the last axis."""
-        residuals = residuals.astype(self.lines.dtype, copy=False)
-        # `@` keeps Python's lock for an answer this small. `dot` does not, but copies the lines.
-        dense = isinstance(self.lines, np.ndarray)
-        few = dense and residuals.ndim > 1 and len(residuals) * len(self.lines) <= 500
-        products = np.dot(residuals, self.lines.T) if few else residuals @ self.lines.T
+        products = self.lines.against(residuals)
         if self.centre is None:
             return products
         totals = residuals.sum(axis=-1, keepdims=True)
@@ -60,50 +56,55 @@ class Block(NamedTuple):
 
 @frozen(eq=False)
 class Counts:
-    """A binomial outcome on the logit link, or a Poisson one on the log link."""
+    """A binomial outcome on the logit link, or a Poisson one on the log link.
+
+    `basis` and `x` are as `centre_design` gives them.
+    """
 
     basis: Basis
-    x: Floats
+    x: Matrix
     y: Floats
     offset: Floats | None
     is_logit: bool
-    sparse: Sparse | None
 
     def take(self, rows: slice) -> Counts:
         offset = None if self.offset is None else self.offset[rows]
-        sparse = None if self.sparse is None else self.sparse[rows]
-        x = np.asfortranarray(self.x[rows])
-        return Counts(self.basis, x, self.y[rows], offset, self.is_logit, sparse)
+        x = x.take(rows) if isinstance(x := self.x, Lines) else np.asfortranarray(x[rows])
+        return Counts(self.basis, x, self.y[rows], offset, self.is_logit)
 
     def over_blocks(self, work: Callable[[Block], Floats]) -> Iterator[Floats]:
         """`work` on each run of the rows."""
         if self._kept_blocks is not None:
             return each_piece(work, self._kept_blocks)
-        pieces = runs(*self.x.shape)
-        return each_piece(lambda rows: work(Block(rows, self.basis.block(self.x, rows))), pieces)
+        return each_piece(lambda rows: work(self._centred(rows)), runs(*self.x.shape))
+
+    def _centred(self, rows: slice) -> Block:
+        if isinstance(self.x, Lines):
+            return Block(rows, self.x.take(rows))
+        return Block(rows, Lines(self.basis.block(self.x, rows)))
 
     @cached_property
     def _kept_blocks(self) -> list[Block] | None:
         """None where they would be a large copy of the design."""
         basis, x = self.basis, self.x
-        if self.sparse is not None:
-            return [Block(slice(None), self.sparse.T)]
+        if isinstance(x, Lines):
+            return [self._centred(rows) for rows in runs(x.rows, len(x.dense) + _SET_COST)]
         if x.size <= _KEPT_CELLS:
-            return [Block(rows, basis.block(x, rows)) for rows in runs(*x.shape)]
+            return [self._centred(rows) for rows in runs(*x.shape)]
         # Raw columns serve unless one lies so far from zero that centring late would lose digits.
         spread = np.abs(x[:: len(x) // 256 + 1] - basis.centre) >= np.abs(basis.centre) / _FAR
         if (spread.mean(axis=0) < 0.05).any():
             return None
         centre = basis.centre if basis.intercept else None
-        return [Block(rows, x[rows].T, centre) for rows in runs(*x.shape)]
+        return [Block(rows, Lines(x[rows].T), centre) for rows in runs(*x.shape)]
 
     @cached_property
     def rough(self) -> Counts:
         """These rows in single precision, if that is safe and halves a large cost."""
         basis, x = self.basis, self.x
-        if self.sparse is not None or basis.size < _SINGLE_FROM:
+        if isinstance(x, Lines) or basis.size < _SINGLE_FROM:
             return self
-        if not ((self.reach > 1e-8) & (self.reach < 1e8)).all():
+        if not ((self.extremes > 1e-8) & (self.extremes < 1e8)).all():
             return self
         single: Any = np.empty(x.shape, np.float32, order="F")
 
@@ -115,16 +116,23 @@ class Counts:
 
     @property
     def _column_runs(self) -> list[slice]:
-        return even_slices(self.x.shape[1], max(_REACH_CELLS // len(self.x), 1))
+        return even_slices(self.x.shape[1], max(_REACH_CELLS // len(self.y), 1))
 
     @property
     def favours_secants(self) -> bool:
         return self.basis.size >= _MANY_COEFFICIENTS
 
+    def reach(self, changes: Floats) -> Floats:
+        """The most that each of these changes in the coefficients can move a linear predictor."""
+        if isinstance(self.x, Lines):
+            return self.x.reach(changes)
+        return np.abs(changes) @ self.extremes
+
     @cached_property
-    def reach(self) -> Floats:
-        """The most that a unit change in each coefficient can move a linear predictor."""
+    def extremes(self) -> Floats:
+        """How far each column of a matrix goes from its centre."""
         x, centre = self.x, self.basis.centre
+        assert not isinstance(x, Lines)
 
         def furthest(columns: slice) -> Floats:
             own = x[:, columns]
@@ -170,9 +178,9 @@ class Counts:
             mean = self.to_mean(np.where(fitted, eta, 0.0))
             if drift > stale:
                 factors, drift = self.factor(weights * self.variance(mean)), 0.0
-                if not factors.strain[0, -1] < 1:
+                if not factors.whole_strain[0] < 1:
                     return None
-            change = factors.solve_one(self.score(weights * (self.y - mean)))
+            change = factors.solve(self.score(weights * (self.y - mean))[None])[0]
             moves = self.along(change)
             size = np.abs(moves).max()
             if not np.isfinite(size):
@@ -200,7 +208,7 @@ class Counts:
     def score(self, residuals: Floats) -> Floats:
         return reduce(np.add, self.over_blocks(lambda block: block.against(residuals[block.rows])))
 
-    def factor(self, variances: Floats) -> Factors:
+    def factor(self, variances: Floats) -> Solver:
         """The factor of the curvature, where the rows have these weighted variances."""
-        products = Regression(self.basis, self.x, variances, self.y, self.sparse).products()
-        return Factors.of(products[None, :-1, :-1], self.basis.shifts())
+        regression = regression_on(self.basis, self.x, variances, self.y, absorb=True)
+        return regression.factor(regression.products()[None])

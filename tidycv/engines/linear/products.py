@@ -2,42 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis, sum_terms
-from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one, runs
-from tidycv.engines.linear.sparse import Sparse, sparse_design, sparse_products
+from tidycv.engines.linear.cholesky import Factors, Solver
+from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one
 from tidycv.folds import Folds
-from tidycv.pieces import BLOCK_CELLS, cached_slices, each_piece
+from tidycv.lines import squared
+from tidycv.pieces import BLOCK_CELLS, cached_slices, each_piece, runs
 
-_CENTRE_SAMPLE = 64
 _FEW_FOLDS = 50
 # A run of so many columns has too few rows for each fold's product, so folds gather their own.
 _WIDE = 128
 _NARROW = 16
 # In cells of the design.
 _SMALL_FOLD = 2048
-
-
-def typical(values: Floats, weights: Floats | None) -> Floats:
-    """The median of a few fitted rows: a centre that one extreme row cannot drag away."""
-    rows = slice(None, None, len(values) // _CENTRE_SAMPLE + 1)
-    if weights is None:
-        sample = values[rows]
-    else:
-        fitted = np.flatnonzero(weights)
-        sample = values[fitted[:: len(fitted) // _CENTRE_SAMPLE + 1] if len(fitted) else rows]
-    return np.sort(sample, axis=0)[len(sample) // 2]
-
-
-def typical_basis(x: Floats, intercept: bool, weights: Floats | None) -> Basis:
-    centre = typical(x, weights) if intercept else np.zeros(x.shape[1])
-    return Basis(np.arange(x.shape[1]), centre, intercept)
 
 
 @frozen(eq=False)
@@ -48,7 +32,22 @@ class Regression:
     x: Floats
     weights: Floats | None
     response: Floats
-    sparse: Sparse | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of one fit's products."""
+        return self.basis.size + 1, self.basis.size + 1
+
+    def factor(self, products: Floats) -> Solver:
+        return Factors.of(products[:, :-1, :-1], self.basis.shifts())
+
+    def solution(self, factors: Solver, products: Floats, start: Floats | None = None) -> Floats:
+        """Each fit's coefficients. The response is what `start` leaves unexplained."""
+        right = products[:, :-1, -1]
+        return factors.solve(right if start is None else products[:, :-1, :-1] @ start + right)
+
+    def response_squares(self, products: Floats) -> Floats:
+        return products[:, -1, -1]
 
     def block(self, rows: slice | Ints) -> Floats:
         block = self.basis.block(self.x, rows, spare=1)
@@ -58,9 +57,7 @@ class Regression:
         return block
 
     def products(self) -> Floats:
-        if self.sparse is not None:
-            return sparse_products(self.sparse, self.weights, self.response, slice(None))
-        total = np.zeros((self.basis.size + 1,) * 2)
+        total = np.zeros(self.shape)
         pieces = runs(len(self.x), self.basis.size)
         for part in each_piece(lambda rows: squared(self.block(rows)), pieces):
             total += part
@@ -68,7 +65,7 @@ class Regression:
 
     def fold_products(self, folds: Folds) -> Iterator[tuple[slice, Floats]]:
         """The products of each fold's analysis rows, for a batch of folds at a time."""
-        for batch, others in fold_batches(folds, (self.basis.size + 1) ** 2):
+        for batch, others in fold_batches(folds, math.prod(self.shape)):
             yield batch, self.products_of_batch(folds, batch, others)
 
     def products_of_batch(self, folds: Folds, batch: slice, others: Ints | None) -> Floats:
@@ -76,11 +73,8 @@ class Regression:
         members = range(batch.start, batch.stop)
         if others is None:
             groups = [folds.analysis(fold) for fold in members]
-            # Each row's products are worth forming once if there are few, and many folds use them.
-            uses = sum(map(len, groups)) / len(self.x)
-            narrow = self.sparse is None and self.basis.size < min(_NARROW, uses)
-            dense = 4 * uses >= len(groups)
-            return self._counted_products(groups) if narrow and dense else self._products_of(groups)
+            counted = self._counts_rows(groups)
+            return self._counted_products(groups) if counted else self._products_of(groups)
         groups = [folds.assessment(fold) for fold in members]
         own = self._products_of([*groups, others] if len(others) else groups)
         # Taking a block from the total would lose whatever an extreme row in it outweighs.
@@ -93,14 +87,10 @@ class Regression:
         members = range(batch.start, batch.stop)
         first, last = folds.offsets[[batch.start, batch.stop]].tolist()
         cells = (last - first) * self.basis.size
-        if len(out) == 1 and self.sparse is None and cells < _SMALL_FOLD * len(members):
+        if len(out) == 1 and cells < _SMALL_FOLD * len(members):
             self._predict_small_folds(folds, batch, coefficients[:, :, 0], out[0])
             return
         targets = [out[:, folds.span(fold)] for fold in members]
-        if self.sparse is not None:
-            for fold, target, own in zip(members, targets, coefficients, strict=True):
-                target[:] = (self.sparse[folds.assessment(fold)] @ own).T
-            return
 
         def predict(hand: Hand) -> None:
             for group, places, part in hand.parts(self.basis.block(self.x, hand.rows)):
@@ -124,6 +114,11 @@ class Regression:
             terms *= coefficients[some].T.repeat(edges[1:] - edges[:-1], axis=1)
             out[edges[0] : edges[-1]] = sum_terms(terms)
 
+    def _counts_rows(self, groups: Sequence[Ints]) -> bool:
+        """Each row's products are worth forming once if there are few, and many folds use them."""
+        uses = sum(map(len, groups)) / len(self.x)
+        return self.basis.size < min(_NARROW, uses) and 4 * uses >= len(groups)
+
     def _counted_products(self, groups: Sequence[Ints]) -> Floats:
         """`_products_of`, as each row's products times how often each group has the row."""
         size, count = self.basis.size + 1, len(self.x)
@@ -140,11 +135,7 @@ class Regression:
         return totals
 
     def _products_of(self, groups: Sequence[Ints]) -> Floats:
-        totals = np.zeros((len(groups), self.basis.size + 1, self.basis.size + 1))
-        if self.sparse is not None:
-            for total, rows in zip(totals, groups, strict=True):
-                total[:] = sparse_products(self.sparse, self.weights, self.response, rows)
-            return totals
+        totals = np.zeros((len(groups), *self.shape))
 
         def multiply(hand: Hand) -> list[tuple[int, Floats]]:
             return [(group, squared(part)) for group, _, part in hand.parts(self.block(hand.rows))]
@@ -155,21 +146,6 @@ class Regression:
             for group, part in found:
                 totals[group] += part
         return totals
-
-
-def regression_of(data: ModelData) -> tuple[Regression, float]:
-    """The regression of the outcome less its offset and a typical level, and that level."""
-    response = data.y if data.offset is None else data.y - data.offset
-    level = float(typical(response, data.weights)) if data.intercept else 0.0
-    basis = typical_basis(data.x, data.intercept, data.weights)
-    sparse = sparse_design(basis, data.x)
-    return Regression(basis, data.x, data.weights, response - level, sparse), level
-
-
-def squared(block: Floats) -> Floats:
-    """The cross-products of a block's lines."""
-    # Unlike `@`, this lets go of Python's lock however small the answer is.
-    return np.dot(block, block.T)
 
 
 def _sums_of_others(own: Floats) -> Floats:

@@ -31,7 +31,7 @@ def in_groups(folds: Folds, members: Ints, cells: int) -> Iterator[tuple[Ints, F
 def settle(
     stepper: Stepper,
     coefficients: Floats,
-    reach: Floats,
+    reach: Callable[[Floats], Floats],
     tolerance: float,
     *,
     last_moves: Floats | None = None,
@@ -39,11 +39,11 @@ def settle(
 ) -> Bools:
     """Step each row of `coefficients` in place, and say which of them arrived.
 
-    `reach` is the most that a unit of each coefficient can move a linear predictor, and the
-    `tolerance` is for the bound that follows from it. `last_moves` are those that led here.
+    `reach` bounds how far changes in the coefficients move a linear predictor, and the `tolerance`
+    is for that bound. `last_moves` are those that led here.
     """
     count = len(coefficients)
-    sizes = np.full(count, np.inf) if last_moves is None else np.abs(last_moves) @ reach
+    sizes = np.full(count, np.inf) if last_moves is None else reach(last_moves)
     done, active, mixer = np.zeros(count, dtype=bool), np.arange(count), _Mixer()
     # Mixing speeds the steps up, but one short step then says less about the next.
     least_rate = 0.25 if mix else 0.02
@@ -51,11 +51,11 @@ def settle(
         if not len(active):
             break
         change, pull = stepper(active, coefficients[active])
-        size = np.abs(change) @ reach
+        size = reach(change)
         if mix:
             change = mixer.mixed(change, pull)
             # A blend can be short by cancellation, far from the minimum.
-            size = np.maximum(size, np.abs(change) @ reach)
+            size = np.maximum(size, reach(change))
         coefficients[active] += change
         rate = size / np.maximum(sizes[active], tolerance)
         sizes[active] = size

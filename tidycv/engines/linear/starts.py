@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from tidycv.arrays import Floats
+from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.products import Regression
 from tidycv.engines.linear.secants import Corrected
 from tidycv.folds import Folds
+from tidycv.lines import Lines
 
 _WARM_ROWS, _SAMPLED_ROWS = 50_000, 1_000
 _MOST_SECANTS, _NEAR = 15, 0.3
@@ -40,7 +42,7 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
     rough = _rough_fit(counts, weights)
     if rough is None or stride < 8:
         start = counts.null_start(weights) if rough is None else rough
-        if counts.favours_secants:
+        if counts.favours_secants and not isinstance(counts.x, Lines):
             start, arrived = _approach(counts, weights, start)
             if arrived:
                 return start
@@ -51,10 +53,10 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
     factors = sample.factor(
         stride * weights[every] * sample.variance(sample.means(weights[every], rough))
     )
-    if not factors.strain[0, -1] < 1:
+    if not factors.whole_strain[0] < 1:
         return rough
     residuals = weights * (counts.y - counts.means(weights, rough))
-    return rough + factors.solve_one(counts.score(residuals))
+    return rough + factors.solve(counts.score(residuals)[None])[0]
 
 
 def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, bool]:
@@ -82,14 +84,15 @@ def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, b
 
 def _diagonal(counts: Counts, weights: Floats) -> Floats:
     """Roughly each column's mean square: from a few rows, and as if one more had its extreme."""
+    assert not isinstance(counts.x, Lines)
     sample = counts.basis.block(counts.x, slice(None, None, len(weights) // _SAMPLED_ROWS + 1))
-    squares = np.vecdot(sample, sample) / sample.shape[1] + counts.reach**2 / len(weights)
+    squares = np.vecdot(sample, sample) / sample.shape[1] + counts.extremes**2 / len(weights)
     return squares * weights.sum()
 
 
-def first_step(counts: Counts, weights: Floats, start: Floats) -> Regression:
+def first_step(counts: Counts, weights: Floats, start: Floats, *, absorb: bool) -> Regression:
     """The regression that gives any fold's curvature at the start, and its Newton step."""
     mean = counts.means(weights, start)
     variance = np.maximum(counts.variance(mean), 1e-100)
     response = (counts.y - mean) / variance
-    return Regression(counts.basis, counts.x, weights * variance, response, counts.sparse)
+    return regression_on(counts.basis, counts.x, weights * variance, response, absorb=absorb)

@@ -18,6 +18,7 @@ from tidycv.engines.penalised.penalties import Penalty, paths
 from tidycv.engines.penalised.problems import Family, Problem, follow, suits_sums
 from tidycv.engines.penalised.together import LEAST_SHARE, FoldGroup, shares_in_groups
 from tidycv.folds import Folds
+from tidycv.lines import Lines
 from tidycv.pieces import each_piece
 
 # Of a bound on the error in any linear predictor, which is several times the error itself.
@@ -32,7 +33,7 @@ def cross_solve(
     family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty]
 ) -> Iterator[tuple[int, Floats, Bools]]:
     """Folds, each with coefficients for every penalty and whether they hold."""
-    tall = suits_sums(*data.x.shape)
+    tall = suits_sums(*data.design.shape)
     if family != "gaussian":
         return _on_one_design(family, data, folds, penalties) if tall else iter(())
     spread = float(net_outcome(data).std())
@@ -59,7 +60,7 @@ def _selects(penalty: Penalty, spread: float) -> bool:
 
 def _few_enter(data: ModelData, penalties: Sequence[Penalty]) -> bool:
     """Whether a lasso looks set to use so few of many columns that the rest need no products."""
-    if len(data.names) < _MANY_COLUMNS:
+    if len(data.names) < _MANY_COLUMNS or isinstance(data.design, Lines):
         return False
     sample = data.x[:: len(data) // _SAMPLED_ROWS + 1]
     outcome = net_outcome(data)
@@ -72,9 +73,9 @@ def _on_one_design(
     family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty]
 ) -> Iterator[tuple[int, Floats, Bools]]:
     weights = row_shares(data)
-    problem = Problem.of(family, data, weights)
-    design = problem.design if data.intercept else problem.design[1:]
-    if not len(design):
+    problem = Problem.of(family, data, weights, sets=True)
+    design = problem.design if data.intercept else problem.design.select(slice(1, None))
+    if not design.width:
         return
     scaled = [problem.scaled(penalty) for penalty in penalties]
     for members, shares in shares_in_groups(folds, weights):
@@ -104,7 +105,8 @@ def _scales(problem: Problem, data: ModelData, shares: Floats) -> tuple[Floats, 
     for fold in np.flatnonzero(doubtful.any(axis=1) & sound):
         columns = problem.scaling.columns[doubtful[fold, 1:]]
         # Beside an intercept, a constant column gets no coefficient under any penalty.
-        sound[fold] = data.intercept and not np.ptp(data.x[:, columns][shares[fold] > 0], 0).any()
+        values = data.select(columns).x[shares[fold] > 0]
+        sound[fold] = data.intercept and not np.ptp(values, axis=0).any()
     return np.sqrt(np.where(doubtful, 1.0, variances)), sound
 
 
@@ -114,7 +116,7 @@ def _one_by_one(
     """Least squares needs one step on a fold's own curvature, if it keeps to few columns."""
     assert isinstance(problem.likelihood, Gaussian)
     y = problem.likelihood.y
-    coef = np.zeros((len(shares), len(penalties), 1, len(problem.design)))
+    coef = np.zeros((len(shares), len(penalties), 1, problem.design.width))
     held = np.zeros(coef.shape[:2], dtype=bool)
 
     def solve(fold: int) -> None:
@@ -131,7 +133,7 @@ def _one_by_one(
                 coef[fold, at], held[fold, at] = rows, trouble is None
 
     # On a small design, the steps spend their time under Python's lock.
-    each = each_piece if problem.design.size >= _THREADED_CELLS else map
+    each = each_piece if problem.design.dense.size >= _THREADED_CELLS else map
     list(each(solve, range(len(shares))))
     return coef, held
 
@@ -139,7 +141,7 @@ def _one_by_one(
 def _together(
     group: FoldGroup, scales: Floats, penalties: Sequence[Penalty]
 ) -> tuple[Floats, Bools]:
-    count, predictors, width = len(scales), group.likelihood.predictors, len(group.design)
+    count, predictors, width = len(scales), group.likelihood.predictors, group.design.width
     coef = np.zeros((count, len(penalties), predictors, width + (not group.intercept)))
     held = np.zeros((count, len(penalties)), dtype=bool)
     unchecked, used = np.zeros(len(penalties), dtype=bool), np.zeros(width, dtype=bool)

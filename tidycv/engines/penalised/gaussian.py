@@ -9,7 +9,8 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Floats
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.products import Regression, regression_of
+from tidycv.engines.linear.cross_lm import regression_of
+from tidycv.engines.linear.products import Regression
 from tidycv.engines.penalised.moments import (
     LEAST_SPREAD,
     Scaling,

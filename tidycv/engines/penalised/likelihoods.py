@@ -10,8 +10,7 @@ import numpy as np
 from attrs import asdict, evolve, frozen
 
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.linear.dealing import runs
-from tidycv.engines.linear.products import squared
+from tidycv.lines import Lines
 from tidycv.pieces import each_piece
 
 # exp overflows past 709. A trial step that goes so far is refused anyway.
@@ -59,13 +58,9 @@ class Likelihood(ABC):
     def intercepts(self, offset: Floats | None) -> Floats:
         """Where to start: the intercepts of a model with no predictors, or near them."""
 
-    def hessian(self, design: Floats, curvature: Floats) -> Floats:
-        """Second derivatives by coefficient. `design` has a row for each column."""
-        total, roots = np.zeros((len(design), len(design))), np.sqrt(curvature, dtype=design.dtype)
-        pieces = runs(design.shape[1], len(design))
-        for part in each_piece(lambda rows: squared(design[:, rows] * roots[rows]), pieces):
-            total += part
-        return total
+    def hessian(self, design: Lines, curvature: Floats) -> Floats:
+        """Second derivatives by coefficient."""
+        return design.products(curvature)
 
     def distance(self, step: Floats) -> float:
         """How far a change in `eta` moves the fit."""
@@ -181,18 +176,18 @@ class Multinomial(Likelihood):
         logs = np.log(np.bincount(self.codes, self.shares, self.classes))
         return logs[1:] - logs[0] if self.reference else logs - logs.mean()
 
-    def hessian(self, design: Floats, curvature: Floats) -> Floats:
-        classes, width = len(curvature), len(design)
+    def hessian(self, design: Lines, curvature: Floats) -> Floats:
+        classes, width = len(curvature), design.width
         first = curvature[:, :1]
         if np.abs(curvature - first).max() < 1e-15:
             # Every fit starts here, with the same probabilities in each row.
             among = np.diag(first[:, 0]) - first * first.T
-            return np.asarray(np.kron(among, Likelihood.hessian(self, design, self.shares)))
+            return np.asarray(np.kron(among, design.products(self.shares)))
 
         def between(pair: tuple[int, int]) -> Floats:
             one, other = pair
             weights = curvature[one] * (1 - curvature[one] if one == other else curvature[other])
-            block = Likelihood.hessian(self, design, self.shares * weights)
+            block = design.products(self.shares * weights)
             return block if one == other else -block
 
         pairs = list(combinations_with_replacement(range(classes), 2))

@@ -7,7 +7,9 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
+from tidycv.engines.linear.indicators import centre_design
 from tidycv.errors import FitError, listing
+from tidycv.lines import Lines
 from tidycv.pieces import cached_slices, each_piece
 
 # Centring loses digits where it leaves a fold less than this share of a column's sum of squares.
@@ -50,8 +52,8 @@ def net_outcome(data: ModelData) -> Floats:
     return data.y if data.offset is None else data.y - data.offset
 
 
-def standardise(data: ModelData, shares: Floats) -> tuple[Scaling, Floats]:
-    """The scaling, and a row of ones followed by a row for each standardised column."""
+def standardise(data: ModelData, shares: Floats) -> tuple[Scaling, Lines]:
+    """The scaling, and a column of ones followed by the standardised columns."""
     design = np.empty((1 + data.x.shape[1], len(data)))
     mean, variance = np.empty((2, data.x.shape[1]))
     design[0], heaviest = 1, data.x[shares.argmax()]
@@ -72,20 +74,39 @@ def standardise(data: ModelData, shares: Floats) -> tuple[Scaling, Floats]:
     scaling = Scaling.from_moments(mean, variance, data.intercept)
     if len(scaling.columns) < scaling.width:
         design = design[np.append(0, 1 + scaling.columns)]
-    return scaling, design
+    return scaling, Lines(design)
 
 
-def fold_moments(design: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    """The mean and the mean square of each line of the design, under each line of weights."""
+def scale_sets(data: ModelData, shares: Floats) -> tuple[Scaling, Lines] | None:
+    """`standardise` for a design that is mostly indicators, whose zeros stay zero.
+
+    An intercept makes up for the centre being only typical. None if that would cost digits.
+    """
+    if not data.intercept:
+        return None
+    basis, lines = centre_design(data.design, True, shares)
+    if not isinstance(lines, Lines):
+        return None
+    (means,), (squares,) = fold_moments(lines, shares[None])
+    variance = (squares - means**2)[1:]
+    if not (variance > LEAST_SPREAD * squares[1:]).all():
+        return None
+    scaling = Scaling.from_moments(basis.centre, variance, True)
+    return scaling, lines.scaled(np.append(1, 1 / scaling.scale))
+
+
+def fold_moments(design: Lines, shares: Floats) -> tuple[Floats, Floats]:
+    """The mean and the mean square of each column, under each line of weights."""
 
     def of_lines(lines: slice) -> Floats:
-        return np.array(
-            [np.dot(shares, own.T) for own in (design[lines], np.square(design[lines]))]
-        )
+        dense = design.dense[lines]
+        return np.array([np.dot(shares, own.T) for own in (dense, np.square(dense))])
 
-    means, squares = np.concatenate(
-        list(each_piece(of_lines, cached_slices(len(design), design.shape[1], 4))), axis=2
-    )
+    parts = [*each_piece(of_lines, cached_slices(len(design.dense), design.rows, 4))]
+    for own in design.sets:
+        sums = [(own.totals(own.times(each)), own.squares(each)) for each in shares]
+        parts.append(np.swapaxes(sums, 0, 1))
+    means, squares = design.placed(np.concatenate(parts, axis=2))
     return means, squares
 
 

@@ -23,6 +23,7 @@ from tidycv.engines.penalised.problems import multinomial_of
 from tidycv.engines.penalised.together import FoldGroup, shares_in_groups
 from tidycv.errors import FitError, UsageError, listing
 from tidycv.folds import Folds
+from tidycv.lines import Lines
 from tidycv.notes import note
 
 # A column is named if it does this share of what the leading one does to separate the classes.
@@ -103,7 +104,7 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
             return
         hessian = pooled.whole_hessian()
         # A fold's own fit puts the ridge floor on other axes, so the floor must not matter.
-        if not likelihood.distance(pooled.runaway() @ pooled.design) < _NEGLIGIBLE:
+        if not likelihood.distance(pooled.design.along(pooled.runaway())) < _NEGLIGIBLE:
             return
         coef = np.tile(pooled.coef.ravel(), (len(members), 1))
         arrived, everything = group.settle(
@@ -118,12 +119,12 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
             yield members[line], model.predict(data.take(folds.assessment(members[line])))
 
 
-def _start(data: ModelData) -> tuple[Multinomial, Basis, Floats, Floats]:
+def _start(data: ModelData) -> tuple[Multinomial, Basis, Floats, Lines]:
     """The likelihood, the columns that are kept, their rotation, and the rotated lines."""
     shares = row_shares(data)
     likelihood = multinomial_of(data, shares, reference=True)
     basis, unwinding = _orthonormal(data, shares)
-    return likelihood, basis, unwinding, unwinding.T @ basis.block(data.x, slice(None))
+    return likelihood, basis, unwinding, Lines(unwinding.T @ basis.block(data.x, slice(None)))
 
 
 def _orthonormal(data: ModelData, shares: Floats) -> tuple[Basis, Floats]:

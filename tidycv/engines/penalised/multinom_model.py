@@ -22,6 +22,7 @@ from tidycv.engines.penalised.predictions import Response, predict
 from tidycv.engines.penalised.problems import multinomial_of
 from tidycv.engines.penalised.quadratic import RIDGE_FLOOR
 from tidycv.errors import DataError, UsageError
+from tidycv.lines import Lines
 
 
 @frozen(eq=False, repr=False)
@@ -127,7 +128,7 @@ class MultinomModel(Model, Printable):
 
     def _errors(self, options: TidyOptions) -> Floats:
         likelihood, design, at_fit = self._evaluated()
-        information = likelihood.hessian(design, at_fit.curvature)
+        information = likelihood.hessian(Lines(design), at_fit.curvature)
         information += RIDGE_FLOOR * likelihood.shares.sum() * np.eye(len(information))
         covariance = np.linalg.inv(information)
         if options.robust or options.clusters is not None or self.data.weight_kind == "sampling":

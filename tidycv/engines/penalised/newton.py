@@ -11,6 +11,7 @@ from tidycv.engines.linear.secants import Secants, remember, secant_step
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.quadratic import RIDGE_FLOOR, Quadratic, ridge_of
 from tidycv.limits import DESIGN_BYTES, check_limit
+from tidycv.lines import Lines
 
 # A step that moves no linear predictor further than this is the last.
 _LAST_STEP = 1e-7
@@ -32,7 +33,7 @@ _EXTREME = 12.0
 class Descent:
     """The state of one path. `coef` has a row for each linear predictor.
 
-    `design` has a row for each column, led by a row of ones if there is an `intercept`. Under a
+    `design` is led by a column of ones if there is an `intercept`. Under a
     lasso penalty, only a working set of the most promising columns enters the Hessian. `scales`
     weigh the penalties, as in `Quadratic`.
     """
@@ -40,7 +41,7 @@ class Descent:
     def __init__(
         self,
         likelihood: Likelihood,
-        design: Floats,
+        design: Lines,
         intercept: bool,
         offset: Floats | None,
         scales: Floats | None = None,
@@ -55,13 +56,13 @@ class Descent:
         self.likelihood = likelihood
         self.design = design
         start = likelihood.intercepts(offset) * intercept
-        self.coef = np.zeros((len(start), len(design)))
+        self.coef = np.zeros((len(start), design.width))
         self.coef[:, : int(intercept)] = start[:, None]
-        self.eta = start[:, None] + (np.zeros(design.shape[1]) if offset is None else offset)
+        self.eta = start[:, None] + (np.zeros(design.rows) if offset is None else offset)
         self.current = likelihood.evaluate(self.eta)
-        penalised = np.arange(len(design)) >= intercept
+        penalised = np.arange(design.width) >= intercept
         self._scales = penalised.astype(np.float64) if scales is None else scales
-        self._work_on(np.arange(len(design) if len(design) <= _FEW_COLUMNS else int(intercept)))
+        self._work_on(np.arange(design.width if design.width <= _FEW_COLUMNS else int(intercept)))
 
     def refresh(self) -> Quadratic:
         """The Hessian at the present point."""
@@ -74,22 +75,22 @@ class Descent:
 
     def whole_hessian(self) -> Floats:
         """The Hessian of every column at the present point."""
-        if len(self._columns) == len(self.design):
+        if len(self._columns) == self.design.width:
             return self.refresh().gram
         return self._hessian(self.design)
 
     def slopes(self) -> Floats:
         """How steeply the loss falls along each penalised column."""
-        slopes = np.abs(self.current.residual @ self.design.T).max(axis=0)
+        slopes = np.abs(self.design.against(self.current.residual)).max(axis=0)
         return slopes / np.where(self._scales > 0, self._scales, np.inf)
 
     def solve(self, l1: float, l2: float) -> bool:
         """Move `coef` to the minimum, and say whether it got there."""
-        if l1 == 0 and len(self._columns) < len(self.design):
-            self._work_on(np.arange(len(self.design)))
+        if l1 == 0 and len(self._columns) < self.design.width:
+            self._work_on(np.arange(self.design.width))
         for _ in range(_MOST_STEPS):
             converged = not len(self._columns) or self._converge(l1, l2)
-            if not converged or len(self._columns) == len(self.design):
+            if not converged or len(self._columns) == self.design.width:
                 return converged
             slopes = self.slopes()
             outside = slopes > l1 + _ROUNDING
@@ -112,7 +113,9 @@ class Descent:
     def separates(self) -> bool:
         """After an unpenalised fit: whether only the ridge floor keeps the estimates finite."""
         # Without the floor, the next step would move the separated rows on by about 1.
-        return self.is_extreme() and self.likelihood.distance(self.runaway() @ self.design) > 0.3
+        return (
+            self.is_extreme() and self.likelihood.distance(self.design.along(self.runaway())) > 0.3
+        )
 
     def is_extreme(self) -> bool:
         """Whether some row is predicted so surely that the ridge floor could matter."""
@@ -124,11 +127,13 @@ class Descent:
         step = self.refresh().minimise(RIDGE_FLOOR * coef, 0, 0, coef)
         return step.reshape(self.coef.shape)
 
-    def _hessian(self, design: Floats) -> Floats:
+    def _hessian(self, design: Lines) -> Floats:
         rough = self._is_rough and self.likelihood.is_identified
-        if not rough or len(design) < _SINGLE_FROM:
+        if not rough or design.sets or design.width < _SINGLE_FROM:
             return self.likelihood.hessian(design, self.current.curvature)
-        hessian = self.likelihood.hessian(design.astype(np.float32), self.current.curvature)
+        hessian = self.likelihood.hessian(
+            Lines(design.dense.astype(np.float32)), self.current.curvature
+        )
         hessian.ravel()[:: len(hessian) + 1] *= 1 + _SINGLE_ROUNDING
         return hessian
 
@@ -141,8 +146,10 @@ class Descent:
         )
         self._columns = columns
         self._scales_now = np.tile(self._scales[columns], len(self.coef))
-        self._working = self.design if len(columns) == len(self.design) else self.design[columns]
-        self._gradient = (self.current.residual @ self._working.T).ravel()
+        self._working = (
+            self.design if len(columns) == self.design.width else self.design.select(columns)
+        )
+        self._gradient = self._working.against(self.current.residual).ravel()
         self._quadratic = None
 
     def _converge(self, l1: float, l2: float) -> bool:
@@ -166,7 +173,7 @@ class Descent:
             else:
                 linear = gradient + quadratic.gram @ coef
                 step = quadratic.minimise(linear, l1, l2, coef) - coef
-            move = step.reshape(len(self.coef), -1) @ self._working
+            move = self._working.along(step.reshape(len(self.coef), -1))
             distance = length = self.likelihood.distance(move)
             while True:
                 trial = self.likelihood.evaluate(self.eta + move)
@@ -178,7 +185,7 @@ class Descent:
             coef, objective = coef + step, value
             self.eta += move
             self.current = trial
-            self._gradient = (trial.residual @ self._working.T).ravel()
+            self._gradient = self._working.against(trial.residual).ravel()
             exact = self.likelihood.is_quadratic and length == distance and quadratic.is_firm
             converged = distance < last_step or stalled or exact
             self._current_hessian &= distance < last_step

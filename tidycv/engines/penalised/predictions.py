@@ -9,6 +9,7 @@ from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import spans
 from tidycv.engines.penalised.problems import Family, classes_present
+from tidycv.lines import Lines
 
 
 @frozen
@@ -46,7 +47,10 @@ def linear_predictors(coefficients: Floats, x: Floats, offset: Floats | None) ->
 
 def predict(response: Response, coefficients: Floats, new: ModelData) -> Floats:
     """Means or probabilities. `coefficients` ends with axes for linear predictor and term."""
-    eta = linear_predictors(coefficients, new.x, new.offset)
+    return _as_response(response, linear_predictors(coefficients, new.x, new.offset))
+
+
+def _as_response(response: Response, eta: Floats) -> Floats:
     if response.family == "gaussian":
         return eta[..., 0, :]
     if response.family == "multinomial":
@@ -63,7 +67,13 @@ def predict(response: Response, coefficients: Floats, new: ModelData) -> Floats:
 
 
 def predict_rows(response: Response, coefficients: Floats, data: ModelData, rows: Ints) -> Floats:
-    """`predict` for some rows, reading only the columns that have a coefficient if few do."""
+    """`predict` for some rows, passing over the zeros of sets, and idle columns if most are."""
+    if isinstance(data.design, Lines):
+        lines, offset = data.design.take(rows), None if data.offset is None else data.offset[rows]
+        held = lines.held(coefficients[..., 1:])
+        dense = np.concatenate([coefficients[..., :1], held[..., : len(lines.dense)]], axis=-1)
+        eta = linear_predictors(dense, lines.dense.T, offset)
+        return _as_response(response, lines.add_sets(held, eta))
     used = np.flatnonzero(coefficients[..., 1:].any(axis=tuple(range(coefficients.ndim - 1))))
     if 2 * len(used) > len(data.names):
         return predict(response, coefficients, data.take(rows))

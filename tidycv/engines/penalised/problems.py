@@ -23,11 +23,13 @@ from tidycv.engines.penalised.moments import (
     net_outcome,
     require_finite,
     row_shares,
+    scale_sets,
     standardise,
 )
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
 from tidycv.errors import DataError, FitError, UsageError, listing
+from tidycv.lines import Lines
 from tidycv.notes import Note
 
 Family = Literal["gaussian", "binomial", "poisson", "multinomial"]
@@ -106,7 +108,7 @@ class Problem:
 
     likelihood: Likelihood
     scaling: Scaling
-    design: Floats
+    design: Lines
     intercept: bool
     offset: Floats | None
     origin: float
@@ -114,7 +116,8 @@ class Problem:
     size: float
 
     @classmethod
-    def of(cls, family: Family, data: ModelData, shares: Floats) -> Problem:
+    def of(cls, family: Family, data: ModelData, shares: Floats, *, sets: bool = False) -> Problem:
+        """With `sets`, the indicators of large factors are not written out."""
         likelihood, offset = likelihood_of(family, data, shares), data.offset
         origin, unit, size = 0.0, 1.0, 1.0
         if isinstance(likelihood, Gaussian):
@@ -127,7 +130,7 @@ class Problem:
         elif isinstance(likelihood, Poisson):
             size = float(shares @ data.y)
             likelihood = Poisson(likelihood.y, likelihood.log_y, shares / size)
-        scaling, design = standardise(data, shares)
+        scaling, design = (scale_sets(data, shares) if sets else None) or standardise(data, shares)
         return cls(likelihood, scaling, design, data.intercept, offset, origin, unit, size)
 
     def scaled(self, penalty: Penalty) -> Penalty:
@@ -144,7 +147,7 @@ class Problem:
 
 def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list[Solution]:
     """A solution for each penalty."""
-    if family == "gaussian" and suits_sums(*data.x.shape):
+    if family == "gaussian" and suits_sums(*data.design.shape):
         sums = Sums.of(data)
         return [(row[None], None) for row in solve_sums(sums, data.intercept, penalties)]
 
@@ -166,13 +169,14 @@ def follow(
     `scales` are those of a fold on a shared design, whose rounding differs from its own fit's.
     """
     design, first, back = problem.design, int(not problem.intercept), None
-    columns, rows = len(design) - 1, design.shape[1]
+    columns, rows = design.width - 1, design.rows
     if columns > rows and path[0].l1 == 0:
         # A ridge solution lies in the span of the rows, and its penalty ignores rotation.
-        back, rotated = _rotation(design[1:], centred=problem.intercept)
-        design = np.vstack([design[:1], rotated])
+        back, rotated = _rotation(design.dense[1:], centred=problem.intercept)
+        design = Lines(np.vstack([design.dense[:1], rotated]))
     scales = None if scales is None else scales[first:]
-    descent = Descent(likelihood, design[first:], problem.intercept, problem.offset, scales)
+    used = design.select(slice(1, None)) if first else design
+    descent = Descent(likelihood, used, problem.intercept, problem.offset, scales)
     top = reached = descent.slopes().max(initial=0) if 2 * columns > rows else 0.0
     found = []
     for goal in path:
@@ -183,7 +187,7 @@ def follow(
             trouble = _SEPARATION
         if scales is not None and not descent.is_firm:
             trouble = _NOT_CONVERGED
-        coef = np.zeros((len(descent.coef), len(design)))
+        coef = np.zeros((len(descent.coef), design.width))
         coef[:, first:] = descent.coef
         if back is not None:
             coef = np.hstack([coef[:, :1], back(coef[:, 1:])])

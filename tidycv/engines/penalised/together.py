@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Bools, Floats, Ints
-from tidycv.engines.linear.newton import Block
-from tidycv.engines.linear.products import squared
 from tidycv.engines.linear.settling import in_groups, settle
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.quadratic import Quadratic, ridge_of
 from tidycv.folds import Folds
+from tidycv.lines import Lines
 from tidycv.pieces import each_piece, even_slices
 
 # The most cells in a group's shares, and in its linear predictors for a run of rows.
@@ -42,24 +41,24 @@ def shares_in_groups(folds: Folds, weights: Floats) -> Iterator[tuple[Ints, Floa
 class FoldGroup:
     """`shares` has a line of row weights for each fold, and replaces those of `likelihood`.
 
-    `design` has a line for each column, led by one of ones if there is an `intercept`.
+    `design` is led by a column of ones if there is an `intercept`.
     """
 
     likelihood: Likelihood
-    design: Floats
+    design: Lines
     intercept: bool
     offset: Floats | None
     shares: Floats
 
     def pooled(self) -> Descent:
         """A rough path for the rows as the folds use them, or for a sample of very many."""
-        shares, size = self.shares.mean(axis=0), len(self.design) * self.likelihood.predictors
+        shares, size = self.shares.mean(axis=0), self.design.width * self.likelihood.predictors
         rows = slice(None, None, max(len(shares) // (_POOLED_ROWS * size + 1), 1))
         sample = self.likelihood.on(rows, shares[rows] * (shares.sum() / shares[rows].sum()))
         if not np.isfinite(sample.intercepts(None)).all():
-            rows = slice(None)
+            rows = slice(None, None, 1)
             sample = self.likelihood.on(rows, shares)
-        design = np.ascontiguousarray(self.design[:, rows])
+        design = self.design if rows.step == 1 else self.design.take(np.arange(len(shares))[rows])
         offset = None if self.offset is None else self.offset[rows]
         return Descent(sample, design, self.intercept, offset, last_step=_POOLED_STEP)
 
@@ -70,7 +69,7 @@ class FoldGroup:
 
         It gives the folds that arrived, and the columns that any might use.
         """
-        width, predictors = len(self.design), self.likelihood.predictors
+        width, predictors = self.design.width, self.likelihood.predictors
         scales = np.tile(scales, predictors)
         shared = Quadratic(hessian, np.sign(scales[0]))
         own = [Quadratic(hessian, each) for each in scales] if l1 else []
@@ -86,7 +85,10 @@ class FoldGroup:
             steps -= points
             return steps, steps @ hessian + ridges[folds] * steps
 
-        arrived = settle(stepper, coef, np.tile(self._reach, predictors), tolerance, mix=True)
+        def reach(changes: Floats) -> Floats:
+            return self.design.reach(changes.reshape(len(changes), predictors, width)).sum(axis=1)
+
+        arrived = settle(stepper, coef, reach, tolerance, mix=True)
         wanted = np.abs(scores[arrived]) >= 0.99 * l1 * scales[arrived]
         return arrived, np.asarray(wanted.reshape(len(wanted) * predictors, width).any(axis=0))
 
@@ -95,14 +97,14 @@ class FoldGroup:
 
         Along such a mix the pooled curvature would take no step, whatever the fold's own fit does.
         """
-        design = self.design if columns.all() else self.design[columns]
+        design = self.design if columns.all() else self.design.select(np.flatnonzero(columns))
         most = self.shares.max(axis=0)
         # Each fold's weights are `most` less what it leaves out, which for v-folds is few rows.
         patterns = (self.shares == 0) & (most > 0)
         groups = [np.flatnonzero(each) for each in patterns]
 
         def products(rows: Ints) -> Floats:
-            return squared(design.take(rows, axis=1) * np.sqrt(most[rows]))
+            return design.take(rows).products(most[rows])
 
         if (patterns.sum(axis=0) == (most > 0)).all():
             lost = list(each_piece(products, groups))
@@ -110,29 +112,26 @@ class FoldGroup:
         else:
             *lost, total = each_piece(products, [*groups, np.flatnonzero(most)])
         # Rows that no fold fits may be all that tells two columns apart.
-        unseen = squared(design[:, most == 0]) * most[most > 0].mean()
-        allowed = total - LEAST_SHARE * (total + unseen) + 1e-12 * np.eye(len(design))
+        unseen = design.take(np.flatnonzero(most == 0)).products(None) * most[most > 0].mean()
+        allowed = total - LEAST_SHARE * (total + unseen) + 1e-12 * np.eye(design.width)
         return np.array([_is_positive(allowed - each) for each in lost])
 
-    @cached_property
-    def _reach(self) -> Floats:
-        return np.maximum(self.design.max(axis=1), -self.design.min(axis=1))
-
     def _scores(self, folds: Ints, coef: Floats) -> Floats:
-        width, rows = self.design.shape
+        rows, width = self.design.shape
         stacked = coef.reshape(len(folds) * self.likelihood.predictors, width)
         chosen = slice(None) if len(folds) == len(self.shares) else folds
 
         def of_run(run: slice) -> Floats:
-            lines = self.design[:, run]
-            eta = (stacked @ lines).reshape(len(folds), -1, lines.shape[1])
+            lines = self.design.take(run)
+            eta = lines.along(stacked).reshape(len(folds), -1, lines.rows)
             if self.offset is not None:
                 eta += self.offset[run]
             residuals = self.likelihood.residuals(eta, run)
             residuals *= self.shares[chosen, None, run]
-            return Block(run, lines).against(residuals.reshape(len(stacked), -1))
+            return lines.against(residuals.reshape(len(stacked), -1))
 
-        runs = even_slices(rows, max(_RUN_CELLS // max(len(stacked), width // 4), 256))
+        cells = max(len(stacked), len(self.design.dense) // 4)
+        runs = even_slices(rows, max(_RUN_CELLS // cells, 256))
         return reduce(np.add, each_piece(of_run, runs)).reshape(len(folds), -1)
 
 
