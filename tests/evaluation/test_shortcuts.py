@@ -84,7 +84,7 @@ def test_recipes(model, seed, hardships, resampler, steps, kind, draws):
     assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, tolerance)
 
 
-@pytest.mark.parametrize("model", ["lm", "logit", "poisson"])
+@pytest.mark.parametrize("model", ["lm", "logit", "poisson", "lasso"])
 @settings(max_examples=25)
 @given(seeds, hardships, resamplers, weight_kinds, st.data())
 def test_imputed_columns(model, seed, hardships, resampler, kind, draws):
@@ -99,6 +99,17 @@ def test_imputed_columns(model, seed, hardships, resampler, kind, draws):
     recipe = recipe.step_downsample(outcome) if sampling == "last" else recipe
     workflow = weighted(tc.workflow(recipe, spec), kind)
     assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, tolerance)
+
+
+@pytest.mark.parametrize("model", ["lm", "logit", "lasso"])
+@pytest.mark.parametrize("steps", ["filled", "filled, unscaled", "filled and filtered"])
+def test_a_fold_that_knows_one_value_of_an_imputed_column(model, steps):
+    outcome, spec, grid, tolerance = MODELS[model]
+    for seed in range(12):
+        known = [seed / 7 + 0.1, *[None] * 12, *[0.0] * 47]
+        data = hard_frame(seed, ()).with_columns(a=pl.Series(known))
+        workflow = tc.workflow(RECIPES[steps](tc.recipe(f"{outcome} ~ a + b + h", data)), spec)
+        assert_same_as_loop(workflow, tc.vfold_cv(data, v=3, seed=seed), grid, tolerance)
 
 
 @pytest.mark.parametrize("model", ["lm", "logit", "null"])

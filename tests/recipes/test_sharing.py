@@ -85,7 +85,7 @@ def test_sharing_is_claimed_only_where_it_holds(expected, recipe):
 
 def test_an_imputed_column_is_shared_with_its_rule():
     recipe = r.step_impute_median("gap").step_normalize(numeric)
-    assert recipe.sharing(DATA) == "span"
+    assert recipe.sharing(DATA) == "filled"
     learn, value = recipe.prep().fills["gap"]
     assert value == pytest.approx(np.nanmedian(DATA["gap"]))
     assert learn(np.array([1.0, 2, 9])) == 2

@@ -183,9 +183,9 @@ class Engine(ABC):
         return None
 
     def cross_predict_filled(
-        self, data: ModelData, folds: Folds, args: Args, fills: Fills
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
     ) -> CrossPredictions | None:
-        """As `cross_predict`, for one candidate whose folds impute different values."""
+        """As `cross_predict`, where folds impute different values. Settings use all the columns."""
         return None
 
 

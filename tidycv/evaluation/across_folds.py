@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from tidycv.engines.contract import Engine, Setting
+from tidycv.engines.contract import CrossPredictions, Setting
 from tidycv.engines.data import ModelData
 from tidycv.errors import TidycvError
 from tidycv.evaluation.branches import Branch, nested_columns, sharing_a_fit
@@ -29,29 +29,35 @@ def predict_across_folds(
     job: Job, branch: Branch, ledger: Ledger, numbers: range, candidates: Collection[int]
 ) -> None:
     """Record what the engine vouches for. The other folds stay open for the fold loop."""
-    shared, engine = branch.shared, job.engine
-    if shared is None or type(engine).cross_predict is Engine.cross_predict:
+    reduction, engine = branch.reduction, job.engine
+    shared = branch.shared if reduction is None else reduction.shared
+    if shared is None or not job.crosses_folds:
         return
     wanted = set(candidates)
     settings, served = [], []
     for group in sharing_a_fit(job, (index for index in branch.members if index in wanted)):
         columns = None
-        if branch.nested:
+        if branch.nested and reduction is not None:
+            columns = reduction.columns_of(job.candidates[group[0]].plan.preprocessor)
+        elif branch.nested:
             columns = nested_columns(job, shared.encoding, group[0], gaps=not shared.fitted.all())
         if columns is not None or not branch.nested:
             settings.append(Setting(job.candidates[group[0]].plan.spec.args, columns))
             served.append(group)
-    if not settings or (shared.imputed and (branch.nested or len(settings) > 1)):
+    if not settings or (shared.imputed and branch.nested):
         return
     try:
         folds = shared.training_folds(job, numbers)
     except TidycvError:
         return
     data, learnable = shared.with_zero_weights(), shared.have_all_cells(folds)
+    found: CrossPredictions | None
     with _cores_for(job, data):
-        if shared.imputed:
+        if reduction is not None:
+            found = reduction.cross_predict(engine, folds, settings)
+        elif shared.imputed:
             fills, learned = fills_of(shared.imputed, job, numbers)
-            found = engine.cross_predict_filled(data, folds, settings[0].args, fills)
+            found = engine.cross_predict_filled(data, folds, settings, fills)
             learnable &= learned
         else:
             found = engine.cross_predict(data, folds, settings)

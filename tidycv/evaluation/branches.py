@@ -14,6 +14,7 @@ from tidycv.arrays import Ints
 from tidycv.errors import LimitError, TidycvError
 from tidycv.evaluation.candidates import key_of
 from tidycv.evaluation.job import Job
+from tidycv.evaluation.reducing.reduction import Reduction, find_reduction
 from tidycv.evaluation.sharing import Shared, may_share, share
 from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.fitting.encoding import Encoding
@@ -37,6 +38,7 @@ class Branch:
     members: tuple[int, ...]
     nested: bool = False
     shared: Shared | None = None
+    reduction: Reduction | None = None
     refusal: str | None = None
 
 
@@ -49,7 +51,9 @@ def plan_branches(job: Job) -> tuple[Branch, ...]:
         branch = waiting.popleft()
         sharing = job.takes_shortcuts and may_share(job.task, branch.preprocessor)
         try:
-            if sharing or not checked:
+            if reduction := find_reduction(job, branch.preprocessor, check=not checked):
+                branch, checked = evolve(branch, reduction=reduction), True
+            elif sharing or not checked:
                 branch = _look_at_all_rows(job, branch, sharing=sharing, check=not checked)
                 checked = True
         except TidycvError as error:

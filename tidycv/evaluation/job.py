@@ -55,6 +55,11 @@ class Job:
         return engine.releases_gil or task.frame.height * len(columns) >= engine.releases_gil_from
 
     @property
+    def crosses_folds(self) -> bool:
+        """Whether the engine has a shortcut across folds."""
+        return type(self.engine).cross_predict is not Engine.cross_predict
+
+    @property
     def takes_shortcuts(self) -> bool:
         """An `extract` function needs each fold's own plain fit."""
         return self.control.shortcuts and self.control.extract is None

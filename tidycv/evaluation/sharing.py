@@ -27,9 +27,9 @@ _LEAST_GAP = 1e-7
 class Shared:
     """Every row of the task, encoded.
 
-    If `exact`, a fold that has all the `cells` would learn these very columns; otherwise only
-    columns with the same span, once it has put its own values in the gaps of those `imputed`.
-    `rescaled` columns count as exact, unless a fold would find one constant and make a note.
+    `sharing` is how the columns would differ in a fold that has all the `cells`, once it has put
+    its own values in the gaps of those `imputed`. `rescaled` columns serve as they are, unless a
+    fold would find one constant and make a note.
     `sampler` is the recipe, if it down- or up-samples last.
     """
 
@@ -38,7 +38,7 @@ class Shared:
     fitted: Bools
     predictable: Bools
     cells: tuple[Ints, ...]
-    exact: bool
+    sharing: str
     rescaled: bool
     sampler: Recipe | None
     imputed: tuple[Imputed, ...]
@@ -96,7 +96,7 @@ class Shared:
 
     def split(self, job: Job, fold: int) -> tuple[ModelData, NewRows] | None:
         """A fold's training data and held-out rows, or None if it would learn other columns."""
-        if not self.exact:
+        if self.sharing != "fixed" and not (self.sharing == "scaled" and self.rescaled):
             return None
         rows = self._analysis_rows(job, fold)
         rows = rows[self.fitted[rows]]
@@ -139,13 +139,13 @@ def may_share(task: Task, preprocessor: Preprocessor) -> bool:
 
 
 def _serves(task: Task, sharing: str) -> bool:
-    same_span = sharing in ("scaled", "span") and task.plan.spec.engine.span_invariant
+    same_span = sharing in ("scaled", "filled", "span") and task.plan.spec.engine.span_invariant
     return sharing == "fixed" or same_span or _rescales(task, sharing)
 
 
 def _rescales(task: Task, sharing: str) -> bool:
-    """Whether the folds' columns differ only in what the engine undoes."""
-    return sharing == "scaled" and task.plan.spec.engine.scale_invariant
+    """Whether the folds' columns differ only in what the engine undoes, and in their fills."""
+    return sharing in ("scaled", "filled") and task.plan.spec.engine.scale_invariant
 
 
 def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared | None:
@@ -182,11 +182,10 @@ def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared 
     if len(known) < len(sources) or imputed is None:
         return None
     if not predictable.all():
-        data = _with_stand_ins(data, predictable, int(fitted.argmax()))
+        data = _with_stand_ins(data, predictable, fitted)
     rescaled = _rescales(task, sharing)
-    exact = rescaled or sharing == "fixed"
     return Shared(
-        encoding, data, fitted, predictable, tuple(known), exact, rescaled, sampler, imputed
+        encoding, data, fitted, predictable, tuple(known), sharing, rescaled, sampler, imputed
     )
 
 
@@ -223,12 +222,13 @@ def _fitted_cells(codes: Ints, fitted: Bools) -> Ints | None:
     return np.where(fitted, np.cumsum(in_fit)[shifted], 0)
 
 
-def _with_stand_ins(data: ModelData, predictable: Bools, model: int) -> ModelData:
-    """Give unpredictable rows a real row's values, so that sums over all rows stay finite."""
-    x, sources = data.design, np.where(predictable, np.arange(len(data)), model)
+def _with_stand_ins(data: ModelData, predictable: Bools, fitted: Bools) -> ModelData:
+    """Give unpredictable rows real rows' values, so that sums over all rows stay finite."""
+    x, sources, lacking = data.design, np.arange(len(data)), np.flatnonzero(~predictable)
+    sources[lacking] = np.resize(np.flatnonzero(fitted), len(lacking))
     if isinstance(x, Lines):
         x = x.take(sources)
     else:
         x = x if x.flags.writeable else x.copy()
-        x[np.flatnonzero(~predictable)] = x[model]
+        x[lacking] = x[sources[lacking]]
     return evolve(data, x=x, offset=None if data.offset is None else data.offset[sources])

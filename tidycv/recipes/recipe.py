@@ -213,8 +213,9 @@ class Recipe(AllSteps, Printable):
         """What one prep of `without_sampling()` on the whole frame can stand in for.
 
         `"fixed"`: any rows that have every level would give the same predictors. `"scaled"`: the
-        same but for each one's centre and scale. `"span"`: the same span, with an intercept, but
-        for the `fills` of the prepped recipe. `"learned"`: each fold needs its own prep.
+        same but for each one's centre and scale. `"filled"`: also but for the `fills` of the
+        prepped recipe. `"span"`: the same span, with an intercept, but for those fills.
+        `"learned"`: each fold needs its own prep.
         """
         if not self.steps:
             return "fixed"

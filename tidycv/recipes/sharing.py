@@ -12,7 +12,7 @@ from tidycv.recipes.steps.filters import Constants
 from tidycv.recipes.steps.sampling import Sample
 from tidycv.recipes.steps.scaling import Standardize
 
-Sharing: TypeAlias = Literal["fixed", "scaled", "span", "learned"]
+Sharing: TypeAlias = Literal["fixed", "scaled", "filled", "span", "learned"]
 
 
 def sharing_of(
@@ -62,7 +62,7 @@ def sharing_of(
     filters = any(isinstance(action.transform, Constants) for action in actions)
     if (shifted | bases).isdisjoint(predictors) and not filters:
         return "fixed"
-    return "span" if bases or filled else "scaled"
+    return "span" if bases else "filled" if filled else "scaled"
 
 
 def nested_steps(steps: Sequence[Step], inputs: Collection[str]) -> dict[str, int]:

@@ -137,9 +137,8 @@ def _stride(job: Job, branches: tuple[Branch, ...]) -> int:
         return 1
     plan, engine = job.task.plan, job.engine
     if job.takes_shortcuts:
-        crosses = type(engine).cross_predict is not Engine.cross_predict
         nests = type(engine).predict_many is not Engine.predict_many
-        if (crosses and all(branch.shared is not None for branch in branches)) or (
+        if (job.crosses_folds and all(branch.shared is not None for branch in branches)) or (
             nests and len(branches) == 1 and all(t.argument in _ONE_FIT for t in plan.tunables())
         ):
             return len(job.folds)

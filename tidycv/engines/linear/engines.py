@@ -49,9 +49,9 @@ class LmEngine(Engine):
         return cross_lm(data, folds, [setting.columns for setting in settings])
 
     def cross_predict_filled(
-        self, data: ModelData, folds: Folds, args: Args, fills: Fills
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
     ) -> CrossPredictions | None:
-        return None if _is_wide(data) else cross_lm(data, folds, [None], fills)
+        return None if _is_wide(data) or len(settings) > 1 else cross_lm(data, folds, [None], fills)
 
 
 @frozen
@@ -106,10 +106,10 @@ class GlmEngine(Engine):
         return CrossPredictions(*(np.stack(part) for part in zip(*found, strict=True)))
 
     def cross_predict_filled(
-        self, data: ModelData, folds: Folds, args: Args, fills: Fills
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
     ) -> CrossPredictions | None:
-        family = self._shortcut_family(data, args)
-        if family is None or _is_wide(data):
+        family = self._shortcut_family(data, settings[0].args)
+        if family is None or _is_wide(data) or len(settings) > 1:
             return None
         if family.is_least_squares:
             return cross_lm(data, folds, [None], fills)

@@ -15,21 +15,31 @@ from tidycv.engines.data import ModelData
 from tidycv.engines.linear.cholesky import Factors, Solver
 from tidycv.engines.linear.products import Regression
 
+# Tying loses digits where it leaves less than this share of a column's sum of squares.
+_LEAST_LEFT = 1e-3
+
 
 def with_indicators(data: ModelData, fills: Fills | None) -> ModelData:
-    """The wider design. Only its arrays are used, so the indicators have no names."""
+    """The wider design, in which an indicator has the name of its column."""
     if fills is None:
         return data
-    return evolve(data, x=np.concatenate([data.x.T, fills.gaps], dtype=np.float64).T)
+    names = data.names + tuple(data.names[column] for column in fills.columns)
+    x = np.concatenate([data.x.T, fills.gaps], dtype=np.float64).T
+    return evolve(data, x=x, names=names, terms=names)
 
 
 def tied_products(products: Floats, fills: Fills, batch: slice, first: int) -> Floats:
-    """A batch of folds' products of their own columns, which start at `first`, and the response."""
+    """A batch of folds' products of their own columns, which start at `first`, and the response.
+
+    A column that has cancelled, as where a fold knows only one value, gets squares of zero.
+    """
     count, columns, shifts = len(fills.columns), fills.columns + first, fills.shifts[batch]
+    untied = products[:, columns, columns]
     for _ in range(2):
         own = np.delete(products, slice(-count - 1, -1), axis=1)
         own[:, columns] += shifts[:, :, None] * products[:, -count - 1 : -1]
         products = own.swapaxes(1, 2)
+    products[:, columns, columns] *= products[:, columns, columns] > _LEAST_LEFT * untied
     return products
 
 

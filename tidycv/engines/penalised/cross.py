@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tidycv.arrays import Bools, Floats
+from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
 from tidycv.engines.penalised.gaussian import solve_sums, sums_by_fold
 from tidycv.engines.penalised.likelihoods import Gaussian, Poisson
@@ -30,10 +31,15 @@ _MANY_COLUMNS, _SAMPLED_ROWS, _FEW_ENTRANTS = 256, 32, 0.25
 
 
 def cross_solve(
-    family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty]
+    family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty], fills: Fills | None
 ) -> Iterator[tuple[int, Floats, Bools]]:
-    """Folds, each with coefficients for every penalty and whether they hold."""
+    """Folds, each with coefficients for every penalty and whether they hold.
+
+    With `fills`, the family is Gaussian and the data has their indicators.
+    """
     tall = suits_sums(*data.design.shape)
+    if fills is not None:
+        return _from_sums(data, folds, penalties, fills) if tall else iter(())
     if family != "gaussian":
         return _on_one_design(family, data, folds, penalties) if tall else iter(())
     spread = float(net_outcome(data).std())
@@ -41,15 +47,17 @@ def cross_solve(
         not tall or _few_enter(data, penalties)
     ):
         return _on_one_design(family, data, folds, penalties)
-    return _from_sums(data, folds, penalties) if tall else iter(())
+    return _from_sums(data, folds, penalties, None) if tall else iter(())
 
 
 def _from_sums(
-    data: ModelData, folds: Folds, penalties: Sequence[Penalty]
+    data: ModelData, folds: Folds, penalties: Sequence[Penalty], fills: Fills | None
 ) -> Iterator[tuple[int, Floats, Bools]]:
-    for fold, sums in enumerate(sums_by_fold(data, folds)):
+    for fold, sums in enumerate(sums_by_fold(data, folds, fills)):
         if sums is not None:
             solved = solve_sums(sums, data.intercept, penalties)
+            if fills is not None:
+                solved = np.hstack([solved, solved[:, 1 + fills.columns] * fills.shifts[fold]])
             yield fold, solved[:, None], np.ones(len(penalties), dtype=bool)
 
 

@@ -10,9 +10,10 @@ from attrs import frozen
 
 from tidycv.arguments import check_number
 from tidycv.arrays import Floats
-from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
+from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
+from tidycv.engines.linear.fills import with_indicators
 from tidycv.engines.penalised.cross import cross_solve
 from tidycv.engines.penalised.model import PenalisedModel
 from tidycv.engines.penalised.penalties import Penalty
@@ -79,9 +80,21 @@ class PenalisedEngine(Engine):
             None if trouble else each for each, (_, trouble) in zip(values, solutions, strict=True)
         ]
 
-    @np.errstate(all="ignore")
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
+    ) -> CrossPredictions | None:
+        return self._across(data, folds, settings, None)
+
+    def cross_predict_filled(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
+    ) -> CrossPredictions | None:
+        if self.family != "gaussian":
+            return None
+        return self._across(with_indicators(data, fills), folds, settings, fills)
+
+    @np.errstate(all="ignore")
+    def _across(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills | None
     ) -> CrossPredictions | None:
         def key(position: int) -> bytes | None:
             columns = settings[position].columns
@@ -95,7 +108,8 @@ class PenalisedEngine(Engine):
             for members in grouped(range(len(settings)), key):
                 chosen = data.select(settings[members[0]].columns)
                 penalties = [Penalty.from_args(settings[position].args) for position in members]
-                for fold, coefficients, held in cross_solve(self.family, chosen, folds, penalties):
+                solved = cross_solve(self.family, chosen, folds, penalties, fills)
+                for fold, coefficients, held in solved:
                     found = predict_rows(response, coefficients, chosen, folds.assessment(fold))
                     values[members, folds.span(fold)], vouched[members, fold] = found, held
         except TidycvError:

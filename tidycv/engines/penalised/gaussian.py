@@ -8,8 +8,10 @@ import numpy as np
 from attrs import evolve, frozen
 
 from tidycv.arrays import Floats
+from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.cross_lm import regression_of
+from tidycv.engines.linear.fills import tied_products
 from tidycv.engines.linear.products import Regression
 from tidycv.engines.penalised.moments import (
     LEAST_SPREAD,
@@ -45,20 +47,29 @@ def _regression(data: ModelData) -> tuple[Regression, Floats]:
     return regression, np.append(regression.basis.centre, level)
 
 
-def sums_by_fold(data: ModelData, folds: Folds) -> Iterator[Sums | None]:
-    """Each fold's sums, from those that the folds share wherever that is accurate."""
+def sums_by_fold(data: ModelData, folds: Folds, fills: Fills | None) -> Iterator[Sums | None]:
+    """Each fold's sums, from those that the folds share wherever that is accurate.
+
+    With `fills`, the data has their indicators, and the sums are of each fold's own columns.
+    """
     regression, shift = _regression(data)
-    sizes = folds.analysis_sizes.tolist()
+    sizes, shifts = folds.analysis_sizes.tolist(), np.tile(shift, (len(folds), 1))
+    if fills is not None:
+        indicators = slice(-len(fills.columns) - 1, -1)
+        shifts[:, fills.columns] += fills.shifts * shift[indicators]
+        shifts = np.delete(shifts, indicators, axis=1)
     for batch, found in regression.fold_products(folds):
-        for fold, products in enumerate(found, batch.start):
+        own = found if fills is None else tied_products(found, fills, batch, 1)
+        for fold, products in enumerate(own, batch.start):
             squares = products.diagonal()[1:]
-            spread = squares - products[0, 1:] ** 2 / products[0, 0]
-            if (spread >= LEAST_SPREAD * squares).all() and np.isfinite(squares).all():
-                yield Sums(products, shift, sizes[fold])
+            spare = squares - products[0, 1:] ** 2 / products[0, 0] - LEAST_SPREAD * squares
+            # Only its own fold can word the note for a filled column that is constant.
+            if (spare >= 0 if fills is None else spare > 0).all() and np.isfinite(squares).all():
+                yield Sums(products, shifts[fold], sizes[fold])
                 continue
             rows = folds.analysis(fold)
             rows = rows if data.weights is None else rows[data.weights[rows] > 0]
-            yield Sums.of(data.take(rows)) if len(rows) else None
+            yield Sums.of(data.take(rows)) if len(rows) and fills is None else None
 
 
 def solve_sums(sums: Sums, intercept: bool, penalties: Sequence[Penalty]) -> Floats:

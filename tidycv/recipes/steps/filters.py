@@ -8,7 +8,7 @@ from attrs import frozen
 
 from tidycv.arguments import check_choice, check_count, check_number
 from tidycv.arrays import Floats, Ints
-from tidycv.frames import unnamed
+from tidycv.frames import Factor, unnamed
 from tidycv.parameters import Tune
 from tidycv.recipes.associations import correlations, dependent_columns, explained_shares
 from tidycv.recipes.contract import (
@@ -184,11 +184,14 @@ class SelectBest(Step):
     nested = "k"
     k: Any = argument(check_count)
 
-    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+    def target(self, table: Table) -> Floats | Factor:
+        """The outcome, as columns are scored against it."""
         outcome = table.outcome()
+        return table.floats(outcome) if table.kind(outcome) == "numeric" else table.factor(outcome)
+
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        outcome, target = table.outcome(), self.target(table)
         names = [name for name in names if name != outcome]
-        numeric = table.kind(outcome) == "numeric"
-        target = table.floats(outcome) if numeric else table.factor(outcome)
         blocks = (explained_shares(table.lines(some).T, target) for some in table.in_blocks(names))
         scores = np.concatenate([np.empty(0), *blocks])
         order = np.argsort(-scores.round(12), kind="stable")

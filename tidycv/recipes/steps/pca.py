@@ -57,18 +57,25 @@ class Pca(Step):
     prefix: Any = text()
     keep_original_cols: Any = flag()
 
+    @property
+    def is_idle(self) -> bool:
+        return self.num_comp == 0 and self.threshold is None
+
+    def count(self, variances: Floats) -> int:
+        """How many components to keep, at most, given their variances from the largest down."""
+        if self.threshold is None:
+            return int(self.num_comp)
+        explained = np.cumsum(variances)
+        return int(np.searchsorted(explained, self.threshold * explained[-1])) + 1
+
     def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
-        if not names or (self.num_comp == 0 and self.threshold is None):
+        if not names or self.is_idle:
             return
         matrix = complete_rows(table, names)
         if len(matrix) >= 2 * len(names):
             matrix = np.asarray(np.linalg.qr(_condensed(matrix), mode="r"))
         _, singular, loadings = np.linalg.svd(matrix, full_matrices=False)
-        count = self.num_comp
-        if self.threshold is not None:
-            explained = np.cumsum(singular**2)
-            count = int(np.searchsorted(explained, self.threshold * explained[-1])) + 1
-        loadings = loadings[:count]
+        loadings = loadings[: self.count(singular**2)]
         yield Components(tuple(names), loadings, numbered(self.prefix, len(loadings)))
 
 

@@ -1,0 +1,92 @@
+"""Components and best columns that come from shared sums give what each fold would learn."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tidycv as tc
+from tests.evaluation.designs import HARDSHIPS, MODELS, RESAMPLERS, hard_frame
+from tests.evaluation.test_shortcuts import assert_same_as_loop, resamplers, run, seeds
+from tidycv.recipes import Recipe
+
+NUMBERS = tc.all_numeric_predictors()
+TUNE = tc.tune("size")
+ENDINGS = {
+    "components": lambda r, size: r.step_normalize(NUMBERS).step_pca(NUMBERS, num_comp=size),
+    "of dummies": lambda r, size: (
+        r.step_dummy("g", "h")
+        .step_zv(NUMBERS)
+        .step_normalize(NUMBERS)
+        .step_pca(NUMBERS, num_comp=size)
+    ),
+    "of some": lambda r, size: r.step_normalize(NUMBERS).step_pca("c", "a", num_comp=size),
+    "not scaled": lambda r, size: r.step_center(NUMBERS).step_pca(NUMBERS, num_comp=size),
+    "scaled again": lambda r, size: (
+        r.step_normalize(NUMBERS).step_scale("a", factor=2).step_pca(NUMBERS, num_comp=size)
+    ),
+    "by share": lambda r, size: r.step_normalize(NUMBERS).step_pca(
+        NUMBERS, num_comp=size, threshold=0.7
+    ),
+    "best": lambda r, size: r.step_select_best(NUMBERS, k=size),
+    "best dummies": lambda r, size: (
+        r.step_dummy("g").step_normalize("b", "c").step_select_best(NUMBERS, k=size)
+    ),
+    "best of twins": lambda r, size: r.step_mutate(d=-pl.col("a")).step_select_best(
+        NUMBERS, k=size
+    ),
+}
+hardships = st.sets(st.sampled_from(HARDSHIPS), max_size=2)
+
+
+def with_noise(data, count, seed=0):
+    noise = np.random.default_rng(seed).normal(size=(data.height, count))
+    return data.hstack(pl.DataFrame(noise, schema=[f"x{at}" for at in range(count)]))
+
+
+def workflow_of(model, data, ending, size):
+    outcome, spec, grid, _ = MODELS[model]
+    terms = " + ".join(["a + b + c + g + h", *data.select("^x.*$").columns])
+    recipe = tc.recipe(f"{outcome} ~ {terms}", data)
+    if isinstance(size, list):
+        return tc.workflow(ENDINGS[ending](recipe, TUNE), spec), {**(grid or {}), "size": size}
+    return tc.workflow(ENDINGS[ending](recipe, size), spec), grid
+
+
+@pytest.mark.parametrize("model", ["lm", "logit", "poisson", "lasso", "multinomial"])
+@settings(max_examples=30)
+@given(
+    seeds,
+    hardships,
+    resamplers,
+    st.sampled_from(list(ENDINGS)),
+    st.sampled_from([1, 2, 9, [1, 2, 3], [2, 200]]),
+    st.sampled_from([0, 4, 70]),
+)
+def test_the_loop_agrees(model, seed, hardships, resampler, ending, size, noise):
+    data = with_noise(hard_frame(seed, hardships), noise, seed)
+    workflow, grid = workflow_of(model, data, ending, size)
+    assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, MODELS[model][3])
+
+
+@pytest.mark.parametrize("model", ["lm", "logit"])
+@pytest.mark.parametrize("ending", ["components", "of dummies", "best", "best dummies"])
+@pytest.mark.parametrize("noise", [4, 250])
+def test_one_prep_serves_every_fold(model, ending, noise, monkeypatch):
+    data = with_noise(hard_frame(1, (), n=200), noise)
+    workflow, grid = workflow_of(model, data, ending, [1, 3])
+    folds, preps, learn = tc.vfold_cv(data, v=4, seed=1), [], Recipe.learn
+    assert_same_as_loop(workflow, folds, grid, MODELS[model][3])
+    monkeypatch.setattr(Recipe, "learn", lambda *a, **k: preps.append(1) or learn(*a, **k))
+    run(workflow, folds, grid)
+    assert len(preps) == 1
+
+
+@pytest.mark.parametrize("ending", ["components", "best dummies"])
+def test_a_column_that_one_fold_finds_constant(ending):
+    data = hard_frame(2, ()).with_columns(c=pl.Series([0.3] + [0.1] * 59))
+    workflow, _ = workflow_of("lm", data, ending, 1)
+    folds = tc.vfold_cv(data, v=3, seed=1)
+    assert_same_as_loop(workflow, folds, None, 1e-8)
+    assert "constant-column" in run(workflow, folds, None).collect_notes()["code"]

@@ -1,0 +1,99 @@
+"""What `step_pca` and `step_select_best` would learn in each fold, from shared sums."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tidycv.arrays import Floats, Ints
+from tidycv.engines.data import gather_rows
+from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.products import Regression
+from tidycv.engines.linear.settling import in_groups
+from tidycv.engines.penalised.moments import LEAST_SPREAD
+from tidycv.folds import Folds
+from tidycv.frames import Factor
+from tidycv.lines import squared
+from tidycv.pieces import cached_slices, each_piece
+
+_GROUP_CELLS = 2**21
+
+
+class Ranked(NamedTuple):
+    """A fold's merits, best first, and the leading columns: positions, or a line of loadings each.
+
+    A fold whose sums have lost digits has none.
+    """
+
+    merits: Floats
+    leaders: Floats | Ints
+
+
+def components(x: Floats, folds: Folds, most: int) -> Iterator[Ranked | None]:
+    """The principal components of each fold's normalised columns, up to their signs."""
+    if x.shape[1] > folds.analysis_sizes.max():
+        yield from each_piece(lambda at: _by_rows(x, folds.analysis(at), most), range(len(folds)))
+        return
+    sums = Regression(Basis(np.arange(x.shape[1]), np.zeros(x.shape[1]), True), x, None, x[:, 0])
+    for _, products in sums.fold_products(folds):
+        yield from each_piece(lambda own: _by_columns(own[:-1, :-1], most), list(products))
+
+
+def _by_columns(products: Floats, most: int) -> Ranked | None:
+    centred = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
+    if not (centred.diagonal() > LEAST_SPREAD * products.diagonal()[1:]).all():
+        return None
+    scales = centred.diagonal() ** -0.5
+    variances, vectors = np.linalg.eigh(centred * np.outer(scales, scales))
+    return Ranked(variances[::-1], vectors.T[::-1][:most] * scales)
+
+
+def _by_rows(x: Floats, rows: Ints, most: int) -> Ranked | None:
+    block = gather_rows(x, rows)
+    means = block.mean(axis=0)
+    block -= means
+    squares = np.einsum("ij,ij->j", block, block)
+    if not (squares > LEAST_SPREAD * len(rows) * means**2).all():
+        return None
+    block *= (scales := squares**-0.5)
+    variances, vectors = np.linalg.eigh(squared(block))
+    return Ranked(variances[::-1], vectors.T[::-1][:most].copy() @ block * scales)
+
+
+def best_columns(
+    x: Floats, outcome: Floats | Factor, folds: Folds, most: int
+) -> Iterator[Ranked | None]:
+    """The columns in order of the share of their variance that the outcome explains."""
+    centre = x.mean(axis=0)
+    for _, copies in in_groups(folds, np.arange(len(folds)), _GROUP_CELLS):
+        weights = copies / copies.sum(axis=1, keepdims=True)
+        contrasts = _contrasts(outcome, weights)
+        left = np.concatenate([weights[:, None], contrasts], axis=1).reshape(-1, len(x))
+
+        def of_columns(some: slice, left: Floats = left, weights: Floats = weights) -> Floats:
+            block = x[:, some] - centre[some]
+            sums = np.dot(left, block).reshape(len(weights), -1, block.shape[1])
+            return np.hstack([np.dot(weights, np.square(block, out=block))[:, None], sums])
+
+        found = np.dstack(list(each_piece(of_columns, cached_slices(len(centre), len(x), 32))))
+        for (squares, means, *sums), own in zip(found, contrasts.sum(axis=2), strict=True):
+            variances = squares - means**2
+            shares = np.square(sums - np.outer(own, means)).sum(axis=0) / variances
+            order = np.argsort(-shares)
+            sound = (variances > LEAST_SPREAD * squares).all()
+            yield Ranked(shares[order], order[:most]) if sound else None
+
+
+def _contrasts(outcome: Floats | Factor, weights: Floats) -> Floats:
+    """By fold, weighted lines that are orthonormal and, with a constant, span the outcome."""
+    if isinstance(outcome, Factor):
+        lines = (np.unique(outcome.codes)[:, None] == outcome.codes)[None]
+    else:
+        lines = (outcome - (weights @ outcome)[:, None])[:, None]
+    weighted = lines * weights[:, None]
+    spread = np.sqrt((weighted * lines).sum(axis=2, keepdims=True))
+    # Where the outcome is all but constant, rounding decides the order.
+    least = 0 if isinstance(outcome, Factor) else 1e-5 * np.abs(outcome).max()
+    return weighted / np.where(spread > least, spread, np.nan)

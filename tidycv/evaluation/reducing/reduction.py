@@ -1,0 +1,138 @@
+"""The shortcut for a recipe that ends with `step_pca` or `step_select_best`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from attrs import evolve, frozen
+
+from tidycv.arrays import Floats, Ints
+from tidycv.engines.contract import CrossPredictions, Engine, Setting
+from tidycv.engines.data import ModelData
+from tidycv.errors import TidycvError
+from tidycv.evaluation.job import Job
+from tidycv.evaluation.reducing.moments import Ranked, best_columns, components
+from tidycv.evaluation.sharing import Shared, may_share, share
+from tidycv.fitting.plan import Preprocessor
+from tidycv.fitting.training import learn_encoding
+from tidycv.folds import Folds
+from tidycv.notes import collecting
+from tidycv.recipes import PreppedRecipe, Recipe
+from tidycv.recipes.contract import Context
+from tidycv.recipes.steps.filters import SelectBest
+from tidycv.recipes.steps.pca import Pca
+from tidycv.recipes.steps.scaling import Normalize
+
+# Of the best merit. Where those either side of a cut are nearer, rounding may decide what is kept.
+_LEAST_GAP = 1e-6
+
+
+@frozen(eq=False)
+class Reduction:
+    """`shared` has the columns from before the last `step`, which reduces the `inputs`."""
+
+    shared: Shared
+    step: Pca | SelectBest
+    inputs: Ints
+    others: Ints
+
+    def columns_of(self, candidate: Preprocessor) -> Ints:
+        """Those of a fold's reduced design that a nested candidate uses."""
+        assert isinstance(candidate, Recipe)
+        return np.arange(len(self.others) + self._most(candidate.steps[-1]))
+
+    @np.errstate(all="ignore")
+    def cross_predict(
+        self, engine: Engine, folds: Folds, settings: Sequence[Setting]
+    ) -> CrossPredictions:
+        """As the engine's own, with each fold on its own design."""
+        data, step, most = self.shared.data, self.step, self._most(self.step)
+        x = data.x[:, self.inputs] if len(self.others) else data.x
+        if isinstance(step, Pca):
+            rankings = components(x, folds, most)
+        else:
+            assert self.shared.encoding.recipe is not None
+            rankings = best_columns(x, step.target(self.shared.encoding.recipe.table), folds, most)
+        cuts = [len(s.columns) - len(self.others) for s in settings if s.columns is not None]
+        classes = (len(data.classes),) if data.classes else ()
+        values = np.full((len(settings), len(folds.held_out), *classes), np.nan)
+        vouched = np.zeros((len(settings), len(folds)), dtype=bool)
+        for fold, ranked in enumerate(rankings):
+            design = None if ranked is None else self._design(x, ranked, cuts)
+            found = design and engine.cross_predict(
+                design, folds.select(np.array([fold])), settings
+            )
+            if found:
+                values[:, folds.span(fold)], vouched[:, fold] = found.values, found.vouched[:, 0]
+        return CrossPredictions(values, vouched)
+
+    def _most(self, step: object) -> int:
+        if isinstance(step, SelectBest):
+            return int(min(step.k, len(self.inputs)))
+        assert isinstance(step, Pca)
+        return int(min(step.num_comp if step.threshold is None else np.inf, len(self.inputs)))
+
+    def _design(self, x: Floats, ranked: Ranked, cuts: list[int]) -> ModelData | None:
+        """None unless each cut falls in a clear gap."""
+        merits, leaders = ranked
+        count = self.step.count(merits) if isinstance(self.step, Pca) else len(leaders)
+        edges = np.minimum([*cuts, count], len(merits))
+        gaps = merits[edges - 1] - np.append(merits, 0)[edges]
+        if max(cuts, default=0) > len(leaders) or not (gaps > _LEAST_GAP * merits[0]).all():
+            return None
+        data, leaders = self.shared.data, leaders[:count]
+        lines = x.T[leaders.astype(np.intp)] if leaders.ndim == 1 else leaders @ x.T
+        names = ("",) * (len(self.others) + len(lines))
+        design = np.vstack([data.x.T[self.others], lines]).T
+        return evolve(data, x=design, names=names, terms=names)
+
+
+def find_reduction(job: Job, recipe: Preprocessor, *, check: bool) -> Reduction | None:
+    """Encode every row up to the last step. None leaves any error to the whole recipe."""
+    task, engine = job.task, job.engine
+    if not isinstance(recipe, Recipe) or not recipe.steps or not job.takes_shortcuts:
+        return None
+    step, earlier = recipe.steps[-1], evolve(recipe, steps=recipe.steps[:-1])
+    if not isinstance(step, Pca | SelectBest) or not (
+        job.crosses_folds and may_share(task, earlier)
+    ):
+        return None
+    marked = task.plan.recipe or recipe
+    nests_alone = set(marked.nested_ids()) <= set(marked.steps[-1].marks().values())
+    if task.weights is not None or recipe.resamples_rows or not (task.usable.all() and nests_alone):
+        return None
+    if isinstance(step, Pca) and not (engine.span_invariant and _replaces_inputs(step)):
+        return None
+    with collecting() as notes, suppress(TidycvError):
+        training = learn_encoding(task, earlier, None, job.seed, check=check)
+        shared, prepped = share(task, earlier, training), training.encoding.recipe
+        if shared is None or shared.sharing not in ("fixed", "scaled") or not shared.fitted.all():
+            return None
+        assert prepped is not None
+        names, places = _inputs(step, prepped), {n: at for at, n in enumerate(shared.data.terms)}
+        if names and not notes:
+            inputs = np.array(sorted(places[name] for name in names))
+            others = np.delete(np.arange(len(shared.data.names)), inputs)
+            return Reduction(evolve(shared, rescaled=True), step, inputs, others)
+    return None
+
+
+def _replaces_inputs(step: Pca) -> bool:
+    return not step.keep_original_cols and not step.is_idle
+
+
+def _inputs(step: Pca | SelectBest, prepped: PreppedRecipe) -> set[str]:
+    """Empty unless all are numeric predictors, and for components also normalised last."""
+    table = prepped.table
+    names = set(step.choose(table, Context()))
+    if isinstance(step, SelectBest):
+        names.discard(table.outcome())
+    else:
+        last = {name: action.step for action in prepped.actions for name in action.made}
+        clashes = any(name.startswith(step.prefix) for name in table.columns)
+        if clashes or not all(isinstance(last.get(name), Normalize) for name in names):
+            return set()
+    plain = names.issubset(prepped.predictors) and all(table.kind(n) == "numeric" for n in names)
+    return names if plain else set()
