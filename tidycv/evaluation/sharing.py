@@ -86,11 +86,14 @@ class Shared:
             # Only a cell that fits inside one assessment set can be held out whole.
             small = totals <= folds.assessment_sizes.max()
             small[0] = False
-            if small.any():
-                held = codes[folds.held_out]
-                entries = np.flatnonzero(small[held])
-                keys = folds.fold_of_held_out[entries] * len(totals) + held[entries]
-                keys, counts = np.unique(keys, return_counts=True)
+            if not small.any():
+                continue
+            keys = folds.fold_of_held_out * len(totals) + codes.take(folds.held_out)
+            if len(folds) * len(totals) <= len(keys):
+                counts = np.bincount(keys, minlength=len(folds) * len(totals))
+                complete &= (counts.reshape(len(folds), -1) < totals)[:, 1:].all(axis=1)
+            else:
+                keys, counts = np.unique(keys[small[keys % len(totals)]], return_counts=True)
                 complete[keys[counts == totals[keys % len(totals)]] // len(totals)] = False
         return complete
 
@@ -215,6 +218,8 @@ def _fitted_cells(codes: Ints, fitted: Bools) -> Ints | None:
         return None
     shifted = codes + 1
     occurring = np.bincount(shifted) > 0
+    if fitted.all() and occurring[1:].all():
+        return shifted
     in_fit = np.bincount(shifted[fitted], minlength=len(occurring)) > 0
     if (occurring != in_fit)[1:].any():
         return None

@@ -32,7 +32,7 @@ class Category:
         """Keep the levels that `rows` have, and give every row's code under them."""
         # The extra place at the end is where MISSING points.
         seen = np.zeros(len(factor.levels) + 1, dtype=bool)
-        seen[factor.codes[rows]] = True
+        seen[factor.codes if rows.all() else factor.codes[rows]] = True
         levels = tuple(level for level, kept in zip(factor.levels, seen, strict=False) if kept)
         unseen = [level for level in dict.fromkeys(open_levels) if level not in levels]
         category = cls(name, levels, tuple(unseen) if levels else ())

@@ -247,9 +247,15 @@ def _markers(name: str, labels: list[str]) -> str | None:
     )
 
 
+def _visible(label: str) -> str:
+    if label.isascii() and label.isalnum():
+        return label
+    return re.sub(_INVISIBLE, "", unicodedata.normalize("NFKC", label))
+
+
 def _spelling_keys(labels: list[str]) -> dict[str, str]:
     """A key for each label, which its other spellings share."""
-    keys = {label: re.sub(_INVISIBLE, "", unicodedata.normalize("NFKC", label)) for label in labels}
+    keys = {label: _visible(label) for label in labels}
     # In genotypes, such as AA, Aa and aa, the case is the meaning.
     mixed = (key not in (key.lower(), key.upper()) for key in keys.values())
     if all(map(_GENOTYPE.fullmatch, keys.values())) and any(mixed):

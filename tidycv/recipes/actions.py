@@ -53,8 +53,8 @@ def learn_step(
             dropped = tuple(name for name in spent if name not in made)
             _check_changes(step, table, transform, made, dropped)
             table.update(made, dropped)
+            table.removed.update(dict.fromkeys(dropped, step.title))
             for name in dropped:
-                table.removed[name] = step.title
                 del table.roles[name]
             for name in made:
                 table.roles.setdefault(name, PREDICTOR)

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Floats
 from tidycv.recipes.contract import Context, Step, Transform, nothing_to_learn
-from tidycv.recipes.table import Columns, Table
+from tidycv.recipes.table import Columns, Stack, Table
 
 
 @frozen(eq=False)
@@ -26,7 +26,7 @@ class Columnwise(Transform):
         return ()
 
     def apply(self, table: Table) -> Columns:
-        return dict(zip(self.inputs, self.change(table.lines(self.inputs)), strict=True))
+        return Stack(self.inputs, self.change(table.lines(self.inputs)))
 
     def among(self, names: Container[str]) -> Self:
         """The part that changes these columns."""

@@ -83,13 +83,13 @@ class Matching(Selector):
     pattern: re.Pattern[str] | None = None
 
     def select(self, table: Table) -> list[str]:
-        return [
-            name
-            for name in table.columns
-            if (table.roles[name] == self.role if self.role else table.roles[name] != CARRIED)
-            and (self.type is None or _has_type(table, name, self.type))
-            and (self.pattern is None or self.pattern.search(name))
-        ]
+        roles, role = table.roles, self.role
+        names = [n for n in table.columns if (roles[n] == role if role else roles[n] != CARRIED)]
+        if (kind := _KINDS.get(self.type or "")) is not None:
+            names = [name for name in names if table.kind(name) == kind]
+        elif self.type is not None:
+            names = [name for name in names if _has_type(table.dtype(name), self.type)]
+        return names if self.pattern is None else list(filter(self.pattern.search, names))
 
     def __repr__(self) -> str:
         return self.label
@@ -175,10 +175,7 @@ def as_selector(selection: Selection) -> Selector:
     return reduce(Selector.__or__, parts) if parts else Names(())
 
 
-def _has_type(table: Table, name: str, wanted: str) -> bool:
-    if wanted in _KINDS:
-        return table.kind(name) == _KINDS[wanted]
-    dtype = table.dtype(name)
+def _has_type(dtype: pl.DataType, wanted: str) -> bool:
     return {
         "integer": dtype.is_integer(),
         "double": dtype.is_float(),

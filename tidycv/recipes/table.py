@@ -1,6 +1,7 @@
 """The working columns that pass from one step to the next."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import is_
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,6 +37,14 @@ CARRIED = "case_weights"
 _MANY = 16
 
 
+class Stack(Columns):
+    """Columns that are the lines of one array, which the next step can read without a copy."""
+
+    def __init__(self, names: tuple[str, ...], lines: Floats) -> None:
+        super().__init__(zip(names, lines, strict=True))
+        self.block = names, lines
+
+
 @define(eq=False)
 class Table:
     """Columns, and what steps need to know about them. It lives for one prep or one bake."""
@@ -60,15 +69,20 @@ class Table:
     _kinds: dict[str, Kind] = field(factory=dict, init=False)
     _floats: dict[str, Floats] = field(factory=dict, init=False)
     _factors: dict[str, Factor] = field(factory=dict, init=False)
-    _lines: tuple[tuple[str, ...], Floats] | None = field(default=None, init=False)
+    _blocks: dict[str, tuple[tuple[str, ...], Floats]] = field(factory=dict, init=False)
 
     @classmethod
     def of(
         cls, frame: pl.DataFrame, names: Iterable[str], made: Mapping[str, Floats] | None = None
     ) -> "Table":
         """The named columns, from `made` or else from the frame."""
-        made = made or {}
-        table = cls({n: made[n] if n in made else frame.get_column(n) for n in names}, frame.height)
+        made, names = made or {}, list(names)
+        given: Columns = {**made}
+        if 2 * len(names) > frame.width >= _MANY:
+            given = dict(zip(frame.columns, frame.get_columns(), strict=True)) | given
+        table = cls(
+            {n: given[n] if n in given else frame.get_column(n) for n in names}, frame.height
+        )
         table._source = frame, dict(table.columns)
         return table
 
@@ -84,12 +98,14 @@ class Table:
 
     def kind(self, name: str) -> Kind:
         """The part that a column can play."""
+        if (kind := self._kinds.get(name)) is not None:
+            return kind
         column = self.columns[name]
         if isinstance(column, np.ndarray):
             return "numeric"
         if isinstance(column, Factor):
             return "categorical"
-        return self._kinds.get(name) or self._kinds.setdefault(name, kind_of(column.dtype))
+        return self._kinds.setdefault(name, kind_of(column.dtype))
 
     def dtype(self, name: str) -> pl.DataType:
         """The type that a column has in a frame."""
@@ -107,10 +123,8 @@ class Table:
         names = list(names)
         if self._source is not None and len(names) >= _MANY:
             frame, given = self._source
-            if all(
-                isinstance(own := self.columns[name], pl.Series) and own is given.get(name)
-                for name in names
-            ):
+            own = [self.columns[name] for name in names]
+            if all(map(is_, own, map(given.get, names))) and set(map(type, own)) == {pl.Series}:
                 return frame[names]
         columns = ((name, self.series(name)) for name in names)
         return frame_of(own if own.name == name else own.alias(name) for name, own in columns)
@@ -135,7 +149,7 @@ class Table:
         if not names:
             return np.empty((self.height, 0))
         columns = [self.columns[name] for name in names]
-        if all(isinstance(column, np.ndarray) for column in columns):
+        if set(map(type, columns)) == {np.ndarray}:
             return np.array(columns).T
         frame, made = self.frame_and_arrays(names)
         return read_numbers(frame, names, made).matrix()
@@ -148,9 +162,15 @@ class Table:
         """A line for each of some numeric columns. Do not write to it."""
         if len(names) == 1:
             return self.floats(names[0])[None]
-        if self._lines is None or self._lines[0] != names:
-            self._lines = names, self.matrix(names).T
-        return self._lines[1]
+        block = self._blocks.get(names[0])
+        if (
+            block is None
+            or block[0] != names
+            or any(self._blocks.get(n) is not block for n in names)
+        ):
+            block = names, self.matrix(names).T
+            self._blocks.update(dict.fromkeys(names, block))
+        return block[1]
 
     def factor(self, name: str) -> Factor:
         """A column as codes. Declared levels are kept, even with no rows."""
@@ -199,6 +219,8 @@ class Table:
         for name in dropped:
             self.columns.pop(name, None)
         self._forget([*made, *dropped])
+        if isinstance(made, Stack):
+            self._blocks.update(dict.fromkeys(made, made.block))
 
     def withhold(self, rows: Bools) -> None:
         """Mark rows that no model may predict."""
@@ -222,12 +244,11 @@ class Table:
 
     def forget_source(self) -> None:
         """Free the frame that the table was made from, and all that was read from its columns."""
-        self._source = self._lines = None
-        self._floats, self._factors, self._kinds = {}, {}, {}
+        self._source = None
+        self._floats, self._factors, self._kinds, self._blocks = {}, {}, {}, {}
 
     def _forget(self, names: Sequence[str]) -> None:
-        self._lines = None
-        caches: list[dict[str, Any]] = [self._floats, self._factors, self._kinds]
+        caches: list[dict[str, Any]] = [self._floats, self._factors, self._kinds, self._blocks]
         for cache in filter(None, caches):
             for name in names:
                 cache.pop(name, None)

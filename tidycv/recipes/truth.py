@@ -8,8 +8,9 @@ from tidycv.errors import UsageError, listing
 from tidycv.frames import require_columns
 from tidycv.recipes.actions import learn_step
 from tidycv.recipes.contract import Context, Step
+from tidycv.recipes.selection import Matching
 from tidycv.recipes.steps.mutate import Mutate
-from tidycv.recipes.table import Table
+from tidycv.recipes.table import PREDICTOR, Table
 
 _BEFOREHAND = "change the outcome in the data, before the recipe"
 
@@ -19,7 +20,7 @@ def fixed_outcome(
 ) -> pl.Series:
     """The outcome after its fixed transforms alone."""
     require_columns(frame.columns, [outcome], "The recipe")
-    if not steps:
+    if all(map(_takes_predictors_only, steps)):
         return frame.get_column(outcome)
     present = set(frame.columns)
     table = Table.of(frame, (name for name in roles if name in present))
@@ -43,6 +44,13 @@ def fixed_outcome(
         elif step.name.startswith("impute"):
             learned.update({name: step for name in names if name != outcome})
     return table.series(outcome)
+
+
+def _takes_predictors_only(step: Step) -> bool:
+    chosen = step.selector
+    return (
+        not isinstance(step, Mutate) and isinstance(chosen, Matching) and chosen.role == PREDICTOR
+    )
 
 
 def _sources(steps: Sequence[Step], outcome: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,15 @@ def regression_on(
     return (_Absorbing if absorbs else _OnLines)(basis, x.dense.T, weights, response, x)
 
 
+def _dealt(lines: Lines, groups: Sequence[Ints]) -> Callable[[int], Lines]:
+    """What gives each group's rows. Taken all together, each line is read from the cache."""
+    edges = np.cumsum([0, *map(len, groups)]).tolist()
+    if edges[-1] > lines.rows:
+        return lambda at: lines.take(groups[at])
+    taken = lines.take(np.concatenate(groups))
+    return lambda at: taken.take(slice(edges[at], edges[at + 1]))
+
+
 @frozen(eq=False)
 class _OnLines(Regression):
     """`lines` are already on the basis, and take the place of `x`."""
@@ -36,25 +45,29 @@ class _OnLines(Regression):
     lines: Lines
 
     def products(self) -> Floats:
-        return self._products_of([slice(None)])[0]
+        total = np.empty(self.shape)
+        self._multiply(self._with_response, self.weights, total)
+        return total
 
     def predict_held_out(
         self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
     ) -> None:
-        for fold, own in enumerate(self.lines.held(coefficients.swapaxes(1, 2)), batch.start):
-            part = self.lines.take(folds.assessment(fold))
+        members = range(batch.start, batch.stop)
+        part_of = _dealt(self.lines, [folds.assessment(fold) for fold in members])
+        for fold, own in zip(members, self.lines.held(coefficients.swapaxes(1, 2)), strict=True):
+            part = part_of(fold - batch.start)
             eta = [sum_terms(part.dense * each[: len(part.dense), None]) for each in own]
             out[:, folds.span(fold)] = part.add_sets(own, np.array(eta))
 
     def _counts_rows(self, groups: Sequence[Ints]) -> bool:
         return False
 
-    def _products_of(self, groups: Sequence[slice | Ints]) -> Floats:
-        totals, lines = np.empty((len(groups), *self.shape)), self._with_response
+    def _products_of(self, groups: Sequence[Ints]) -> Floats:
+        totals, part_of = np.empty((len(groups), *self.shape)), _dealt(self._with_response, groups)
 
         def multiply(at: int) -> None:
             weights = None if self.weights is None else self.weights[groups[at]]
-            self._multiply(lines.take(groups[at]), weights, totals[at])
+            self._multiply(part_of(at), weights, totals[at])
 
         list(each_piece(multiply, range(len(groups))))
         return totals
