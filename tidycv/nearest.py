@@ -38,12 +38,7 @@ class Points:
     def nearest(self, queries: Floats, count: int) -> Found:
         """The `count` nearest points to each query. Ties at the last place fall either way."""
         if self._tree_pays:
-            shape = (len(queries), count)
-            distances, found = (
-                a.reshape(shape) for a in self.tree.query(queries, count, p=self.power)
-            )
-            order = np.lexsort((found, distances))
-            return distances, np.take_along_axis(found, order, axis=1)
+            return self._descend(queries, count)
         blocks = _blocks(len(queries), max(_PAIRS_AT_ONCE // len(self.values), 32))
         squares, positions = _joined([self._scan(queries[block], count) for block in blocks])
         return np.sqrt(squares), positions
@@ -53,7 +48,7 @@ class Points:
         """scipy's k-d tree of the points."""
         from scipy.spatial import KDTree
 
-        return KDTree(self.values)
+        return KDTree(self.values, leafsize=16, balanced_tree=False)
 
     @cached_property
     def _tree_pays(self) -> bool:
@@ -75,6 +70,16 @@ class Points:
         np.multiply(centred.T, -2 / scale, out=columns[:-2])
         columns[-1] = np.einsum("ij,ij->j", columns[:-2], columns[:-2]) / 4
         return centre, scale, columns
+
+    def _descend(self, queries: Floats, count: int) -> Found:
+        # In this order, each query finds the last one's leaves still in the cache.
+        order, shape = np.argsort(queries[:, -1]), (len(queries), count)
+        distances, found = np.empty(shape), np.empty(shape, dtype=np.intp)
+        answers = self.tree.query(queries[order], count, p=self.power)
+        distances[order], found[order] = (each.reshape(shape) for each in answers)
+        tied = np.flatnonzero((distances[:, 1:] == distances[:, :-1]).any(axis=1))
+        found[tied] = np.take_along_axis(found[tied], np.lexsort((found[tied], distances[tied])), 1)
+        return distances, found
 
     def _scan(self, queries: Floats, count: int) -> Found:
         centre, scale, columns = self._rough

@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from itertools import islice
 from typing import TypeVar
 
 Piece = TypeVar("Piece")
@@ -68,6 +69,12 @@ def each_piece(work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> Iter
     pool, threads = lent
     for some in even_slices(len(pieces), _HELD_PER_THREAD * threads):
         yield from _shared_out(work, pieces[some], pool, threads)
+
+
+def in_batches(work: Callable[[Piece], None], pieces: Iterator[Piece]) -> None:
+    """`each_piece` for pieces that are still being made, and work that has no answer."""
+    while some := list(islice(pieces, 2 * _HELD_PER_THREAD)):
+        list(each_piece(work, some))
 
 
 def _shared_out(

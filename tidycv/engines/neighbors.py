@@ -102,6 +102,8 @@ class NeighborsModel(Model):
         distance, point = self.points.nearest(x, width)
         starts = np.ones(distance.shape, dtype=bool)
         starts[:, 1:] = distance[:, 1:] > distance[:, :-1] * (1 + _TIE)
+        if starts.all() and self.counts.max() == 1:
+            return distance[:, :places], self.totals.take(point[:, :places], axis=0)
         tie = np.cumsum(starts) - 1
         counts = self.counts[point]
         totals = np.column_stack(

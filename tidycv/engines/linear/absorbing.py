@@ -59,8 +59,8 @@ class _OnLines(Regression):
             eta = [sum_terms(part.dense * each[: len(part.dense), None]) for each in own]
             out[:, folds.span(fold)] = part.add_sets(own, np.array(eta))
 
-    def _counts_rows(self, groups: Sequence[Ints]) -> bool:
-        return False
+    def _overlapping_products(self, groups: Sequence[Ints]) -> Floats:
+        return self._products_of(groups)
 
     def _products_of(self, groups: Sequence[Ints]) -> Floats:
         totals, part_of = np.empty((len(groups), *self.shape)), _dealt(self._with_response, groups)

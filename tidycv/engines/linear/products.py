@@ -21,7 +21,7 @@ _FEW_FOLDS = 50
 _WIDE = 128
 _NARROW = 16
 # In cells of the design.
-_SMALL_FOLD = 2048
+_SMALL_FOLD, _HELD_CELLS = 2048, 2**21
 
 
 @frozen(eq=False)
@@ -73,8 +73,7 @@ class Regression:
         members = range(batch.start, batch.stop)
         if others is None:
             groups = [folds.analysis(fold) for fold in members]
-            counted = self._counts_rows(groups)
-            return self._counted_products(groups) if counted else self._products_of(groups)
+            return self._overlapping_products(groups)
         groups = [folds.assessment(fold) for fold in members]
         own = self._products_of([*groups, others] if len(others) else groups)
         # Taking a block from the total would lose whatever an extreme row in it outweighs.
@@ -114,10 +113,26 @@ class Regression:
             terms *= coefficients[some].T.repeat(edges[1:] - edges[:-1], axis=1)
             out[edges[0] : edges[-1]] = sum_terms(terms)
 
-    def _counts_rows(self, groups: Sequence[Ints]) -> bool:
-        """Each row's products are worth forming once if there are few, and many folds use them."""
-        uses = sum(map(len, groups)) / len(self.x)
-        return self.basis.size < min(_NARROW, uses) and 4 * uses >= len(groups)
+    def _overlapping_products(self, groups: Sequence[Ints]) -> Floats:
+        """`_products_of`, for groups that may use a row many times between them."""
+        uses, size = sum(map(len, groups)) / len(self.x), self.basis.size
+        # Each row's products are worth forming once if there are few, and many folds use them.
+        if size < min(_NARROW, uses) and 4 * uses >= len(groups):
+            return self._counted_products(groups)
+        if size < 2 * _NARROW or uses < 2 or self.x.size > _HELD_CELLS:
+            return self._products_of(groups)
+        whole = np.ascontiguousarray(self.block(slice(None)).T)
+        totals = np.empty((len(groups), *self.shape))
+
+        def multiply(at: int) -> None:
+            copies = np.bincount(groups[at])
+            part = whole.take(used := np.flatnonzero(copies), axis=0)
+            if len(used) < len(groups[at]):
+                part *= np.sqrt(copies[used], dtype=part.dtype)[:, None]
+            totals[at] = squared(part.T)
+
+        list(each_piece(multiply, range(len(groups))))
+        return totals
 
     def _counted_products(self, groups: Sequence[Ints]) -> Floats:
         """`_products_of`, as each row's products times how often each group has the row."""

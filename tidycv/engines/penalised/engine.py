@@ -9,7 +9,7 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arguments import check_number
-from tidycv.arrays import Floats
+from tidycv.arrays import Bools, Floats
 from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
@@ -22,7 +22,7 @@ from tidycv.engines.penalised.problems import Family, solve
 from tidycv.errors import FitError, TidycvError, UsageError
 from tidycv.folds import Folds
 from tidycv.notes import report
-from tidycv.pieces import grouped
+from tidycv.pieces import grouped, in_batches
 
 # How closely a shortcut's predictions agree with `fit`'s, and both with a fully converged glmnet:
 # as a probability, a share of a Poisson mean, or a share of the outcome's standard deviation.
@@ -103,15 +103,21 @@ class PenalisedEngine(Engine):
         shape = (len(data.classes),) if data.classes else ()
         values = np.full((len(settings), len(folds.held_out), *shape), np.nan)
         vouched = np.zeros((len(settings), len(folds)), dtype=bool)
+
+        def answer(members: list[int], response: Response) -> None:
+            chosen = data.select(settings[members[0]].columns)
+            penalties = [Penalty.from_args(settings[position].args) for position in members]
+
+            def record(solution: tuple[int, Floats, Bools]) -> None:
+                fold, coefficients, held = solution
+                found = predict_rows(response, coefficients, chosen, folds.assessment(fold))
+                values[members, folds.span(fold)], vouched[members, fold] = found, held
+
+            in_batches(record, cross_solve(self.family, chosen, folds, penalties, fills))
+
         try:
-            response = Response.of(self.family, data)
             for members in grouped(range(len(settings)), key):
-                chosen = data.select(settings[members[0]].columns)
-                penalties = [Penalty.from_args(settings[position].args) for position in members]
-                solved = cross_solve(self.family, chosen, folds, penalties, fills)
-                for fold, coefficients, held in solved:
-                    found = predict_rows(response, coefficients, chosen, folds.assessment(fold))
-                    values[members, folds.span(fold)], vouched[members, fold] = found, held
+                answer(members, Response.of(self.family, data))
         except TidycvError:
             return None
         return CrossPredictions(values, vouched)

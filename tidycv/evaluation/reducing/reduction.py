@@ -19,6 +19,7 @@ from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.training import learn_encoding
 from tidycv.folds import Folds
 from tidycv.notes import collecting
+from tidycv.pieces import in_batches
 from tidycv.recipes import PreppedRecipe, Recipe
 from tidycv.recipes.contract import Context
 from tidycv.recipes.steps.filters import SelectBest
@@ -59,13 +60,15 @@ class Reduction:
         classes = (len(data.classes),) if data.classes else ()
         values = np.full((len(settings), len(folds.held_out), *classes), np.nan)
         vouched = np.zeros((len(settings), len(folds)), dtype=bool)
-        for fold, ranked in enumerate(rankings):
-            design = None if ranked is None else self._design(x, ranked, cuts)
-            found = design and engine.cross_predict(
-                design, folds.select(np.array([fold])), settings
-            )
-            if found:
+
+        def answer(numbered: tuple[int, Ranked | None]) -> None:
+            fold, ranked = numbered
+            if ranked is None or (design := self._design(x, ranked, cuts)) is None:
+                return
+            if found := engine.cross_predict(design, folds.select(np.array([fold])), settings):
                 values[:, folds.span(fold)], vouched[:, fold] = found.values, found.vouched[:, 0]
+
+        in_batches(answer, enumerate(rankings))
         return CrossPredictions(values, vouched)
 
     def _most(self, step: object) -> int:
