@@ -122,3 +122,18 @@ def test_what_a_large_factor_explains_is_noted_as_aliased(formula):
     workflow, folds = tc.workflow(formula, tc.linear_reg()), tc.vfold_cv(data, v=3, seed=1)
     assert_same_as_loop(workflow, folds, None, 1e-8)
     assert "aliased" in run(workflow, folds, None).collect_notes()["code"]
+
+
+@pytest.mark.parametrize("spec", [tc.decision_tree(cost_complexity=0), tc.boost_tree(trees=3)])
+@settings(max_examples=15)
+@given(seeds, hardships, st.sampled_from(["a + g + h", "g", "b:g + h + c"]))
+def test_trees_are_those_of_the_matrix(spec, seed, hardships, formula):
+    data = hard_frame(seed, hardships)
+
+    def predictions():
+        with quietly():
+            return tc.workflow(f"y ~ {formula}", spec).fit(data).predict(data)
+
+    with every_factor_a_set():
+        coded = predictions()
+    assert coded.equals(predictions())

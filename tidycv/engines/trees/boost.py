@@ -180,8 +180,8 @@ def _binning_in_order(booster: Any, ranks: NDArray[np.uint32]) -> Iterator[None]
     def in_order(x: Floats, *args: Any, **options: Any) -> Any:
         bins = type(booster)._bin_data(booster, np.sort(x, axis=0), *args, **options)
         for column, rank in zip(bins.T, ranks, strict=True):
-            last_of_rank = np.bincount(rank).cumsum() - 1
-            column[:] = column.take(last_of_rank).take(rank)
+            tied = rank.max() + 1 < len(rank)
+            column[:] = (column.take(np.bincount(rank).cumsum() - 1) if tied else column).take(rank)
         return bins
 
     booster._bin_data = in_order

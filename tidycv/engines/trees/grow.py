@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
 from tidycv.engines.trees.inputs import canonical_order, targets
 from tidycv.engines.trees.nodes import Nodes, complexities
+from tidycv.lines import Lines
 
 # The bits of 2^23 as a float32. Counting up from them gives distinct floats for 8e8 ranks.
 _FIRST_RANK = 0x4B000000
@@ -53,11 +54,13 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     """
     data = repeat_by_frequency(data)
     rows, columns, ranks = canonical_order(data)
-    values, data = data.x, data.select(columns[:0]).take(rows)
+    given, data = data, data.select(columns[:0]).take(rows)
     # A split uses only the order of a column, which float32 could blur in the values themselves.
     ranks += np.uint32(_FIRST_RANK)
-    if has_gaps := bool(np.isnan(values.min())):
-        ranks.view(np.float32)[np.isnan(values.T[columns])] = np.nan
+    measured = _measured(given)
+    values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
+    if has_gaps := bool(np.isnan(values.min(initial=0))):
+        ranks.view(np.float32)[np.isnan(given.x.T[columns])] = np.nan
     x = ranks.view(np.float32).take(rows, axis=1, mode="clip").T
     params = params | {"random_state": _stream_from(params["random_state"])}
     if params.get("criterion") == "entropy":
@@ -76,11 +79,12 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     start = in_leaf.cumsum() - in_leaf
     count = np.array(tree.n_node_samples)
     below, above = np.zeros((2, len(right)))
-    if len(splits):
-        features = tree.feature[splits]
+    above[splits] = 1
+    if len(splits := splits[measured[columns[tree.feature[splits]]]]):
+        features = (measured.cumsum() - 1)[columns[tree.feature[splits]]]
         used = np.bincount(features).nonzero()[0]
         below[splits], above[splits] = _neighbours(
-            values.T[columns[used]].take(rows[order], axis=1),
+            values[used].take(rows[order], axis=1),
             used.searchsorted(features),
             np.column_stack([start[splits], start[right[splits]], start[splits] + count[splits]]),
         )
@@ -110,6 +114,16 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
         impurity=impurity,
         complexity=complexities(right, risk),
     )
+
+
+def _measured(data: ModelData) -> Bools:
+    """The columns that are not known to hold only 0 and 1."""
+    measured, design = np.ones(len(data.names)), data.design
+    if not isinstance(design, Lines):
+        return measured > 0
+    for own, span in design.spans():
+        measured[span] = own.values is not None
+    return design.placed(measured) > 0
 
 
 def _neighbours(by_column: Floats, column: Ints, runs: Ints) -> tuple[Floats, Floats]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
+from tidycv.lines import Lines
 from tidycv.pieces import cached_slices
 
 # scikit-learn holds sizes in C integers. No tree is this deep, and no node this large.
@@ -33,13 +34,19 @@ def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
     """
     columns = np.array(sorted(range(len(data.names)), key=data.names.__getitem__), dtype=np.intp)
     extra = (data.y,) if data.weights is None else (data.y, data.weights)
-    ranks = np.empty((len(columns) + len(extra), len(data)), dtype=np.uint32)
-    for part in cached_slices(len(ranks), 2 * len(data)):
-        own = range(len(ranks))[part]
-        lines = [
-            data.x[:, columns[at]] if at < len(columns) else extra[at - len(columns)] for at in own
-        ]
-        _rank(np.array(lines), ranks[part])
+    ranks = np.zeros((len(columns) + len(extra), len(data)), dtype=np.uint32)
+    places, design = np.argsort(columns), data.design
+    if isinstance(design, Lines) and all(own.values is None for own in design.sets):
+        places, dense = places[design.order], design.dense
+        for own, span in design.spans():
+            rows = np.flatnonzero(own.places)
+            ranks[places[span][own.places[rows] - 1], rows] = 1
+    else:
+        dense = data.x.T
+    lines = [*dense, *extra]
+    places = np.append(places[: len(dense)], np.arange(len(columns), len(ranks)))
+    for part in cached_slices(len(lines), 2 * len(data)):
+        ranks[places[part]] = _ranks(np.array(lines[part]))
     key = np.zeros(len(data), dtype=np.uint64)
     for rank in ranks:
         key ^= rank
@@ -48,20 +55,21 @@ def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
     return np.argsort(key), columns, ranks[: len(columns)]
 
 
-def _rank(lines: Floats, out: NDArray[np.uint32]) -> None:
+def _ranks(lines: Floats) -> NDArray[np.uint32]:
     """How many distinct values of its line lie below each. Missing values share the last rank."""
-    others = np.arange(len(lines))
+    out, others = np.empty(lines.shape, dtype=np.uint32), np.arange(len(lines))
     if ((lines[:, 0] == 0) | (lines[:, 0] == 1)).any():
         # Indicators are slow to sort, and are their own ranks.
         out[:] = ones = lines == 1
         others = np.flatnonzero((ones != (lines != 0)).any(axis=1) | ones.all(axis=1))
     if not len(others):
-        return
+        return out
     order = np.argsort(lines if len(others) == len(lines) else lines[others])
     order += others[:, None] * lines.shape[1]
     ordered, steps = lines.take(order), np.zeros(order.shape, dtype=np.uint32)
     steps[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
     out.ravel()[order] = np.cumsum(steps, axis=1, out=steps)
+    return out
 
 
 def outcome_scale(y: Floats) -> tuple[float, float]:
