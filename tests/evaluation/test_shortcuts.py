@@ -234,3 +234,25 @@ def test_a_level_that_only_an_incomplete_row_has_is_noted():
     )
     workflow = tc.workflow("y ~ a + g", tc.linear_reg())
     assert_same_as_loop(workflow, tc.vfold_cv(data, v=3, seed=0), None, 1e-8)
+
+
+@pytest.mark.parametrize("model", ["lm", "logit"])
+@settings(max_examples=20)
+@given(seeds, hardships, resamplers, st.sampled_from(FORMULAS), weight_kinds)
+def test_factors_that_are_not_inverted(model, seed, hardships, resampler, formula, kind):
+    outcome, spec, grid, tolerance = MODELS[model]
+    folds = RESAMPLERS[resampler](hard_frame(seed, hardships), seed)
+    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tidycv.engines.linear.cholesky._LARGE", 1)
+        assert_same_as_loop(workflow, folds, grid, tolerance)
+
+
+@pytest.mark.parametrize("resampler", ["bootstrap", "monte carlo", "vfold"])
+@pytest.mark.parametrize("gap", [1, 1e-2, 1e-4, 1e-6, 1e-8, 0])
+def test_twins_among_many_columns(resampler, gap):
+    x = np.random.default_rng(3).normal(size=(600, 141))
+    x[:, 90] = x[:, 17] + gap * x[:, 90]
+    data = pl.DataFrame(x, schema=["y", *(f"x{at}" for at in range(140))])
+    workflow = tc.workflow("y ~ .", tc.linear_reg())
+    assert_same_as_loop(workflow, RESAMPLERS[resampler](data, 1), None, 1e-8)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -39,7 +40,7 @@ class Factor:
     @property
     def counts(self) -> Ints:
         """The number of rows at each level."""
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels))
+        return np.bincount(self.codes - NOVEL, minlength=len(self.levels) - NOVEL)[-NOVEL:]
 
     def codes_under(self, levels: Sequence[str]) -> Ints:
         """The codes as positions in other `levels`, and `NOVEL` for a label that they lack."""
@@ -47,6 +48,13 @@ class Factor:
             return self.codes
         position = {level: index for index, level in enumerate(levels)}
         return np.array([*(position.get(old, NOVEL) for old in self.levels), MISSING])[self.codes]
+
+    def without_unused(self) -> Factor:
+        """The same values, with only the levels that have rows."""
+        if (used := self.counts > 0).all():
+            return self
+        levels = tuple(compress(self.levels, used))
+        return Factor(self.codes_under(levels), levels)
 
     def to_series(self, name: str) -> pl.Series:
         """An Enum column, null where the code is negative."""
@@ -76,10 +84,7 @@ def to_factor(series: pl.Series, *, keep_unused: bool = False) -> Factor:
     """
     if isinstance(series.dtype, pl.Enum):
         factor = Factor(_enum_codes(series), tuple(series.dtype.categories.to_list()))
-        if keep_unused or (used := factor.counts > 0).all():
-            return factor
-        levels = tuple(level for level, seen in zip(factor.levels, used, strict=True) if seen)
-        return Factor(factor.codes_under(levels), levels)
+        return factor if keep_unused else factor.without_unused()
     if require_usable(series) == "categorical":
         text = unnamed(series).cast(pl.String)
         levels = sort_labels(labels_in(text))

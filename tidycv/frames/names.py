@@ -17,7 +17,7 @@ def unnamed(series: pl.Series) -> pl.Series:
 
 def gather(series: pl.Series, rows: Ints | pl.Series) -> pl.Series:
     """The values at these positions, under the same name, whatever it is."""
-    return unnamed(series).gather(rows).alias(series.name)
+    return unnamed(series)[rows].alias(series.name)
 
 
 def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """The working columns that pass from one step to the next."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import is_
 from typing import Any, TypeAlias
 
@@ -24,6 +24,7 @@ from tidycv.frames import (
     to_factor,
     to_floats,
 )
+from tidycv.frames.separated import Taken
 from tidycv.pieces import cached_slices
 
 # A column stays a Series until a step changes it, and is then an array until a frame is wanted.
@@ -69,6 +70,7 @@ class Table:
     _kinds: dict[str, Kind] = field(factory=dict, init=False)
     _floats: dict[str, Floats] = field(factory=dict, init=False)
     _factors: dict[str, Factor] = field(factory=dict, init=False)
+    _readers: dict[str, Callable[[], Factor]] = field(factory=dict, init=False)
     _blocks: dict[str, tuple[tuple[str, ...], Floats]] = field(factory=dict, init=False)
 
     @classmethod
@@ -76,14 +78,16 @@ class Table:
         cls, frame: pl.DataFrame, names: Iterable[str], made: Mapping[str, Floats] | None = None
     ) -> "Table":
         """The named columns, from `made` or else from the frame."""
-        made, names = made or {}, list(names)
-        given: Columns = {**made}
+        names = list(names)
+        given: Columns = {**(made or {})}
         if 2 * len(names) > frame.width >= _MANY:
             given = dict(zip(frame.columns, frame.get_columns(), strict=True)) | given
         table = cls(
             {n: given[n] if n in given else frame.get_column(n) for n in names}, frame.height
         )
         table._source = frame, dict(table.columns)
+        if isinstance(made, Taken):
+            table._readers.update(made.factors)
         return table
 
     def with_role(self, role: str) -> list[str]:
@@ -178,7 +182,8 @@ class Table:
         if isinstance(column, Factor):
             return column
         if name not in self._factors:
-            self._factors[name] = to_factor(self.series(name), keep_unused=True)
+            read = self._readers.get(name)
+            self._factors[name] = read() if read else to_factor(self.series(name), keep_unused=True)
         return self._factors[name]
 
     def levels_in_use(self, name: str) -> tuple[str, ...]:
@@ -190,9 +195,9 @@ class Table:
 
     def coded(self, name: str, levels: tuple[str, ...]) -> Ints:
         """A column's codes under learned levels: `MISSING` for no value, `NOVEL` for another."""
-        column = self._factors.get(name, self.columns[name])
-        if isinstance(column, Factor) and column.levels == levels:
-            return column.codes
+        column = self.columns[name]
+        if isinstance(column, Factor) or name in self._factors or name in self._readers:
+            return self.factor(name).codes_under(levels)
         return codes_for(as_series(name, column), levels)
 
     def extended(self, name: str, levels: tuple[str, ...]) -> Factor:
@@ -245,11 +250,14 @@ class Table:
     def forget_source(self) -> None:
         """Free the frame that the table was made from, and all that was read from its columns."""
         self._source = None
-        self._floats, self._factors, self._kinds, self._blocks = {}, {}, {}, {}
+        for cache in self._caches():
+            cache.clear()
+
+    def _caches(self) -> list[dict[str, Any]]:
+        return [self._floats, self._factors, self._kinds, self._readers, self._blocks]
 
     def _forget(self, names: Sequence[str]) -> None:
-        caches: list[dict[str, Any]] = [self._floats, self._factors, self._kinds, self._blocks]
-        for cache in filter(None, caches):
+        for cache in filter(None, self._caches()):
             for name in names:
                 cache.pop(name, None)
 

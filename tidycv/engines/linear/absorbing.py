@@ -10,7 +10,7 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.basis import Basis, sum_terms
-from tidycv.engines.linear.cholesky import ALIASED, MOST_INFLATION, Factors, Solver
+from tidycv.engines.linear.cholesky import ALIASED, MOST_INFLATION, Solver, solver_of
 from tidycv.engines.linear.products import Regression
 from tidycv.folds import Folds
 from tidycv.lines import Exclusive, Lines, Matrix, squared
@@ -108,12 +108,12 @@ class _Absorbing(_OnLines):
             np.subtract(whole[fit], squared(across[fit] / np.sqrt(sizes[fit])), out=reduced[fit])
 
         list(each_piece(reduce, range(len(products))))
-        rest = Factors.of(reduced, None if centre is None else centre[others], whole)
+        rest = solver_of(reduced, None if centre is None else centre[others], whole)
         # An absorbed column's inflation is at most the sum of the others' times their number.
-        nearness = ALIASED * (1 + count * MOST_INFLATION * rest.strain[:, -1])
+        nearness = ALIASED * (1 + count * MOST_INFLATION * rest.whole_strain)
         if centre is not None:
             nearness *= 2 + 2 * (centre[absorbed] ** 2 * whole[:, :1, 0] / sizes).max(axis=1)
-        strain = np.where(filled.all(axis=1), np.maximum(rest.strain[:, -1], nearness), np.inf)
+        strain = np.where(filled.all(axis=1), np.maximum(rest.whole_strain, nearness), np.inf)
         return _Absorbed(rest, across, sizes, absorbed, others, strain)
 
     def solution(self, factors: Solver, products: Floats, start: Floats | None = None) -> Floats:
@@ -146,7 +146,7 @@ class _Absorbing(_OnLines):
 class _Absorbed(Solver):
     """`rest` factors what the absorbed columns leave of the `others`."""
 
-    rest: Factors
+    rest: Solver
     across: Floats
     sizes: Floats
     absorbed: Ints

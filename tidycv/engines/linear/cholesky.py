@@ -21,6 +21,7 @@ _RIDGE = 1e-10
 LARGEST_SQUARES = 1e280
 # From here LAPACK's own routines, at five times numpy's speed, repay importing SciPy.
 _LARGE = 128
+_PROBES = 8
 
 
 class Solver(ABC):
@@ -52,14 +53,12 @@ class Factors(Solver):
         Where other columns have been solved out, `whole` has the products from before that.
         """
         own = products if whole is None else whole
-        raw = squares = own.diagonal(axis1=1, axis2=2)
+        squares = own.diagonal(axis1=1, axis2=2)
         try:
             inverse = _inverse_factors(products)
         except np.linalg.LinAlgError:
             return cls._of_sound_part(products, centre, whole)
-        if centre is not None:
-            raw = squares + centre * (2 * own[:, 0] + centre * squares[:, :1])
-        nearness = ALIASED * raw * inverse.diagonal(axis1=1, axis2=2) ** 2
+        nearness = ALIASED * _raw_squares(own, centre) * inverse.diagonal(axis1=1, axis2=2) ** 2
         # The sum of the variance inflation factors of each run of leading columns.
         inflation = np.einsum("fij,fij,fj->fi", inverse, inverse, squares.copy()).cumsum(axis=1)
         inflation /= MOST_INFLATION
@@ -92,11 +91,54 @@ class Factors(Solver):
     def solve(self, right: Floats, fits: Ints | None = None) -> Floats:
         inverse = self.inverse
         if fits is not None and len(fits) < len(inverse):
-            if inverse.shape[1] >= _LARGE:  # Too large to copy.
-                pairs = zip(right, fits, strict=True)
-                return np.array([inverse[fit] @ own @ inverse[fit] for own, fit in pairs])
             inverse = inverse[fits]
         return ((inverse @ right[:, :, None]).transpose(0, 2, 1) @ inverse)[:, 0]
+
+
+@frozen(eq=False)
+class _Triangles(Solver):
+    """Large factors, which are not inverted: that would be twice the work of finding them."""
+
+    lower: Floats
+    whole_strain: Floats
+
+    @classmethod
+    def of(cls, products: Floats, centre: Floats | None, whole: Floats) -> _Triangles:
+        from scipy.linalg import lapack
+
+        lower, inflation = np.array(products, order="C"), np.full(len(products), np.inf)
+        squares = whole.diagonal(axis1=1, axis2=2)
+        # Hutchinson's estimate of the sum of the inflation factors, from fixed probes. Its order
+        # of magnitude is all that matters, and the test for aliasing is exact.
+        probes = np.random.default_rng(0).standard_normal((_PROBES, products.shape[1]))
+        for fit, matrix in enumerate(lower):
+            if not lapack.dpotrf(matrix.T, overwrite_a=1, clean=0)[1]:
+                solved, _ = lapack.dtrtrs(matrix.T, (probes * np.sqrt(squares[fit])).T, trans=1)
+                inflation[fit] = np.square(solved).sum() / _PROBES / MOST_INFLATION
+        nearness = ALIASED * _raw_squares(whole, centre) / lower.diagonal(axis1=1, axis2=2) ** 2
+        inflation[~(squares <= LARGEST_SQUARES).all(axis=1)] = np.inf
+        return cls(lower, np.maximum(nearness.max(axis=1), inflation))
+
+    def solve(self, right: Floats, fits: Ints | None = None) -> Floats:
+        from scipy.linalg import lapack
+
+        pairs = zip(right, range(len(right)) if fits is None else fits, strict=True)
+        return np.array([lapack.dpotrs(self.lower[fit].T, own)[0] for own, fit in pairs])
+
+
+def solver_of(products: Floats, centre: Floats | None, whole: Floats | None = None) -> Solver:
+    """As `Factors.of`, where only solutions for all the columns are wanted."""
+    if products.shape[1] < _LARGE:
+        return Factors.of(products, centre, whole)
+    return _Triangles.of(products, centre, products if whole is None else whole)
+
+
+def _raw_squares(products: Floats, centre: Floats | None) -> Floats:
+    """Each column's sum of squares from before it was centred."""
+    squares = products.diagonal(axis1=1, axis2=2)
+    if centre is None:
+        return squares
+    return squares + centre * (2 * products[:, 0] + centre * squares[:, :1])
 
 
 def _inverse_factors(products: Floats) -> Floats:

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.basis import Basis, sum_terms
-from tidycv.engines.linear.cholesky import Factors, Solver
+from tidycv.engines.linear.cholesky import Solver, solver_of
 from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one
 from tidycv.folds import Folds
 from tidycv.lines import squared
@@ -39,7 +39,7 @@ class Regression:
         return self.basis.size + 1, self.basis.size + 1
 
     def factor(self, products: Floats) -> Solver:
-        return Factors.of(products[:, :-1, :-1], self.basis.shifts())
+        return solver_of(products[:, :-1, :-1], self.basis.shifts())
 
     def solution(self, factors: Solver, products: Floats, start: Floats | None = None) -> Floats:
         """Each fit's coefficients. The response is what `start` leaves unexplained."""
