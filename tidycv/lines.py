@@ -146,7 +146,7 @@ class Lines:
         """The linear predictors of these coefficients."""
         held = self.held(coefficients)
         slopes = held[..., : len(self.dense)].astype(self.dense.dtype, copy=False)
-        return self.add_sets(held, (slopes @ self.dense).astype(np.float64, copy=False))
+        return self.add_sets(held, (slopes @ self.dense).astype(held.dtype, copy=False))
 
     def add_sets(self, held: Floats, eta: Floats) -> Floats:
         """Add the sets' part of the linear predictors to `eta`, for coefficients as `held`."""

@@ -1,6 +1,7 @@
 """A whole script, from starting Python to printing the scores."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -32,8 +33,10 @@ print(-cross_val_score(LinearRegression(), x, y, cv=folds, scoring=scoring).mean
 
 def _run(script, frame):
     command = [sys.executable, "-c", script]
+    # An installed library has its bytecode, and an editable one must be let write its own.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     return json.loads(
-        subprocess.check_output(command, input=frame.write_csv(), text=True, cwd=ROOT)
+        subprocess.check_output(command, input=frame.write_csv(), text=True, cwd=ROOT, env=env)
     )
 
 

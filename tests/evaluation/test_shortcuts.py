@@ -256,3 +256,16 @@ def test_twins_among_many_columns(resampler, gap):
     data = pl.DataFrame(x, schema=["y", *(f"x{at}" for at in range(140))])
     workflow = tc.workflow("y ~ .", tc.linear_reg())
     assert_same_as_loop(workflow, RESAMPLERS[resampler](data, 1), None, 1e-8)
+
+
+@pytest.mark.parametrize("model", ["logit", "poisson", "multinomial", "ridge logit"])
+@settings(max_examples=25)
+@given(seeds, hardships, resamplers, st.sampled_from(FORMULAS), weight_kinds)
+def test_first_steps_in_single_precision(model, seed, hardships, resampler, formula, kind):
+    outcome, spec, grid, tolerance = MODELS[model]
+    folds = RESAMPLERS[resampler](hard_frame(seed, hardships, n=150), seed)
+    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("linear.newton", "penalised.together"):
+            patch.setattr(f"tidycv.engines.{module}.SINGLE_CELLS", range(1, 10**6))
+        assert_same_as_loop(workflow, folds, grid, tolerance)

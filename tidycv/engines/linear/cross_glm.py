@@ -36,8 +36,6 @@ _GROUP_CELLS = 2**25
 _TOLERANCE = 3e-7
 # Single precision shows that no column is aliased only if the factor is this far from strained.
 _SINGLE_STRAIN = 0.02
-# It serves for scores while steps are longer than this.
-_SINGLE_STEP = 0.1
 
 
 def is_plain(data: ModelData, family: Family) -> bool:
@@ -131,21 +129,20 @@ class _FoldFits:
     ) -> tuple[Floats, Bools]:
         """Step on exact scores and each fold's first curvature."""
         counts, moves = self.counts, coefficients - self.start
-        latest = moves.copy()
 
-        def stepper(fits: Ints, points: Floats) -> tuple[Floats, Floats]:
-            far = counts.rough is not counts and counts.reach(latest[fits]).min() > _SINGLE_STEP
+        def stepper(fits: Ints, points: Floats, single: bool) -> tuple[Floats, Floats]:
             used = copies if len(fits) == len(copies) else copies[fits]
-            scores = self._scores(counts.rough if far else counts, used, points)
-            latest[fits] = steps = factors.solve(scores, group[fits])
-            return steps, scores
+            scores = self._scores(counts.rough if single else counts, used, points)
+            return factors.solve(scores, group[fits]), scores
 
-        mix = counts.favours_secants
-        arrived = settle(stepper, coefficients, counts.reach, _TOLERANCE, last_moves=moves, mix=mix)
+        options = {"mix": counts.favours_secants, "single": counts.rough is not counts}
+        arrived = settle(
+            stepper, coefficients, counts.reach, _TOLERANCE, last_moves=moves, **options
+        )
         return coefficients, arrived
 
     def _scores(self, counts: Counts, copies: Floats, coefficients: Floats) -> Floats:
-        weights = self.weights
+        weights, coefficients = self.weights, coefficients.astype(counts.y.dtype, copy=False)
 
         def of_block(block: Block) -> Floats:
             rows, eta = block.rows, block.along(coefficients)
@@ -155,7 +152,7 @@ class _FoldFits:
             residuals *= copies[:, rows]
             if not (weights[rows] == 1).all():
                 residuals *= weights[rows]
-            return block.against(residuals)
+            return block.against(residuals).astype(np.float64, copy=False)
 
         return reduce(np.add, counts.over_blocks(of_block))
 

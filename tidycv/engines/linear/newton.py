@@ -13,6 +13,7 @@ from tidycv.arrays import Floats
 from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Solver
+from tidycv.engines.linear.settling import SINGLE_CELLS
 from tidycv.lines import Lines, Matrix
 from tidycv.pieces import each_piece, even_slices, runs
 
@@ -102,7 +103,9 @@ class Counts:
     def rough(self) -> Counts:
         """These rows in single precision, if that is safe and halves a large cost."""
         basis, x = self.basis, self.x
-        if isinstance(x, Lines) or basis.size < _SINGLE_FROM:
+        if isinstance(x, Lines) or x.dtype == np.float32:
+            return self
+        if basis.size < _SINGLE_FROM and x.size not in SINGLE_CELLS:
             return self
         if not ((self.extremes > 1e-8) & (self.extremes < 1e8)).all():
             return self
@@ -112,7 +115,8 @@ class Counts:
             np.subtract(x[:, columns], basis.centre[columns], out=single[:, columns])
 
         list(each_piece(fill, self._column_runs))
-        return evolve(self, basis=evolve(basis, centre=0 * basis.centre), x=single)
+        y: Any = self.y.astype(np.float32)
+        return evolve(self, basis=evolve(basis, centre=0 * basis.centre), x=single, y=y)
 
     @property
     def _column_runs(self) -> list[slice]:

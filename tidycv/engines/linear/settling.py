@@ -9,8 +9,9 @@ import numpy as np
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.folds import Folds
 
-# Given some fits and their coefficients: each one's step, and the curvature times that step.
-Stepper = Callable[[Ints, Floats], tuple[Floats, Floats]]
+# Given some fits, their coefficients and whether single precision will do: each one's step, and
+# the curvature times that step.
+Stepper = Callable[[Ints, Floats, bool], tuple[Floats, Floats]]
 
 _MOST_PASSES, _MEMORY = 40, 6
 _GROUP_FOLDS = 32
@@ -19,6 +20,8 @@ _SLOWEST = 0.7
 _DAMPING = 1e-10
 # Mixed steps may falter, but one that grows so much has lost its way.
 _GROWTH = 2.0
+# Single precision blurs shorter steps. It repays a copy of a design with so many cells.
+_SINGLE_STEP, SINGLE_CELLS = 3e-5, range(2**12, 2**23)
 
 
 def in_groups(folds: Folds, members: Ints, cells: int) -> Iterator[tuple[Ints, Floats]]:
@@ -36,21 +39,25 @@ def settle(
     *,
     last_moves: Floats | None = None,
     mix: bool,
+    single: bool,
 ) -> Bools:
     """Step each row of `coefficients` in place, and say which of them arrived.
 
     `reach` bounds how far changes in the coefficients move a linear predictor, and the `tolerance`
-    is for that bound. `last_moves` are those that led here.
+    is for that bound. `last_moves` are those that led here. With `single`, long steps may be
+    taken in single precision, but a fit arrives only on an exact one.
     """
     count = len(coefficients)
     sizes = np.full(count, np.inf) if last_moves is None else reach(last_moves)
     done, active, mixer = np.zeros(count, dtype=bool), np.arange(count), _Mixer()
     # Mixing speeds the steps up, but one short step then says less about the next.
     least_rate = 0.25 if mix else 0.02
+    rate = np.full(count, least_rate)
     for _ in range(_MOST_PASSES):
         if not len(active):
             break
-        change, pull = stepper(active, coefficients[active])
+        single = single and bool(sizes[active].max() * rate.max() > _SINGLE_STEP)
+        change, pull = stepper(active, coefficients[active], single)
         size = reach(change)
         if mix:
             change = mixer.mixed(change, pull)
@@ -59,9 +66,16 @@ def settle(
         coefficients[active] += change
         rate = size / np.maximum(sizes[active], tolerance)
         sizes[active] = size
+        going = rate < (_GROWTH if mix else _SLOWEST)
+        if single:
+            if not going.all():
+                # Rounding may be to blame, so exact steps start afresh.
+                single, sizes[:], mixer = False, np.inf, _Mixer()
+            rate = np.maximum(rate, least_rate * (rate == 0))
+            continue
         near = size * np.maximum(rate, least_rate) < tolerance * (1 - rate)
         done[active] = (rate < _SLOWEST) & near
-        going = ~done[active] & (rate < (_GROWTH if mix else _SLOWEST))
+        going &= ~done[active]
         if not going.all():
             active = active[going]
             mixer.keep(going)

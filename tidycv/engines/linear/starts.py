@@ -38,6 +38,11 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
         for rows in folds.kept:
             uses += np.bincount(rows, minlength=len(weights))
         weights = weights * uses
+    start = _pooled(counts.rough, weights)
+    return _pooled(counts, weights) if start is None and counts.rough is not counts else start
+
+
+def _pooled(counts: Counts, weights: Floats) -> Floats | None:
     stride = len(weights) // max(_WARM_ROWS, 200 * counts.basis.size)
     rough = _rough_fit(counts, weights)
     if rough is None or stride < 8:
@@ -61,7 +66,7 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
 
 def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, bool]:
     """Secant steps from the curvature's diagonal alone, and whether they came near a maximum."""
-    diagonal, last, counts = _diagonal(counts, weights), np.inf, counts.rough
+    diagonal, last = _diagonal(counts, weights), np.inf
     coefficients, eta, fitted = start, counts.predictors(start), weights > 0
     corrected = Corrected(lambda downhill: downhill / diagonal)
     for _ in range(_MOST_SECANTS):

@@ -47,6 +47,12 @@ class Likelihood(ABC):
             self, **{name: own[rows] for name, own in arrays.items()} | {"shares": shares}
         )
 
+    def in_single(self) -> Self:
+        """The same in single precision, for `residuals`."""
+        arrays = asdict(self, recurse=False, filter=lambda _, own: isinstance(own, np.ndarray))
+        floats = {name: own for name, own in arrays.items() if own.dtype.kind == "f"}
+        return evolve(self, **{name: own.astype(np.float32) for name, own in floats.items()})
+
     def residuals(self, eta: Floats, rows: slice) -> Floats:
         """Unweighted, in place of a stack of `eta`, for folds that step together. May overflow."""
         raise NotImplementedError
@@ -151,7 +157,7 @@ class Multinomial(Likelihood):
         odds = np.exp(eta, out=eta)
         odds *= 1 / (odds.sum(axis=-2, keepdims=True) + self.reference)
         marks = self.codes[rows] == np.arange(self.reference, self.classes)[:, None]
-        return np.subtract(marks.astype(np.float64), odds, out=odds)
+        return np.subtract(marks.astype(odds.dtype), odds, out=odds)
 
     def evaluate(self, eta: Floats) -> Evaluation:
         size = len(self.codes)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
-from tidycv.engines.linear.settling import in_groups, settle
+from tidycv.engines.linear.settling import SINGLE_CELLS, in_groups, settle
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.quadratic import Quadratic, ridge_of
@@ -75,8 +76,9 @@ class FoldGroup:
         own = [Quadratic(hessian, each) for each in scales] if l1 else []
         ridges, scores = ridge_of(scales, l2), np.zeros_like(coef)
 
-        def stepper(folds: Ints, points: Floats) -> tuple[Floats, Floats]:
-            scores[folds] = found = self._scores(folds, points)
+        def stepper(folds: Ints, points: Floats, single: bool) -> tuple[Floats, Floats]:
+            scores[folds] = (self._in_single if single else self)._scores(folds, points)
+            found = scores[folds]
             if l1 == 0:
                 pulls = found - ridges[folds] * points
                 return shared.solve(pulls.T, l2).T, pulls
@@ -88,7 +90,8 @@ class FoldGroup:
         def reach(changes: Floats) -> Floats:
             return self.design.reach(changes.reshape(len(changes), predictors, width)).sum(axis=1)
 
-        arrived = settle(stepper, coef, reach, tolerance, mix=True)
+        single = self.design.dense.size in SINGLE_CELLS
+        arrived = settle(stepper, coef, reach, tolerance, mix=True, single=single)
         wanted = np.abs(scores[arrived]) >= 0.99 * l1 * scales[arrived]
         return arrived, np.asarray(wanted.reshape(len(wanted) * predictors, width).any(axis=0))
 
@@ -116,9 +119,16 @@ class FoldGroup:
         allowed = total - LEAST_SHARE * (total + unseen) + 1e-12 * np.eye(design.width)
         return np.array([_is_positive(allowed - each) for each in lost])
 
+    @cached_property
+    def _in_single(self) -> FoldGroup:
+        design = evolve(self.design, dense=self.design.dense.astype(np.float32))
+        shares: Any = self.shares.astype(np.float32)
+        return evolve(self, likelihood=self.likelihood.in_single(), design=design, shares=shares)
+
     def _scores(self, folds: Ints, coef: Floats) -> Floats:
         rows, width = self.design.shape
         stacked = coef.reshape(len(folds) * self.likelihood.predictors, width)
+        stacked = stacked.astype(self.shares.dtype, copy=False)
         chosen = slice(None) if len(folds) == len(self.shares) else folds
 
         def of_run(run: slice) -> Floats:

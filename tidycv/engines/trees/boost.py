@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from attrs import frozen
-from numpy.typing import NDArray
 
 from tidycv.arguments import check_count, check_number
 from tidycv.arrays import Floats, Ints
@@ -157,31 +156,36 @@ class BoostEngine(EnsembleEngine):
             random_state=seed % 2**32,
         )
         terms = data.terms
-        data, columns, ranks = canonical(data)
+        data, columns = canonical(data, quick=len(data) <= _BINNED_ROWS)
         # A column with no known value cannot be binned. `canonical` made this array.
         x = data.x
         x[:, np.isnan(np.fmin.reduce(x))] = 0
         # The penalty is measured against the weights, whose unit must not matter.
         weights = None if data.weights is None else data.weights / data.weights.mean()
         by_column = weights is None and len(x) <= _BINNED_ROWS
-        ordered = _binning_in_order(booster, ranks) if by_column else nullcontext()
+        ordered = _binning_in_order(booster) if by_column else nullcontext()
         with _openmp().limit(limits=1), ordered:
             booster.fit(x, data.y.astype(np.intp) if data.classes else data.y, weights)
         return BoostModel(booster, columns, terms, data.classes)
 
 
 @contextmanager
-def _binning_in_order(booster: Any, ranks: NDArray[np.uint32]) -> Iterator[None]:
-    """Hand scikit-learn's binning each column sorted, which takes it a quarter of the time.
+def _binning_in_order(booster: Any) -> Iterator[None]:
+    """Hand scikit-learn's binning each column in order, which takes it a third of the time.
 
     A version that bins elsewhere never calls this, and only loses the gain.
     """
 
     def in_order(x: Floats, *args: Any, **options: Any) -> Any:
-        bins = type(booster)._bin_data(booster, np.sort(x, axis=0), *args, **options)
-        for column, rank in zip(bins.T, ranks, strict=True):
-            tied = rank.max() + 1 < len(rank)
-            column[:] = (column.take(np.bincount(rank).cumsum() - 1) if tied else column).take(rank)
+        mapper = booster._bin_mapper.fit(np.sort(x, axis=0))
+        # Its search for a bin is quick where like values follow each other, as leading bits show.
+        with np.errstate(all="ignore"):
+            leading = (x - x[0]).astype(np.float32).view(np.uint32) >> 16
+        orders = np.argsort(leading.T.astype(np.uint16), kind="stable")
+        grouped = np.array([line.take(order) for line, order in zip(x.T, orders, strict=True)])
+        bins = mapper.transform(grouped.T)
+        for column, order in zip(bins.T, orders, strict=True):
+            column[order] = column.copy()
         return bins
 
     booster._bin_data = in_order

@@ -155,7 +155,7 @@ class ForestEngine(EnsembleEngine):
             min_samples_split=max(args.get("min_n", 10 if data.classes else 5), 2),
             **{name: args[name] for name in _TREE_LIMITS if name in args},
         )
-        data, columns, _ = canonical(data)
+        data, columns = canonical(data)
         maps = tuple(Rescaling.learn(values) for values in data.x.T)
         x, y = rescaled(data.x, maps), targets(data)
         missing = bool(np.isnan(x).any())

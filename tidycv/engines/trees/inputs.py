@@ -15,14 +15,32 @@ from tidycv.pieces import cached_slices
 
 # scikit-learn holds sizes in C integers. No tree is this deep, and no node this large.
 _LARGEST_SIZE = 2**30
+_GLIMPSE = 1024
 _ODD_MULTIPLIER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
-def canonical(data: ModelData) -> tuple[ModelData, Ints, NDArray[np.uint32]]:
-    """The data in an order set by its content alone, where each column came from, and its ranks."""
+def canonical(data: ModelData, *, quick: bool = False) -> tuple[ModelData, Ints]:
+    """The data in an order set by its content alone, and where each column came from.
+
+    With `quick`, the rows may be sorted by one column that has no ties. That suits a fit which
+    draws no rows by position.
+    """
     data = repeat_by_frequency(data)
-    rows, columns, ranks = canonical_order(data)
-    return data.select(columns).take(rows), columns, ranks.take(rows, axis=1)
+    columns = _by_name(data)
+    untied = (_untied_order(line) for line in (data.y, *(data.x[:, at] for at in columns)))
+    rows = next((order for order in untied if order is not None), None) if quick else None
+    return data.take(canonical_order(data)[0] if rows is None else rows).select(columns), columns
+
+
+def _by_name(data: ModelData) -> Ints:
+    return np.array(sorted(range(len(data.names)), key=data.names.__getitem__), dtype=np.intp)
+
+
+def _untied_order(line: Floats) -> Ints | None:
+    if len(np.unique(first := line[:_GLIMPSE])) < len(first):
+        return None
+    order = np.argsort(line)
+    return order if (np.diff(line.take(order)) > 0).all() else None
 
 
 def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
@@ -32,7 +50,7 @@ def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
     rows in another order could give another tree. Rows are sorted by a hash of their ranks, which
     no change of units alters.
     """
-    columns = np.array(sorted(range(len(data.names)), key=data.names.__getitem__), dtype=np.intp)
+    columns = _by_name(data)
     extra = (data.y,) if data.weights is None else (data.y, data.weights)
     ranks = np.zeros((len(columns) + len(extra), len(data)), dtype=np.uint32)
     places, design = np.argsort(columns), data.design
