@@ -61,7 +61,8 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
     if has_gaps := bool(np.isnan(values.min(initial=0))):
         ranks.view(np.float32)[np.isnan(given.x.T[columns])] = np.nan
-    x = ranks.view(np.float32).take(rows, axis=1, mode="clip").T
+    # Every split reads all the columns of its few rows, so those should lie together.
+    x = np.ascontiguousarray(ranks.view(np.float32).T).take(rows, axis=0)
     params = params | {"random_state": _stream_from(params["random_state"])}
     if params.get("criterion") == "entropy":
         estimator, y = new_tree(True, **params), data.y
