@@ -152,6 +152,8 @@ def _shortlist(rough: Rough, count: int, terms: int, sizes: Rough | float) -> tu
     # The best of each group are distinct points, so the last of the first `count` is a bound.
     size = max(width // max(8 * count, min(width // 8, _MOST_GROUPS)), 1)
     best = rough[:, : width - width % size].reshape(rows, size, width // size).min(axis=1)
+    while (half := best.shape[1] // 2) >= 6 * count:
+        best = np.minimum(best[:, :half], best[:, half : 2 * half])
     bound = np.partition(best, count - 1)[:, count - 1]
     bound = bound + 16 * (terms + 2) * _ROUNDING * (np.abs(bound) + sizes)
     return np.divmod(np.flatnonzero(rough <= bound[:, None]), width)
