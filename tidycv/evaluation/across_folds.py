@@ -2,27 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection
 
 import numpy as np
 
 from tidycv.engines.contract import CrossPredictions, Setting
-from tidycv.engines.data import ModelData
 from tidycv.errors import TidycvError
 from tidycv.evaluation.branches import Branch, nested_columns, sharing_a_fit
 from tidycv.evaluation.imputed import fills_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger
-from tidycv.evaluation.workers.choice import choose
-from tidycv.evaluation.workers.native_threads import one_native_thread
-from tidycv.evaluation.workers.pace import cores
-from tidycv.pieces import lending
-
-# In multiplications. A narrow design costs as much as this many columns, in copying.
-_SMALL_WORK, _LARGE_WORK, _NARROW = 2**20, 2**24, 32
-# More would mostly wait for Python's lock or for memory.
-_MOST_THREADS = 8
+from tidycv.evaluation.workers.lent import cores_for
 
 
 def predict_across_folds(
@@ -52,7 +42,7 @@ def predict_across_folds(
         return
     data, learnable = shared.with_zero_weights(), shared.have_all_cells(folds)
     found: CrossPredictions | None
-    with _cores_for(job, data):
+    with cores_for(job.control, *data.design.shape):
         if reduction is not None:
             found = reduction.cross_predict(engine, folds, settings)
         elif shared.imputed:
@@ -77,21 +67,3 @@ def predict_across_folds(
                 window[index, ~np.repeat(answered, folds.assessment_sizes)] = np.nan
             ledger.fitted[index, span] = counts * answered
             ledger.status[index, span] = DONE * answered
-
-
-@contextmanager
-def _cores_for(job: Job, data: ModelData) -> Iterator[None]:
-    """One BLAS thread, as in the fold loop, and for a large design threads of tidycv's own.
-
-    BLAS's threads gain little on these shapes, and stall whenever another process has a core.
-    """
-    rows, columns = data.design.shape
-    work = rows * columns * max(columns, _NARROW)
-    with ExitStack() as stack:
-        if work >= _SMALL_WORK:
-            stack.enter_context(one_native_thread())
-        if work >= _LARGE_WORK:
-            choice = choose(job.control.n_jobs, releases_gil=True)
-            threads = cores() if choice.place == "measured" else max(choice.workers, 1)
-            stack.enter_context(lending(min(threads, _MOST_THREADS)))
-        yield

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from tidycv.evaluation.candidates import key_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.reducing.reduction import Reduction, find_reduction
 from tidycv.evaluation.sharing import Shared, may_share, share
+from tidycv.evaluation.workers.lent import cores_for
 from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.fitting.encoding import Encoding
 from tidycv.fitting.plan import Preprocessor
@@ -125,7 +125,8 @@ def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -
         preprocessor = preprocessor.without_sampling()
     # A recipe's products are those of a fold, and are as badly served by BLAS's threads.
     learns = isinstance(preprocessor, Recipe) and not sharing
-    with collecting() as notes, one_native_thread() if learns else nullcontext():
+    threads = one_native_thread() if learns else cores_for(job.control, *job.task.shape)
+    with collecting() as notes, threads:
         training = learn_encoding(job.task, preprocessor, None, job.seed, check=check)
         if not sharing or notes:
             return branch

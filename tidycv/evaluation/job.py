@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,10 +50,9 @@ class Job:
     @property
     def suits_threads(self) -> bool:
         """Whether a fit spends most of its time outside Python's lock."""
-        task, engine = self.task, self.engine
-        recipe = task.plan.recipe
-        columns = recipe.roles if recipe else task.terms.predictor_columns if task.terms else ()
-        return engine.releases_gil or task.frame.height * len(columns) >= engine.releases_gil_from
+        return (
+            self.engine.releases_gil or math.prod(self.task.shape) >= self.engine.releases_gil_from
+        )
 
     @property
     def crosses_folds(self) -> bool:

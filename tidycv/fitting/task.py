@@ -52,6 +52,13 @@ class Task:
         """The rows that are null throughout, which no step may learn from, if there are any."""
         return None if self.usable.all() else blank_rows(self.frame)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows, and about how many columns the plan reads."""
+        recipe, terms = self.plan.recipe, self.terms
+        columns = recipe.roles if recipe else terms.predictor_columns if terms else ()
+        return self.frame.height, len(columns)
+
     def rows_of(self, rows: Ints) -> pl.DataFrame:
         """These rows of the columns that the plan reads. A survey may have hundreds of others."""
         return take_rows(self._read_columns, rows)

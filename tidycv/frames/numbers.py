@@ -9,9 +9,12 @@ import polars as pl
 from tidycv.arrays import Bools, Floats
 from tidycv.frames.columns import to_floats
 from tidycv.frames.known import conform
+from tidycv.pieces import each_piece
 
 # From here, polars converts columns quicker together than one by one.
 _MANY = 24
+# From here, a column is worth a thread's while.
+_LONG = 2**15
 # Past this, columns are left where they are: a copy would cost more than it saves.
 COPIED_CELLS = 2**23
 _CONVERTED_TOGETHER = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8}
@@ -28,7 +31,12 @@ class Numbers(NamedTuple):
 
     def matrix(self) -> Floats:
         """The columns side by side, in an array that nothing else holds."""
-        return np.asarray(self.lines).T
+        lines = self.lines
+        if isinstance(lines, np.ndarray) or not lines or len(lines[0]) < _LONG:
+            return np.asarray(lines).T
+        matrix = np.empty((len(lines), len(lines[0])))
+        list(each_piece(lambda at: np.copyto(matrix[at], lines[at]), range(len(lines))))
+        return matrix.T
 
 
 def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]) -> Numbers:
@@ -41,13 +49,12 @@ def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, F
             # Otherwise the loop names the column.
             if not np.isinf(lines).any():
                 return Numbers(lines, np.asarray(np.isnan(lines).any(axis=0)))
-    listed, gaps = [], None
-    for name in names:
-        values = made[name] if name in made else _floats(frame.get_column(name))
-        if not np.isfinite(values).all():
+    listed, gaps = [made[n] if n in made else _floats(frame.get_column(n)) for n in names], None
+    each = each_piece if frame.height >= _LONG else map
+    for name, values, finite in zip(names, listed, each(_is_finite, listed), strict=True):
+        if not finite:
             missing = np.isnan(to_floats(pl.Series(name, values)))
             gaps = missing if gaps is None else gaps | missing
-        listed.append(values)
     return Numbers(listed, gaps)
 
 
@@ -66,3 +73,7 @@ def _floats(series: pl.Series) -> Floats:
     if isinstance(series.dtype, pl.Float64):
         return series.to_numpy()
     return to_floats(conform(series, "numeric", None))
+
+
+def _is_finite(values: Floats) -> bool:
+    return bool(np.isfinite(values).all())
