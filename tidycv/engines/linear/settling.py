@@ -52,12 +52,12 @@ def settle(
     done, active, mixer = np.zeros(count, dtype=bool), np.arange(count), _Mixer()
     # Mixing speeds the steps up, but one short step then says less about the next.
     least_rate = 0.25 if mix else 0.02
-    rate = np.full(count, least_rate)
+    expected, was_rough = sizes * least_rate, False
     for _ in range(_MOST_PASSES):
         if not len(active):
             break
-        single = single and bool(sizes[active].max() * rate.max() > _SINGLE_STEP)
-        change, pull = stepper(active, coefficients[active], single)
+        rough = single = single and bool(expected.max() > _SINGLE_STEP)
+        change, pull = stepper(active, coefficients[active], rough)
         size = reach(change)
         if mix:
             change = mixer.mixed(change, pull)
@@ -66,16 +66,14 @@ def settle(
         coefficients[active] += change
         rate = size / np.maximum(sizes[active], tolerance)
         sizes[active] = size
-        going = rate < (_GROWTH if mix else _SLOWEST)
-        if single:
-            if not going.all():
-                # Rounding may be to blame, so exact steps start afresh.
-                single, sizes[:], mixer = False, np.inf, _Mixer()
-            rate = np.maximum(rate, least_rate * (rate == 0))
-            continue
         near = size * np.maximum(rate, least_rate) < tolerance * (1 - rate)
-        done[active] = (rate < _SLOWEST) & near
-        going &= ~done[active]
+        done[active] = (rate < _SLOWEST) & near & (not rough)
+        steady = rate < (_GROWTH if mix else _SLOWEST)
+        # A step that falters beside a rough one may only be undoing its rounding.
+        going = ~done[active] & (steady | rough | was_rough)
+        expected, was_rough = size * np.where(rate > 0, rate, least_rate), rough
+        if rough and not steady.all():
+            single, mixer = False, _Mixer()
         if not going.all():
             active = active[going]
             mixer.keep(going)

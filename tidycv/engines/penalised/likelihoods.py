@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from itertools import combinations_with_replacement
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from attrs import asdict, evolve, frozen
@@ -42,16 +42,16 @@ class Likelihood(ABC):
 
     def on(self, rows: slice, shares: Floats) -> Self:
         """The likelihood of some rows, with other weights."""
-        arrays = asdict(self, recurse=False, filter=lambda _, own: isinstance(own, np.ndarray))
-        return evolve(
-            self, **{name: own[rows] for name, own in arrays.items()} | {"shares": shares}
-        )
+        taken = {name: own[rows] for name, own in self._arrays().items()}
+        return evolve(self, **taken | {"shares": shares})
 
     def in_single(self) -> Self:
         """The same in single precision, for `residuals`."""
-        arrays = asdict(self, recurse=False, filter=lambda _, own: isinstance(own, np.ndarray))
-        floats = {name: own for name, own in arrays.items() if own.dtype.kind == "f"}
+        floats = {name: own for name, own in self._arrays().items() if own.dtype.kind == "f"}
         return evolve(self, **{name: own.astype(np.float32) for name, own in floats.items()})
+
+    def _arrays(self) -> dict[str, Any]:
+        return asdict(self, recurse=False, filter=lambda _, own: isinstance(own, np.ndarray))
 
     def residuals(self, eta: Floats, rows: slice) -> Floats:
         """Unweighted, in place of a stack of `eta`, for folds that step together. May overflow."""
