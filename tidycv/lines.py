@@ -10,7 +10,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from tidycv.arrays import Floats, Ints
-from tidycv.pieces import each_piece, runs
+from tidycv.pieces import cached_slices, each_piece, runs
 
 # A narrower set, or fewer cells in all the sets, is as quick to multiply written out.
 FEWEST_IN_SET, _FEWEST_CELLS = 8, 2**16
@@ -27,6 +27,14 @@ def squared(block: Floats) -> Floats:
     """The cross-products of a block's lines."""
     # Unlike `@`, this lets go of Python's lock however small the answer is.
     return np.dot(block, block.T)
+
+
+def row_dots(coefficients: Floats, x: Floats) -> Floats:
+    """`coefficients @ x.T`, a row at a time: a matrix product gives equal rows unequal digits."""
+    coefficients, out = np.ascontiguousarray(coefficients), np.empty((len(coefficients), len(x)))
+    for rows in cached_slices(len(x), x.shape[1], 256):
+        np.vecdot(coefficients[:, None], np.ascontiguousarray(x[rows]), out=out[:, rows])
+    return out
 
 
 class Exclusive(NamedTuple):

@@ -48,7 +48,7 @@ class Points:
         """scipy's k-d tree of the points."""
         from scipy.spatial import KDTree
 
-        return KDTree(self.values, leafsize=16, balanced_tree=False)
+        return KDTree(self.values)
 
     @cached_property
     def _tree_pays(self) -> bool:

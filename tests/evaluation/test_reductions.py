@@ -1,5 +1,7 @@
 """Components and best columns that come from shared sums give what each fold would learn."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -90,3 +92,38 @@ def test_a_column_that_one_fold_finds_constant(ending):
     folds = tc.vfold_cv(data, v=3, seed=1)
     assert_same_as_loop(workflow, folds, None, 1e-8)
     assert "constant-column" in run(workflow, folds, None).collect_notes()["code"]
+
+
+def test_every_threshold_shares_one_prep(monkeypatch):
+    data, preps, learn = with_noise(hard_frame(1, (), n=200), 6), [], Recipe.learn
+    recipe = tc.recipe("y ~ .", data.select("y", "^x.*$")).step_normalize(NUMBERS)
+    workflow = tc.workflow(recipe.step_pca(NUMBERS, threshold=TUNE), tc.linear_reg())
+    folds, grid = tc.vfold_cv(data, v=3, seed=1), {"size": [0.3, 0.6, 0.9]}
+    assert_same_as_loop(workflow, folds, grid, 1e-8)
+    monkeypatch.setattr(Recipe, "learn", lambda *a, **k: preps.append(1) or learn(*a, **k))
+    run(workflow, folds, grid)
+    assert len(preps) == 1
+
+
+def test_columns_that_all_explain_nothing_keep_their_order():
+    cube = np.array(list(product([0.1, 0.7], repeat=3)) * 6)
+    data = pl.DataFrame(cube, schema=["a", "b", "c"]).with_columns(
+        y=(pl.col("a") == pl.col("b")) * 0.3 + pl.int_range(48) // 8 * 0.7
+    )
+    splits = {"analysis": [list(range(40)), list(range(8, 48))], "assessment": [[40, 47], [0, 3]]}
+    recipe = tc.recipe("y ~ .", data).step_select_best(NUMBERS, k=1)
+    workflow = tc.workflow(recipe, tc.linear_reg(penalty=0.01))
+    assert_same_as_loop(workflow, tc.manual_rset(data, **splits), None, 1e-8)
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+@pytest.mark.parametrize("size", [1, 5])
+def test_equal_rows_get_equal_predictions(shortcuts, size):
+    rng = np.random.default_rng(size)
+    patterns, kinds = rng.normal(size=(8, 7)), rng.integers(0, 8, 203)
+    data = pl.DataFrame(patterns[kinds]).with_columns(y=rng.normal(size=203))
+    recipe = ENDINGS["components"](tc.recipe("y ~ .", data), size)
+    folds = tc.vfold_cv(data, v=5, repeats=4, seed=1)
+    results = run(tc.workflow(recipe, tc.linear_reg()), folds, None, shortcuts=shortcuts)
+    found = results.collect_predictions()[".pred"].n_unique()
+    assert found == sum(len(set(kinds[split.assessment_rows])) for split in folds)

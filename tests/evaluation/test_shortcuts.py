@@ -269,3 +269,12 @@ def test_first_steps_in_single_precision(model, seed, hardships, resampler, form
         for module in ("linear.newton", "penalised.together"):
             patch.setattr(f"tidycv.engines.{module}.SINGLE_CELLS", range(1, 10**6))
         assert_same_as_loop(workflow, folds, grid, tolerance)
+
+
+@pytest.mark.parametrize("model", ["logit", "poisson"])
+def test_aliased_columns_in_single_precision(model):
+    outcome, spec, grid, tolerance = MODELS[model]
+    workflow = tc.workflow(f"{outcome} ~ a + b + I(a + b) + c + g", spec)
+    for seed in range(8):
+        folds = tc.vfold_cv(hard_frame(seed, (), n=1000), v=2, seed=seed)
+        assert_same_as_loop(workflow, folds, grid, tolerance)

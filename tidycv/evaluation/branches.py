@@ -46,13 +46,14 @@ def plan_branches(job: Job) -> tuple[Branch, ...]:
     """Group the candidates, check the data once, and encode once whatever can be shared."""
     nested = _nested_branches(job) if job.takes_shortcuts else None
     waiting = deque(nested or plain_branches(job, range(len(job.candidates))))
+    reduction = find_reduction(job)
     branches, errors, checked = [], [], False
     while waiting:
         branch = waiting.popleft()
         sharing = job.takes_shortcuts and may_share(job.task, branch.preprocessor)
         try:
-            if reduction := find_reduction(job, branch.preprocessor, check=not checked):
-                branch, checked = evolve(branch, reduction=reduction), True
+            if own := reduction and reduction.for_setting(branch.preprocessor):
+                branch, checked = evolve(branch, reduction=own), True
             elif sharing or not checked:
                 branch = _look_at_all_rows(job, branch, sharing=sharing, check=not checked)
                 checked = True

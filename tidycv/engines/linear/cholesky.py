@@ -77,7 +77,10 @@ class Factors(Solver):
         scaled = products / lengths[:, :, None] / lengths[:, None, :]
         sound = np.logical_and.accumulate((lengths > 1e-140) & (lengths < 1e140), axis=1)
         scaled = np.where(sound[:, :, None] & sound[:, None, :], scaled, identity)
-        inverse = _inverse_factors(scaled + _RIDGE * identity)
+        try:
+            inverse = _inverse_factors(scaled + _RIDGE * identity)
+        except np.linalg.LinAlgError:  # Sums in single precision can be far from definite.
+            return cls(np.zeros(products.shape), np.full(np.add(lengths.shape, (0, 1)), np.inf))
         sound &= np.cumsum((inverse * inverse).sum(axis=2), axis=1) < MOST_INFLATION
         both = sound[:, :, None] & sound[:, None, :]
         factors = cls.of(np.where(both, products, identity), centre, whole)

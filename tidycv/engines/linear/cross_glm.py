@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from contextlib import suppress
 from functools import reduce
 
 import numpy as np
@@ -101,11 +100,10 @@ class _FoldFits:
             return products, fold_factors(exact, products, self.fills, batch)
 
         if (rough := self.counts.rough) is not self.counts:
-            with suppress(np.linalg.LinAlgError):
-                assert not isinstance(rough.x, Lines)
-                products, factors = of(evolve(exact, basis=rough.basis, x=rough.x))
-                if (factors.whole_strain < _SINGLE_STRAIN).all():
-                    return products, factors
+            assert not isinstance(rough.x, Lines)
+            products, factors = of(evolve(exact, basis=rough.basis, x=rough.x))
+            if (factors.whole_strain < _SINGLE_STRAIN).all():
+                return products, factors
         return of(exact)
 
     def solve(self, folds: Folds, batch: slice, coefficients: Floats, factors: Solver) -> Bools:

@@ -7,9 +7,8 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.basis import spans
 from tidycv.engines.penalised.problems import Family, classes_present
-from tidycv.lines import Lines
+from tidycv.lines import Lines, row_dots
 
 
 @frozen
@@ -34,11 +33,7 @@ class Response:
 def linear_predictors(coefficients: Floats, x: Floats, offset: Floats | None) -> Floats:
     """The last axis of `coefficients` (intercept first) is replaced by one for the rows of `x`."""
     flat = coefficients.reshape(-1, coefficients.shape[-1])
-    slopes = np.ascontiguousarray(flat[:, 1:])
-    eta = np.empty((len(flat), len(x)))
-    for rows in spans(*x.shape):
-        # One dot product for each row, since a matrix product gives equal rows unequal last digits.
-        np.vecdot(slopes[:, None], np.ascontiguousarray(x[rows]), out=eta[:, rows])
+    eta = row_dots(flat[:, 1:], x)
     eta += flat[:, :1]
     if offset is not None:
         eta += offset

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import CrossPredictions, Engine, Setting
-from tidycv.engines.data import ModelData
+from tidycv.engines.data import ModelData, gather_rows
 from tidycv.errors import TidycvError
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.reducing.moments import Ranked, best_columns, components
@@ -18,6 +18,7 @@ from tidycv.evaluation.sharing import Shared, may_share, share
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.training import learn_encoding
 from tidycv.folds import Folds
+from tidycv.lines import row_dots
 from tidycv.notes import collecting
 from tidycv.pieces import in_batches
 from tidycv.recipes import PreppedRecipe, Recipe
@@ -28,6 +29,8 @@ from tidycv.recipes.steps.scaling import Normalize
 
 # Of the best merit. Where those either side of a cut are nearer, rounding may decide what is kept.
 _LEAST_GAP = 1e-6
+# Of the merit that the gap is measured against: `step_select_best` rounds its scores.
+_LEAST_MERIT = 1e-5
 
 
 @frozen(eq=False)
@@ -38,6 +41,13 @@ class Reduction:
     step: Pca | SelectBest
     inputs: Ints
     others: Ints
+
+    def for_setting(self, recipe: Preprocessor) -> Reduction | None:
+        """The same rows, for another value of the last step's tuned argument."""
+        assert isinstance(recipe, Recipe)
+        step = recipe.steps[-1]
+        assert isinstance(step, Pca | SelectBest)
+        return None if isinstance(step, Pca) and step.is_idle else evolve(self, step=step)
 
     def columns_of(self, candidate: Preprocessor) -> Ints:
         """Those of a fold's reduced design that a nested candidate uses."""
@@ -63,7 +73,8 @@ class Reduction:
 
         def answer(numbered: tuple[int, Ranked | None]) -> None:
             fold, ranked = numbered
-            if ranked is None or (design := self._design(x, ranked, cuts)) is None:
+            held_out = folds.assessment(fold)
+            if ranked is None or (design := self._design(x, ranked, cuts, held_out)) is None:
                 return
             if found := engine.cross_predict(design, folds.select(np.array([fold])), settings):
                 values[:, folds.span(fold)], vouched[:, fold] = found.values, found.vouched[:, 0]
@@ -77,39 +88,47 @@ class Reduction:
         assert isinstance(step, Pca)
         return int(min(step.num_comp if step.threshold is None else np.inf, len(self.inputs)))
 
-    def _design(self, x: Floats, ranked: Ranked, cuts: list[int]) -> ModelData | None:
+    def _design(
+        self, x: Floats, ranked: Ranked, cuts: list[int], held_out: Ints
+    ) -> ModelData | None:
         """None unless each cut falls in a clear gap."""
         merits, leaders = ranked
         count = self.step.count(merits) if isinstance(self.step, Pca) else len(leaders)
         edges = np.minimum([*cuts, count], len(merits))
         gaps = merits[edges - 1] - np.append(merits, 0)[edges]
-        if max(cuts, default=0) > len(leaders) or not (gaps > _LEAST_GAP * merits[0]).all():
+        if (
+            max(cuts, default=0) > len(leaders)
+            or not (gaps > _LEAST_GAP * max(merits[0], _LEAST_MERIT)).all()
+        ):
             return None
         data, leaders = self.shared.data, leaders[:count]
-        lines = x.T[leaders.astype(np.intp)] if leaders.ndim == 1 else leaders @ x.T
+        if leaders.ndim == 1:
+            lines = x.T[leaders.astype(np.intp)]
+        else:
+            lines = (loadings := np.asarray(leaders, dtype=np.float64)) @ x.T
+            # Equal rows must tie in their predictions.
+            lines[:, held_out] = row_dots(loadings, gather_rows(x, held_out))
         names = ("",) * (len(self.others) + len(lines))
         design = np.vstack([data.x.T[self.others], lines]).T
         return evolve(data, x=design, names=names, terms=names)
 
 
-def find_reduction(job: Job, recipe: Preprocessor, *, check: bool) -> Reduction | None:
-    """Encode every row up to the last step. None leaves any error to the whole recipe."""
-    task, engine = job.task, job.engine
-    if not isinstance(recipe, Recipe) or not recipe.steps or not job.takes_shortcuts:
+def find_reduction(job: Job) -> Reduction | None:
+    """Check and encode every row up to the last step. None leaves any error to the whole recipe."""
+    task, recipe = job.task, job.task.plan.recipe
+    if recipe is None or not recipe.steps or not (job.takes_shortcuts and job.crosses_folds):
         return None
     step, earlier = recipe.steps[-1], evolve(recipe, steps=recipe.steps[:-1])
-    if not isinstance(step, Pca | SelectBest) or not (
-        job.crosses_folds and may_share(task, earlier)
-    ):
+    if not isinstance(step, Pca | SelectBest) or not may_share(task, earlier):
         return None
-    marked = task.plan.recipe or recipe
-    nests_alone = set(marked.nested_ids()) <= set(marked.steps[-1].marks().values())
-    if task.weights is not None or recipe.resamples_rows or not (task.usable.all() and nests_alone):
+    if task.weights is not None or recipe.resamples_rows or not task.usable.all():
         return None
-    if isinstance(step, Pca) and not (engine.span_invariant and _replaces_inputs(step)):
+    if not step.marks().keys() <= {"num_comp", "threshold", "k"}:
+        return None
+    if isinstance(step, Pca) and (step.keep_original_cols or not job.engine.span_invariant):
         return None
     with collecting() as notes, suppress(TidycvError):
-        training = learn_encoding(task, earlier, None, job.seed, check=check)
+        training = learn_encoding(task, earlier, None, job.seed, check=True)
         shared, prepped = share(task, earlier, training), training.encoding.recipe
         if shared is None or shared.sharing not in ("fixed", "scaled") or not shared.fitted.all():
             return None
@@ -120,10 +139,6 @@ def find_reduction(job: Job, recipe: Preprocessor, *, check: bool) -> Reduction 
             others = np.delete(np.arange(len(shared.data.names)), inputs)
             return Reduction(evolve(shared, rescaled=True), step, inputs, others)
     return None
-
-
-def _replaces_inputs(step: Pca) -> bool:
-    return not step.keep_original_cols and not step.is_idle
 
 
 def _inputs(step: Pca | SelectBest, prepped: PreppedRecipe) -> set[str]:

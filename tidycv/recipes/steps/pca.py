@@ -9,6 +9,7 @@ from attrs import frozen
 
 from tidycv.arguments import check_count, check_number
 from tidycv.arrays import Floats
+from tidycv.lines import row_dots
 from tidycv.parameters import Tune
 from tidycv.recipes.contract import (
     Context,
@@ -23,7 +24,7 @@ from tidycv.recipes.contract import (
     text,
 )
 from tidycv.recipes.selection import Selection
-from tidycv.recipes.table import Columns, Table
+from tidycv.recipes.table import Columns, Stack, Table
 
 # Cross-products lose about as many digits as this has.
 _MOST_INFLATION = 1e4
@@ -35,7 +36,7 @@ class Components(Transform):
     columns: tuple[str, ...]
 
     def apply(self, table: Table) -> Columns:
-        return dict(zip(self.columns, self.loadings @ table.matrix(self.inputs).T, strict=True))
+        return Stack(self.columns, row_dots(self.loadings, table.matrix(self.inputs)))
 
     def beyond(self, size: int) -> tuple[str, ...]:
         return self.columns[size:]
