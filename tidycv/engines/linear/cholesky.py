@@ -123,10 +123,11 @@ class _Triangles(Solver):
         return cls(lower, np.maximum(nearness.max(axis=1), inflation))
 
     def solve(self, right: Floats, fits: Ints | None = None) -> Floats:
-        from scipy.linalg import lapack
+        from scipy.linalg.blas import dtrsv
 
-        pairs = zip(right, range(len(right)) if fits is None else fits, strict=True)
-        return np.array([lapack.dpotrs(self.lower[fit].T, own)[0] for own, fit in pairs])
+        uppers = (self.lower[fit].T for fit in (range(len(right)) if fits is None else fits))
+        pairs = zip(uppers, right, strict=True)
+        return np.array([dtrsv(upper, dtrsv(upper, own, trans=1)) for upper, own in pairs])
 
 
 def solver_of(products: Floats, centre: Floats | None, whole: Floats | None = None) -> Solver:
