@@ -13,6 +13,7 @@ import tidycv as tc
 from tests.evaluation.designs import FORMULAS, MODELS, RECIPES, RESAMPLERS, hard_frame
 from tests.evaluation.test_shortcuts import (
     assert_same_as_loop,
+    check_formula,
     hardships,
     resamplers,
     run,
@@ -63,11 +64,8 @@ def test_the_matrix_is_the_same(seed, hardships, formula, one_hot):
 @settings(max_examples=20)
 @given(seeds, hardships, resamplers, st.sampled_from(CODED), weight_kinds, st.sampled_from([1, 99]))
 def test_formulas(model, seed, hardships, resampler, formula, kind, absorbed):
-    outcome, spec, grid, tolerance = MODELS[model]
-    folds = RESAMPLERS[resampler](hard_frame(seed, hardships), seed)
-    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
     with every_factor_a_set(absorbed):
-        assert_same_as_loop(workflow, folds, grid, tolerance)
+        check_formula(model, seed, hardships, resampler, formula, kind)
 
 
 @pytest.mark.parametrize("model", LINEAR)

@@ -47,6 +47,14 @@ def with_noise(data, count, seed=0):
     return data.hstack(pl.DataFrame(noise, schema=[f"x{at}" for at in range(count)]))
 
 
+def count_preps(workflow, folds, grid):
+    preps, learn = [], Recipe.learn
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Recipe, "learn", lambda *a, **k: preps.append(1) or learn(*a, **k))
+        run(workflow, folds, grid)
+    return len(preps)
+
+
 def workflow_of(model, data, ending, size):
     outcome, spec, grid, _ = MODELS[model]
     terms = " + ".join(["a + b + c + g + h", *data.select("^x.*$").columns])
@@ -75,14 +83,12 @@ def test_the_loop_agrees(model, seed, hardships, resampler, ending, size, noise)
 @pytest.mark.parametrize("model", ["lm", "logit"])
 @pytest.mark.parametrize("ending", ["components", "of dummies", "best", "best dummies"])
 @pytest.mark.parametrize("noise", [4, 250])
-def test_one_prep_serves_every_fold(model, ending, noise, monkeypatch):
+def test_one_prep_serves_every_fold(model, ending, noise):
     data = with_noise(hard_frame(1, (), n=200), noise)
     workflow, grid = workflow_of(model, data, ending, [1, 3])
-    folds, preps, learn = tc.vfold_cv(data, v=4, seed=1), [], Recipe.learn
+    folds = tc.vfold_cv(data, v=4, seed=1)
     assert_same_as_loop(workflow, folds, grid, MODELS[model][3])
-    monkeypatch.setattr(Recipe, "learn", lambda *a, **k: preps.append(1) or learn(*a, **k))
-    run(workflow, folds, grid)
-    assert len(preps) == 1
+    assert count_preps(workflow, folds, grid) == 1
 
 
 @pytest.mark.parametrize("ending", ["components", "best dummies"])
@@ -94,15 +100,13 @@ def test_a_column_that_one_fold_finds_constant(ending):
     assert "constant-column" in run(workflow, folds, None).collect_notes()["code"]
 
 
-def test_every_threshold_shares_one_prep(monkeypatch):
-    data, preps, learn = with_noise(hard_frame(1, (), n=200), 6), [], Recipe.learn
+def test_every_threshold_shares_one_prep():
+    data = with_noise(hard_frame(1, (), n=200), 6)
     recipe = tc.recipe("y ~ .", data.select("y", "^x.*$")).step_normalize(NUMBERS)
     workflow = tc.workflow(recipe.step_pca(NUMBERS, threshold=TUNE), tc.linear_reg())
     folds, grid = tc.vfold_cv(data, v=3, seed=1), {"size": [0.3, 0.6, 0.9]}
     assert_same_as_loop(workflow, folds, grid, 1e-8)
-    monkeypatch.setattr(Recipe, "learn", lambda *a, **k: preps.append(1) or learn(*a, **k))
-    run(workflow, folds, grid)
-    assert len(preps) == 1
+    assert count_preps(workflow, folds, grid) == 1
 
 
 def test_columns_that_all_explain_nothing_keep_their_order():

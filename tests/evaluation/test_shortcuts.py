@@ -60,14 +60,18 @@ def weighted(workflow, kind):
     return workflow if kind is None else workflow.add_case_weights("w", kind)
 
 
+def check_formula(model, seed, hardships, resampler, formula, kind, **size):
+    outcome, spec, grid, tolerance = MODELS[model]
+    folds = RESAMPLERS[resampler](hard_frame(seed, hardships, **size), seed)
+    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
+    assert_same_as_loop(workflow, folds, grid, tolerance)
+
+
 @pytest.mark.parametrize("model", MODELS)
 @settings(max_examples=15)
 @given(seeds, hardships, resamplers, st.sampled_from(FORMULAS), weight_kinds)
 def test_formulas(model, seed, hardships, resampler, formula, kind):
-    outcome, spec, grid, tolerance = MODELS[model]
-    folds = RESAMPLERS[resampler](hard_frame(seed, hardships), seed)
-    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
-    assert_same_as_loop(workflow, folds, grid, tolerance)
+    check_formula(model, seed, hardships, resampler, formula, kind)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -240,12 +244,9 @@ def test_a_level_that_only_an_incomplete_row_has_is_noted():
 @settings(max_examples=20)
 @given(seeds, hardships, resamplers, st.sampled_from(FORMULAS), weight_kinds)
 def test_factors_that_are_not_inverted(model, seed, hardships, resampler, formula, kind):
-    outcome, spec, grid, tolerance = MODELS[model]
-    folds = RESAMPLERS[resampler](hard_frame(seed, hardships), seed)
-    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("tidycv.engines.linear.cholesky._LARGE", 1)
-        assert_same_as_loop(workflow, folds, grid, tolerance)
+        check_formula(model, seed, hardships, resampler, formula, kind)
 
 
 @pytest.mark.parametrize("resampler", ["bootstrap", "monte carlo", "vfold"])
@@ -262,13 +263,10 @@ def test_twins_among_many_columns(resampler, gap):
 @settings(max_examples=25)
 @given(seeds, hardships, resamplers, st.sampled_from(FORMULAS), weight_kinds)
 def test_first_steps_in_single_precision(model, seed, hardships, resampler, formula, kind):
-    outcome, spec, grid, tolerance = MODELS[model]
-    folds = RESAMPLERS[resampler](hard_frame(seed, hardships, n=150), seed)
-    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
     with pytest.MonkeyPatch.context() as patch:
         for module in ("linear.newton", "penalised.together"):
             patch.setattr(f"tidycv.engines.{module}.SINGLE_CELLS", range(1, 10**6))
-        assert_same_as_loop(workflow, folds, grid, tolerance)
+        check_formula(model, seed, hardships, resampler, formula, kind, n=150)
 
 
 @pytest.mark.parametrize("model", ["logit", "poisson"])

@@ -42,8 +42,8 @@ class Separated(NamedTuple):
         others = [name for name in frame.columns if name not in taken]
         rest = frame[others] if others else pl.DataFrame()
         small = len(names) * frame.height <= COPIED_CELLS
-        coded = {own.name: None for own in rest.iter_columns() if isinstance(own.dtype, pl.String)}
-        return cls(rest, names, np.array(lines) if names and small else lines, dict(coded))
+        text = (own.name for own in rest.iter_columns() if isinstance(own.dtype, pl.String))
+        return cls(rest, names, np.array(lines) if names and small else lines, dict.fromkeys(text))
 
     def take(self, rows: Ints) -> tuple[pl.DataFrame, Taken]:
         """These rows of the other columns, and of each array."""

@@ -189,8 +189,7 @@ class Table:
     def levels_in_use(self, name: str) -> tuple[str, ...]:
         """The levels of a column that have rows or are open."""
         factor, open_levels = self.factor(name), self.open_levels.get(name, ())
-        counts = np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1)[1:]
-        pairs = zip(factor.levels, counts.tolist(), strict=True)
+        pairs = zip(factor.levels, factor.counts.tolist(), strict=True)
         return tuple(level for level, count in pairs if count or level in open_levels)
 
     def coded(self, name: str, levels: tuple[str, ...]) -> Ints:

@@ -94,6 +94,9 @@ class Factors(Solver):
     def solve(self, right: Floats, fits: Ints | None = None) -> Floats:
         inverse = self.inverse
         if fits is not None and len(fits) < len(inverse):
+            if inverse.shape[1] >= _LARGE:  # Too large to copy.
+                pairs = zip(right, fits, strict=True)
+                return np.array([inverse[fit] @ own @ inverse[fit] for own, fit in pairs])
             inverse = inverse[fits]
         return ((inverse @ right[:, :, None]).transpose(0, 2, 1) @ inverse)[:, 0]
 

@@ -133,9 +133,15 @@ class _FoldFits:
             scores = self._scores(counts.rough if single else counts, used, points)
             return factors.solve(scores, group[fits]), scores
 
-        options = {"mix": counts.favours_secants, "single": counts.rough is not counts}
+        mix, single = counts.favours_secants, counts.rough is not counts
         arrived = settle(
-            stepper, coefficients, counts.reach, _TOLERANCE, last_moves=moves, **options
+            stepper,
+            coefficients,
+            counts.reach,
+            _TOLERANCE,
+            last_moves=moves,
+            mix=mix,
+            single=single,
         )
         return coefficients, arrived
 

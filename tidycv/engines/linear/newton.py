@@ -103,9 +103,7 @@ class Counts:
     def rough(self) -> Counts:
         """These rows in single precision, if that is safe and halves a large cost."""
         basis, x = self.basis, self.x
-        if isinstance(x, Lines) or x.dtype == np.float32:
-            return self
-        if basis.size < _SINGLE_FROM and x.size not in SINGLE_CELLS:
+        if isinstance(x, Lines) or (basis.size < _SINGLE_FROM and x.size not in SINGLE_CELLS):
             return self
         if not ((self.extremes > 1e-8) & (self.extremes < 1e8)).all():
             return self

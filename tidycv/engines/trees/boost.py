@@ -171,7 +171,7 @@ class BoostEngine(EnsembleEngine):
 
 @contextmanager
 def _binning_in_order(booster: Any) -> Iterator[None]:
-    """Hand scikit-learn's binning each column in order, which takes it a third of the time.
+    """Hand scikit-learn's binning each column in order, on which it is much quicker.
 
     A version that bins elsewhere never calls this, and only loses the gain.
     """

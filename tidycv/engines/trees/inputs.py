@@ -27,20 +27,24 @@ def canonical(data: ModelData, *, quick: bool = False) -> tuple[ModelData, Ints]
     """
     data = repeat_by_frequency(data)
     columns = _by_name(data)
-    untied = (_untied_order(line) for line in (data.y, *(data.x[:, at] for at in columns)))
-    rows = next((order for order in untied if order is not None), None) if quick else None
-    return data.take(canonical_order(data)[0] if rows is None else rows).select(columns), columns
+    rows = _untied_order([data.y, *(data.x[:, at] for at in columns)]) if quick else None
+    if rows is None:
+        rows = canonical_order(data)[0]
+    return data.take(rows).select(columns), columns
 
 
 def _by_name(data: ModelData) -> Ints:
     return np.array(sorted(range(len(data.names)), key=data.names.__getitem__), dtype=np.intp)
 
 
-def _untied_order(line: Floats) -> Ints | None:
-    if len(np.unique(first := line[:_GLIMPSE])) < len(first):
-        return None
-    order = np.argsort(line)
-    return order if (np.diff(line.take(order)) > 0).all() else None
+def _untied_order(lines: list[Floats]) -> Ints | None:
+    """The order of the first line that has no ties or gaps."""
+    for line in lines:
+        if len(np.unique(first := line[:_GLIMPSE])) == len(first):
+            order = np.argsort(line)
+            if (np.diff(line.take(order)) > 0).all():
+                return order
+    return None
 
 
 def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:

@@ -29,8 +29,8 @@ from tidycv.recipes.steps.scaling import Normalize
 
 # Of the best merit. Where those either side of a cut are nearer, rounding may decide what is kept.
 _LEAST_GAP = 1e-6
-# Of the merit that the gap is measured against: `step_select_best` rounds its scores.
-_LEAST_MERIT = 1e-5
+# `step_select_best` rounds its scores, so a gap this small is none however low they all are.
+_NO_GAP = 1e-11
 
 
 @frozen(eq=False)
@@ -96,10 +96,8 @@ class Reduction:
         count = self.step.count(merits) if isinstance(self.step, Pca) else len(leaders)
         edges = np.minimum([*cuts, count], len(merits))
         gaps = merits[edges - 1] - np.append(merits, 0)[edges]
-        if (
-            max(cuts, default=0) > len(leaders)
-            or not (gaps > _LEAST_GAP * max(merits[0], _LEAST_MERIT)).all()
-        ):
+        clear = gaps > max(_LEAST_GAP * merits[0], _NO_GAP)
+        if max(cuts, default=0) > len(leaders) or not clear.all():
             return None
         data, leaders = self.shared.data, leaders[:count]
         if leaders.ndim == 1:
