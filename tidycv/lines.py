@@ -33,7 +33,11 @@ def row_dots(coefficients: Floats, x: Floats) -> Floats:
     """`coefficients @ x.T`, a row at a time: a matrix product gives equal rows unequal digits."""
     coefficients, out = np.ascontiguousarray(coefficients), np.empty((len(coefficients), len(x)))
     for rows in cached_slices(len(x), x.shape[1], 256):
-        np.vecdot(coefficients[:, None], np.ascontiguousarray(x[rows]), out=out[:, rows])
+        block = np.ascontiguousarray(x[rows])
+        if len(coefficients) == 1:
+            np.vecdot(coefficients, block, out=out[0, rows])
+        else:
+            out[:, rows] = np.matvec(coefficients, block).T
     return out
 
 

@@ -6,6 +6,7 @@ A fold would scale its own columns. Weighting each column's penalty by that scal
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from tidycv.engines.penalised.problems import Family, Problem, follow, suits_sum
 from tidycv.engines.penalised.together import LEAST_SHARE, FoldGroup, shares_in_groups
 from tidycv.folds import Folds
 from tidycv.lines import Lines
-from tidycv.pieces import each_piece
+from tidycv.pieces import BLOCK_CELLS, each_piece
 
 # Of a bound on the error in any linear predictor, which is several times the error itself.
 _TOLERANCE = 5e-7
@@ -53,9 +54,11 @@ def cross_solve(
 def _from_sums(
     data: ModelData, folds: Folds, penalties: Sequence[Penalty], fills: Fills | None
 ) -> Iterator[tuple[int, Floats, Bools]]:
-    for fold, sums in enumerate(sums_by_fold(data, folds, fills)):
-        if sums is not None:
-            solved = solve_sums(sums, data.intercept, penalties)
+    sound = (each for each in enumerate(sums_by_fold(data, folds, fills)) if each[1] is not None)
+    together = BLOCK_CELLS * 2 // (len(data.names) + 1) ** 2 + 1
+    while group := dict(islice(sound, together)):
+        found = solve_sums([each for each in group.values() if each], data.intercept, penalties)
+        for fold, solved in zip(group, found, strict=True):
             if fills is not None:
                 solved = np.hstack([solved, solved[:, 1 + fills.columns] * fills.shifts[fold]])
             yield fold, solved[:, None], np.ones(len(penalties), dtype=bool)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,11 +16,10 @@ from tidycv.engines.linear.fills import tied_products
 from tidycv.engines.linear.products import Regression
 from tidycv.engines.penalised.moments import (
     LEAST_SPREAD,
-    Scaling,
     require_finite,
 )
 from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
-from tidycv.engines.penalised.quadratic import Quadratic
+from tidycv.engines.penalised.quadratic import Quadratics
 from tidycv.folds import Folds
 
 
@@ -72,35 +72,43 @@ def sums_by_fold(data: ModelData, folds: Folds, fills: Fills | None) -> Iterator
             yield Sums.of(data.take(rows)) if len(rows) and fills is None else None
 
 
-def solve_sums(sums: Sums, intercept: bool, penalties: Sequence[Penalty]) -> Floats:
-    """A row of coefficients for each penalty, with the intercept first."""
-    total = sums.products[0, 0]
-    offsets = sums.products[0, 1:] / total
-    second = sums.products[1:, 1:] / total
-    second -= np.outer(offsets, offsets)
-    mean = offsets + sums.shift
-    scaling = Scaling.from_moments(mean[:-1], second.diagonal()[:-1], intercept)
+def solve_sums(fits: Sequence[Sums], intercept: bool, penalties: Sequence[Penalty]) -> Floats:
+    """Coefficients by fit and penalty, with the intercept first."""
+    second = np.array([each.products for each in fits])
+    second /= second[:, :1, :1].copy()
+    offsets, second = second[:, 0, 1:], second[:, 1:, 1:]
+    second -= offsets[:, :, None] * offsets[:, None]
+    mean, variance = offsets + [each.shift for each in fits], np.einsum("fii->fi", second)[:, :-1]
+    # A constant column gets no slope, and so no coefficient.
+    varies = variance > 0
+    shrink = varies / np.sqrt(np.where(varies, variance, 1))
     if not intercept:
-        second += np.outer(mean, mean)
-    columns, scale = scaling.columns, scaling.scale
-    varying = (
-        second[:-1, :-1] if len(columns) == scaling.width else second[np.ix_(columns, columns)]
-    )
-    gram = np.outer(1 / scale, 1 / scale)
-    gram *= varying
-    linear = second[-1, columns] / scale
+        second += mean[:, :, None] * mean[:, None]
+    grams = shrink[:, :, None] * shrink[:, None]
+    grams *= second[:, :-1, :-1]
+    np.einsum("fii->fi", grams)[~varies] = 1
     # glmnet scales the outcome too, which weakens its ridge penalty by that factor.
-    spread = np.sqrt(max(second[-1, -1], 0)) or 1.0
+    spreads = [math.sqrt(max(each, 0)) or 1.0 for each in second[:, -1, -1].tolist()]
+    crowded = any(2 * own > each.count for own, each in zip(varies.sum(axis=1), fits, strict=True))
+    slopes = _follow(grams, second[:, -1, :-1] * shrink, spreads, penalties, crowded)
+    slopes *= shrink[:, None]
+    levels = mean[:, -1:] - np.matvec(slopes, mean[:, :-1])
+    return np.concatenate([levels[:, :, None] * intercept, slopes], axis=2)
 
-    quadratic = Quadratic(gram, np.ones(len(columns)))
-    crowded = 2 * len(columns) > sums.count
-    slopes = np.empty((len(penalties), len(columns)))
+
+def _follow(
+    grams: Floats, linear: Floats, spreads: list[float], penalties: Sequence[Penalty], crowded: bool
+) -> Floats:
+    """Standardised slopes by fit and penalty."""
+    quadratics, everyone = Quadratics(grams, np.ones(linear.shape)), np.arange(len(linear))
+    slopes = np.empty((len(linear), len(penalties), linear.shape[1]))
     for path in paths(penalties):
-        coef = np.zeros(len(columns))
+        coef = np.zeros(linear.shape)
         top = reached = np.abs(linear).max(initial=0)
         for position in path:
             goal = penalties[position]
             for penalty in (*stepping_stones(top, reached, goal), goal) if crowded else (goal,):
-                coef = quadratic.minimise(linear, penalty.l1, penalty.l2 / spread, coef)
-            slopes[position], reached = coef, goal.l1
-    return scaling.restore(np.full(len(penalties), mean[-1] * intercept), slopes)
+                l2 = [penalty.l2 / spread for spread in spreads]
+                coef = quadratics.minimise(everyone, linear, penalty.l1, l2, coef)
+            slopes[:, position], reached = coef, goal.l1
+    return slopes

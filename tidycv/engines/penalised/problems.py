@@ -148,8 +148,8 @@ class Problem:
 def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list[Solution]:
     """A solution for each penalty."""
     if family == "gaussian" and suits_sums(*data.design.shape):
-        sums = Sums.of(data)
-        return [(row[None], None) for row in solve_sums(sums, data.intercept, penalties)]
+        (by_penalty,) = solve_sums([Sums.of(data)], data.intercept, penalties)
+        return [(row[None], None) for row in by_penalty]
 
     problem = Problem.of(family, data, row_shares(data))
     scaled = [problem.scaled(penalty) for penalty in penalties]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.errors import FitError
 
 # The least ridge penalty, on standardised columns. It leaves one solution where the lasso has
@@ -21,6 +21,7 @@ RIDGE_FLOOR = 1e-10
 _ROUNDING = 1e-14
 _FEWEST_ENTRANTS = 16
 _FIRM_PIVOT = 0.01
+_GUESSES = 3
 
 
 def ridge_of(scales: Floats, l2: float, on_intercept: float = RIDGE_FLOOR) -> Floats:
@@ -99,10 +100,14 @@ class Quadratic:
 
     def _aim(self, linear: Floats, limits: Floats, l2: float, signs: Floats) -> tuple[Floats, Ints]:
         """The minimum if the signs were right, and the penalised columns where they are not."""
-        active = signs.nonzero()[0]
-        goal = np.zeros(len(signs))
-        goal[active] = self._solve(active, (linear - limits * signs)[active], l2)
+        goal = self.solve_among(signs, linear - limits * signs, l2)
         return goal, (goal * signs * self.scales < 0).nonzero()[0]
+
+    def solve_among(self, marks: Floats, right: Floats, l2: float) -> Floats:
+        """`solve`, with the columns whose `marks` are zero held at zero."""
+        active, goal = marks.nonzero()[0], np.zeros(len(marks))
+        goal[active] = self._solve(active, right[active], l2)
+        return goal
 
     def ridge(self, l2: float) -> Floats:
         """Each column's ridge penalty."""
@@ -135,6 +140,59 @@ class Quadratic:
                 )
             self._factored = key
         return lapack.dpotrs(self._factor, right, lower=1)[0]
+
+
+class Quadratics:
+    """Problems of one size, with a line of `scales` each, and one Gram matrix or a stack of them.
+
+    From a near start, the slopes usually show the whole active set. So all the problems guess
+    theirs together, and only one that keeps missing searches alone.
+    """
+
+    def __init__(self, grams: Floats, scales: Floats) -> None:
+        self._grams, self._scales = grams, scales
+        stack = grams if grams.ndim == 3 else [grams] * len(scales)
+        self._each = [Quadratic(gram, own) for gram, own in zip(stack, scales, strict=True)]
+
+    def minimise(
+        self, members: Ints, linear: Floats, l1: float, l2: list[float], start: Floats
+    ) -> Floats:
+        """The minimisers of some `members`, which ascend. Other arguments have a line for each."""
+        each = [self._each[at] for at in members.tolist()]
+        coef, found = start.copy(), np.zeros(len(each), dtype=bool)
+        if l1 and len(each) > 1 and start.size:
+            found = self._guess(members, linear, l1, l2, coef)
+        for at in (~found).nonzero()[0].tolist():
+            coef[at] = each[at].minimise(linear[at], l1, l2[at], start[at])
+        return coef
+
+    def _guess(
+        self, members: Ints, linear: Floats, l1: float, l2: list[float], coef: Floats
+    ) -> Bools:
+        """Move `coef` in place, and say which of its lines are minimisers."""
+        grams, scales = self._grams, self._scales[members]
+        if grams.ndim == 3 and len(members) < len(grams):
+            grams = grams[members]
+        limits, signs = l1 * scales, np.sign(coef)
+        slack = limits + _ROUNDING * np.abs(linear).max(axis=1, keepdims=True)
+        found, guessing = np.zeros(len(coef), dtype=bool), np.ones(len(coef), dtype=bool)
+        for guess in range(_GUESSES + 1):
+            slope = linear - (np.matvec(grams, coef) if grams.ndim == 3 else coef @ grams)
+            entering = (np.abs(slope) > slack) & (signs == 0)
+            if guess:
+                leaving = coef * signs * scales < 0
+                found |= guessing & ~(entering | leaving).any(axis=1)
+                if guess == _GUESSES or found.all():
+                    break
+                signs[leaving] = 0
+            guessing &= ~found & (entering.sum(axis=1) <= _FEWEST_ENTRANTS)
+            if not guessing.any():
+                break
+            np.copyto(signs, np.sign(slope), where=entering)
+            right = linear - limits * signs
+            for at in guessing.nonzero()[0].tolist():
+                coef[at] = self._each[members[at]].solve_among(signs[at], right[at], l2[at])
+        return found
 
 
 @cache

@@ -13,7 +13,7 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.linear.settling import SINGLE_CELLS, in_groups, settle
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.newton import Descent
-from tidycv.engines.penalised.quadratic import Quadratic, ridge_of
+from tidycv.engines.penalised.quadratic import Quadratic, Quadratics, ridge_of
 from tidycv.folds import Folds
 from tidycv.lines import Lines
 from tidycv.pieces import each_piece, even_slices
@@ -73,7 +73,7 @@ class FoldGroup:
         width, predictors = self.design.width, self.likelihood.predictors
         scales = np.tile(scales, predictors)
         shared = Quadratic(hessian, np.sign(scales[0]))
-        own = [Quadratic(hessian, each) for each in scales] if l1 else []
+        own = Quadratics(hessian, scales)
         ridges, scores = ridge_of(scales, l2), np.zeros_like(coef)
 
         def stepper(folds: Ints, points: Floats, single: bool) -> tuple[Floats, Floats]:
@@ -82,8 +82,7 @@ class FoldGroup:
             if l1 == 0:
                 pulls = found - ridges[folds] * points
                 return shared.solve(pulls.T, l2).T, pulls
-            aims = zip(folds, found + points @ hessian, points, strict=True)
-            steps = np.array([own[at].minimise(aim, l1, l2, start) for at, aim, start in aims])
+            steps = own.minimise(folds, found + points @ hessian, l1, [l2] * len(folds), points)
             steps -= points
             return steps, steps @ hessian + ridges[folds] * steps
 
