@@ -16,6 +16,7 @@ from tidycv.pieces import cached_slices, each_piece, runs
 FEWEST_IN_SET, _FEWEST_CELLS = 8, 2**16
 # numpy's `@` keeps Python's lock unless its answer has more cells than this.
 _LOCKED_CELLS = 500
+_TILE, _WIDE = 8, 32
 
 
 def sets_pay(rows: int, in_sets: int, columns: int) -> bool:
@@ -158,7 +159,11 @@ class Lines:
         """The linear predictors of these coefficients."""
         held = self.held(coefficients)
         slopes = held[..., : len(self.dense)].astype(self.dense.dtype, copy=False)
-        return self.add_sets(held, (slopes @ self.dense).astype(held.dtype, copy=False))
+        if slopes.ndim == 2 and len(self.dense) >= _WIDE:
+            eta = (_in_tiles(slopes) @ self.dense)[: len(slopes)]
+        else:
+            eta = slopes @ self.dense
+        return self.add_sets(held, eta.astype(held.dtype, copy=False))
 
     def add_sets(self, held: Floats, eta: Floats) -> Floats:
         """Add the sets' part of the linear predictors to `eta`, for coefficients as `held`."""
@@ -170,7 +175,11 @@ class Lines:
 
     def against(self, residuals: Floats) -> Floats:
         """Each column's product with residuals that lie along the last axis."""
-        products = _against(self.dense, residuals.astype(self.dense.dtype, copy=False))
+        right = residuals.astype(self.dense.dtype, copy=False)
+        if right.ndim == 1:
+            products = self.dense @ right
+        else:
+            products = _against(self.dense, _in_tiles(right))[: len(right)]
         if self.order is None:
             return products
         flat, shape = residuals.reshape(-1, self.rows), residuals.shape[:-1]
@@ -242,9 +251,17 @@ def written_out(x: Matrix) -> Floats:
     return x.matrix if isinstance(x, Lines) else x
 
 
+def _in_tiles(lines: Floats) -> Floats:
+    """With lines of zeros to fill a nearly whole last tile, which BLAS then multiplies sooner."""
+    spare = -len(lines) % _TILE
+    if not 0 < spare < _TILE // 2:
+        return lines
+    return np.concatenate([lines, np.zeros((spare, lines.shape[1]), lines.dtype)])
+
+
 def _against(lines: Floats, residuals: Floats) -> Floats:
     cells = len(lines) * len(residuals)
-    if residuals.ndim == 1 or not 0 < cells <= _LOCKED_CELLS or lines.size < _FEWEST_CELLS:
+    if not 0 < cells <= _LOCKED_CELLS or lines.size < _FEWEST_CELLS:
         return (lines @ residuals.T).T
     # As a stack of shorter products, the answer is large enough for other threads to run.
     count = _LOCKED_CELLS // cells + 1

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.least_squares import LM_TOLERANCE
+from tidycv.pieces import each_piece
 
 # Rounding errors grow with the variance inflation: this leaves about ten digits.
 MOST_INFLATION = 1e6
@@ -105,25 +106,32 @@ class Factors(Solver):
 class _Triangles(Solver):
     """Large factors, which are not inverted: that would be twice the work of finding them."""
 
-    lower: Floats
+    lower: tuple[Floats, ...]
     whole_strain: Floats
 
     @classmethod
     def of(cls, products: Floats, centre: Floats | None, whole: Floats) -> _Triangles:
         from scipy.linalg import lapack
 
-        lower, inflation = np.array(products, order="C"), np.full(len(products), np.inf)
-        squares = whole.diagonal(axis1=1, axis2=2)
+        squares, size = whole.diagonal(axis1=1, axis2=2), products.shape[1]
         # Hutchinson's estimate of the sum of the inflation factors, from fixed probes. Its order
         # of magnitude is all that matters, and the test for aliasing is exact.
-        probes = np.random.default_rng(0).standard_normal((_PROBES, products.shape[1]))
-        for fit, matrix in enumerate(lower):
-            if not lapack.dpotrf(matrix.T, overwrite_a=1, clean=0)[1]:
-                solved, _ = lapack.dtrtrs(matrix.T, (probes * np.sqrt(squares[fit])).T, trans=1)
-                inflation[fit] = np.square(solved).sum() / _PROBES / MOST_INFLATION
-        nearness = ALIASED * _raw_squares(whole, centre) / lower.diagonal(axis1=1, axis2=2) ** 2
-        inflation[~(squares <= LARGEST_SQUARES).all(axis=1)] = np.inf
-        return cls(lower, np.maximum(nearness.max(axis=1), inflation))
+        probes = np.random.default_rng(0).standard_normal((_PROBES, size))
+
+        def factor(fit: int) -> tuple[Floats, float]:
+            try:
+                # Unlike SciPy's, this lets go of Python's lock. It copies a transpose sooner.
+                lower = np.linalg.cholesky(products[fit].T)
+            except np.linalg.LinAlgError:
+                return np.eye(size), np.inf
+            solved, _ = lapack.dtrtrs(lower.T, (probes * np.sqrt(squares[fit])).T, trans=1)
+            return lower, np.square(solved).sum() / _PROBES / MOST_INFLATION
+
+        lower, inflation = zip(*each_piece(factor, range(len(products))), strict=True)
+        pivots = np.array([each.diagonal() for each in lower])
+        nearness = (ALIASED * _raw_squares(whole, centre) / pivots**2).max(axis=1)
+        bounded = (squares <= LARGEST_SQUARES).all(axis=1)
+        return cls(lower, np.where(bounded, np.maximum(nearness, inflation), np.inf))
 
     def solve(self, right: Floats, fits: Ints | None = None) -> Floats:
         from scipy.linalg.blas import dtrsv

@@ -31,7 +31,7 @@ from tidycv.folds import Folds
 from tidycv.lines import Lines
 
 _GROUP_CELLS = 2**25
-# Of a bound on the error in any linear predictor, which is several times the error itself.
+# In any linear predictor.
 _TOLERANCE = 3e-7
 # Single precision shows that no column is aliased only if the factor is this far from strained.
 _SINGLE_STRAIN = 0.02
@@ -139,6 +139,7 @@ class _FoldFits:
             coefficients,
             counts.reach,
             _TOLERANCE,
+            measure=counts.rough.furthest_moves,
             last_moves=moves,
             mix=mix,
             single=single,

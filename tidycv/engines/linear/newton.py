@@ -130,6 +130,12 @@ class Counts:
             return self.x.reach(changes)
         return np.abs(changes) @ self.extremes
 
+    def furthest_moves(self, changes: Floats) -> Floats:
+        """What `reach` is a bound for."""
+        changes = changes.astype(self.y.dtype)
+        moves = self.over_blocks(lambda block: np.abs(block.along(changes)).max(axis=1))
+        return reduce(np.maximum, moves)
+
     @cached_property
     def extremes(self) -> Floats:
         """How far each column of a matrix goes from its centre."""

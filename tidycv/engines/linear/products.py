@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.linear.basis import Basis, sum_terms
+from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Solver, solver_of
 from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one
 from tidycv.folds import Folds
@@ -20,8 +20,8 @@ _FEW_FOLDS = 50
 # A run of so many columns has too few rows for each fold's product, so folds gather their own.
 _WIDE = 128
 _NARROW = 16
-# In cells of the design.
-_SMALL_FOLD, _HELD_CELLS = 2048, 2**21
+_HELD_CELLS = 2**21
+_FEWEST_ROWS = 128
 
 
 @frozen(eq=False)
@@ -83,35 +83,39 @@ class Regression:
         self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
     ) -> None:
         """Fill `out[setting]` for a batch of folds, from coefficients by fold, term and setting."""
-        members = range(batch.start, batch.stop)
-        first, last = folds.offsets[[batch.start, batch.stop]].tolist()
-        cells = (last - first) * self.basis.size
-        if len(out) == 1 and cells < _SMALL_FOLD * len(members):
-            self._predict_small_folds(folds, batch, coefficients[:, :, 0], out[0])
-            return
-        targets = [out[:, folds.span(fold)] for fold in members]
+        span = slice(*folds.offsets[[batch.start, batch.stop]].tolist())
+        rows, sizes = folds.held_out[span], folds.assessment_sizes[batch]
+        fits = np.arange(len(sizes)).repeat(sizes)
+        by_setting = np.ascontiguousarray(coefficients.transpose(2, 0, 1))
+        if len(self.x) >= len(rows) > len(self.x) / 2:
+            owners = np.full(len(self.x), -1)
+            owners[rows] = fits
+            # Where no row is wanted twice, each fetches its coefficients and none has to move.
+            if np.count_nonzero(owners >= 0) == len(rows):
+                everywhere = self._dots(
+                    lambda run: self.basis.block(self.x, run).T, by_setting, owners
+                )
+                out[:, span] = everywhere.take(rows, axis=1)
+                return
+        if len(rows) > len(self.x) and self.x.size <= _HELD_CELLS:
+            table = np.ascontiguousarray(self.basis.block(self.x, slice(None)).T)
+            out[:, span] = self._dots(lambda run: table.take(rows[run], axis=0), by_setting, fits)
+        else:
+            out[:, span] = self._dots(
+                lambda run: self.basis.block(self.x, rows[run]).T, by_setting, fits
+            )
 
-        def predict(hand: Hand) -> None:
-            for group, places, part in hand.parts(self.basis.block(self.x, hand.rows)):
-                if len(out) == 1:
-                    part *= coefficients[group]
-                    targets[group][0, places] = sum_terms(part)
-                else:
-                    terms = coefficients[group][:, :, None] * part[:, None]
-                    targets[group][:, places] = np.add.reduce(terms, axis=0)
+    @staticmethod
+    def _dots(rows_of: Callable[[slice], Floats], by_setting: Floats, fits: Ints) -> Floats:
+        """Each row times its own fit's coefficients: a matrix product could part equal rows."""
+        settings, _, size = by_setting.shape
+        values = np.empty((settings, len(fits)))
 
-        groups = [folds.assessment(fold) for fold in members]
-        list(each_piece(predict, deal(groups, len(self.x), self.basis.size)))
+        def of_run(run: slice) -> None:
+            np.vecdot(rows_of(run), by_setting.take(fits[run], axis=1), out=values[:, run])
 
-    def _predict_small_folds(
-        self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
-    ) -> None:
-        """Many at a time, since one alone is too little work for a call."""
-        for some in cached_slices(len(coefficients), 2 * _SMALL_FOLD):
-            edges = folds.offsets[batch.start + some.start : batch.start + some.stop + 1]
-            terms = self.basis.block(self.x, folds.held_out[edges[0] : edges[-1]])
-            terms *= coefficients[some].T.repeat(edges[1:] - edges[:-1], axis=1)
-            out[edges[0] : edges[-1]] = sum_terms(terms)
+        list(each_piece(of_run, cached_slices(len(fits), settings * size, _FEWEST_ROWS)))
+        return values
 
     def _overlapping_products(self, groups: Sequence[Ints]) -> Floats:
         """`_products_of`, for groups that may use a row many times between them."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -18,10 +19,13 @@ _GROUP_FOLDS = 32
 # Steps that shrink more slowly than this may have no end, as under separation.
 _SLOWEST = 0.7
 _DAMPING = 1e-10
+# A rough step that hardly shrinks, within so many times the blur, has met its rounding.
+_STALLED = 1000
 # Mixed steps may falter, but one that grows so much has lost its way.
 _GROWTH = 2.0
-# Single precision blurs shorter steps. It repays a copy of a design with so many cells.
-_SINGLE_STEP, SINGLE_CELLS = 3e-5, range(2**12, 2**23)
+# Single precision blurs a step by about this share of the linear predictors' own reach. It repays
+# a copy of a design with so many cells.
+_BLUR, SINGLE_CELLS = 2e-7, range(2**12, 2**23)
 
 
 def in_groups(folds: Folds, members: Ints, cells: int) -> Iterator[tuple[Ints, Floats]]:
@@ -37,43 +41,60 @@ def settle(
     reach: Callable[[Floats], Floats],
     tolerance: float,
     *,
+    measure: Callable[[Floats], Floats],
     last_moves: Floats | None = None,
     mix: bool,
     single: bool,
 ) -> Bools:
     """Step each row of `coefficients` in place, and say which of them arrived.
 
-    `reach` bounds how far changes in the coefficients move a linear predictor, and the `tolerance`
-    is for that bound. `last_moves` are those that led here. With `single`, long steps may be
-    taken in single precision, but a fit arrives only on an exact one.
+    The `tolerance` is for the error in any linear predictor. `reach` bounds how far changes in the
+    coefficients move one, and `measure` reads the rows to find out. `last_moves` are those that
+    led here. With `single`, long steps may be taken in single precision, but a fit arrives only on
+    an exact one.
     """
     count = len(coefficients)
     sizes = np.full(count, np.inf) if last_moves is None else reach(last_moves)
     done, active, mixer = np.zeros(count, dtype=bool), np.arange(count), _Mixer()
     # Mixing speeds the steps up, but one short step then says less about the next.
     least_rate = 0.25 if mix else 0.02
-    expected, was_rough = sizes * least_rate, False
+    expected, rate, was_rough = sizes * least_rate, np.zeros(1), False
+    # Terms of either sign mostly cancel, so the bound is about so many times the real move.
+    looseness = math.sqrt(coefficients.shape[1])
     for _ in range(_MOST_PASSES):
         if not len(active):
             break
-        rough = single = single and bool(expected.max() > _SINGLE_STEP)
+        if single:
+            blur = _BLUR * (10 + reach(coefficients[active]).max())
+            could_end = tolerance / max(rate.max(), least_rate)
+            single = bool(expected.max() > max(blur, could_end))
+        rough = single
+        if was_rough and not rough:
+            mixer.forget_last()
         change, pull = stepper(active, coefficients[active], rough)
-        size = reach(change)
+        size, plain = reach(change), change
         if mix:
-            change = mixer.mixed(change, pull)
+            change = mixer.mixed(plain, pull)
             # A blend can be short by cancellation, far from the minimum.
             size = np.maximum(size, reach(change))
         coefficients[active] += change
         rate = size / np.maximum(sizes[active], tolerance)
         sizes[active] = size
-        near = size * np.maximum(rate, least_rate) < tolerance * (1 - rate)
-        done[active] = (rate < _SLOWEST) & near & (not rough)
+        if not rough:
+            allowed = tolerance * (1 - rate) / np.maximum(rate, least_rate) * (rate < _SLOWEST)
+            near = size < allowed
+            if not near.all() and (size < looseness * allowed).all():
+                moves = measure(np.vstack([plain, change]) if mix else change)
+                near = moves.reshape(-1, len(active)).max(axis=0) < allowed
+            done[active] = near
         steady = rate < (_GROWTH if mix else _SLOWEST)
         # A step that falters beside a rough one may only be undoing its rounding.
         going = ~done[active] & (steady | rough | was_rough)
         expected, was_rough = size * np.where(rate > 0, rate, least_rate), rough
         if rough and not steady.all():
             single, mixer = False, _Mixer()
+        elif rough and rate.max() > _SLOWEST and size.max() < _STALLED * blur:
+            single = False
         if not going.all():
             active = active[going]
             mixer.keep(going)
@@ -96,7 +117,9 @@ class _Mixer:
             turn = step - last_step
             new = np.stack([turn, pull - last_pull, last_move + turn])[:, :, None]
             old = [] if self._changes is None else [self._changes[:, :, 1 - _MEMORY :]]
-            steps, pulls, targets = self._changes = np.concatenate([*old, new], axis=2)
+            self._changes = np.concatenate([*old, new], axis=2)
+        if self._changes is not None:
+            steps, pulls, targets = self._changes
             products = pulls @ steps.swapaxes(1, 2)
             diagonal = np.einsum("fii->fi", products)
             diagonal += _DAMPING * diagonal + np.finfo(float).tiny
@@ -107,6 +130,10 @@ class _Mixer:
                 self._changes = None
         self._last = np.stack([step, pull, move])
         return move
+
+    def forget_last(self) -> None:
+        """The change from a rough step to an exact one would be mostly rounding."""
+        self._last = None
 
     def keep(self, fits: Bools) -> None:
         self._last = None if self._last is None else self._last[:, fits]

@@ -16,10 +16,14 @@ _WARM_ROWS, _SAMPLED_ROWS = 50_000, 1_000
 _MOST_SECANTS, _NEAR = 15, 0.3
 
 
+def _stride(counts: Counts) -> int:
+    rows = len(counts.y)
+    return rows // max(min(rows // 8, _WARM_ROWS), 100 * counts.basis.size)
+
+
 def _rough_fit(counts: Counts, weights: Floats) -> Floats | None:
     """A fit to a sample of the rows, if there are many and the sample has a maximum."""
-    stride = len(weights) // max(min(len(weights) // 8, _WARM_ROWS), 100 * counts.basis.size)
-    if stride < 8:
+    if (stride := _stride(counts)) < 8:
         return None
     sample, weights = counts.take(slice(None, None, stride)), weights[::stride]
     return sample.maximise(weights, sample.null_start(weights), tolerance=1e-2)
@@ -43,16 +47,16 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
 
 
 def _pooled(counts: Counts, weights: Floats) -> Floats | None:
-    stride = len(weights) // max(_WARM_ROWS, 200 * counts.basis.size)
     rough = _rough_fit(counts, weights)
-    if rough is None or stride < 8:
-        start = counts.null_start(weights) if rough is None else rough
+    if rough is None:
+        start = counts.null_start(weights)
         if counts.favours_secants and not isinstance(counts.x, Lines):
             start, arrived = _approach(counts, weights, start)
             if arrived:
                 return start
         return counts.maximise(weights, start, tolerance=1e-3)
     # One step on the exact score and a sample's curvature saves the folds several of their own.
+    stride = _stride(counts)
     every = slice(None, None, stride)
     sample = counts.take(every)
     factors = sample.factor(

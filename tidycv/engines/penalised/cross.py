@@ -23,7 +23,7 @@ from tidycv.folds import Folds
 from tidycv.lines import Lines
 from tidycv.pieces import BLOCK_CELLS, each_piece
 
-# Of a bound on the error in any linear predictor, which is several times the error itself.
+# In any linear predictor.
 _TOLERANCE = 5e-7
 # Below this penalty, the ridge floor may be what holds back a separated or a very wide fit.
 _NEAR_FLOOR = 1e-5

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, reduce
 from typing import Any
 
@@ -90,7 +90,8 @@ class FoldGroup:
             return self.design.reach(changes.reshape(len(changes), predictors, width)).sum(axis=1)
 
         single = self.design.dense.size in SINGLE_CELLS
-        arrived = settle(stepper, coef, reach, tolerance, mix=True, single=single)
+        measure = (self._in_single if single else self)._furthest_moves
+        arrived = settle(stepper, coef, reach, tolerance, measure=measure, mix=True, single=single)
         wanted = np.abs(scores[arrived]) >= 0.99 * l1 * scales[arrived]
         return arrived, np.asarray(wanted.reshape(len(wanted) * predictors, width).any(axis=0))
 
@@ -124,24 +125,40 @@ class FoldGroup:
         shares: Any = self.shares.astype(np.float32)
         return evolve(self, likelihood=self.likelihood.in_single(), design=design, shares=shares)
 
+    def _furthest_moves(self, changes: Floats) -> Floats:
+        def furthest(run: slice, lines: Lines, moves: Floats) -> Floats:
+            return np.abs(moves, out=moves).max(axis=2)
+
+        return reduce(np.maximum, self._over_runs(furthest, changes)).sum(axis=1)
+
     def _scores(self, folds: Ints, coef: Floats) -> Floats:
-        rows, width = self.design.shape
-        stacked = coef.reshape(len(folds) * self.likelihood.predictors, width)
-        stacked = stacked.astype(self.shares.dtype, copy=False)
         chosen = slice(None) if len(folds) == len(self.shares) else folds
+
+        def score(run: slice, lines: Lines, eta: Floats) -> Floats:
+            if self.offset is not None:
+                eta += self.offset[run]
+            residuals, shares = self.likelihood.residuals(eta, run), self.shares[chosen, None, run]
+            residuals = np.multiply(residuals, shares, out=eta if len(eta) == len(folds) else None)
+            return lines.against(residuals.reshape(-1, lines.rows))
+
+        # The folds often start from one point.
+        points = coef[:1] if (coef == coef[0]).all() else coef
+        return reduce(np.add, self._over_runs(score, points)).reshape(len(folds), -1)
+
+    def _over_runs(
+        self, work: Callable[[slice, Lines, Floats], Floats], coef: Floats
+    ) -> Iterator[Floats]:
+        """`work` on each run of the rows, with their linear predictors by point and class."""
+        rows, width = self.design.shape
+        stacked = coef.reshape(len(coef) * self.likelihood.predictors, width)
+        stacked = stacked.astype(self.shares.dtype, copy=False)
 
         def of_run(run: slice) -> Floats:
             lines = self.design.take(run)
-            eta = lines.along(stacked).reshape(len(folds), -1, lines.rows)
-            if self.offset is not None:
-                eta += self.offset[run]
-            residuals = self.likelihood.residuals(eta, run)
-            residuals *= self.shares[chosen, None, run]
-            return lines.against(residuals.reshape(len(stacked), -1))
+            return work(run, lines, lines.along(stacked).reshape(len(coef), -1, lines.rows))
 
-        cells = max(len(stacked), len(self.design.dense) // 4)
-        runs = even_slices(rows, max(_RUN_CELLS // cells, 256))
-        return reduce(np.add, each_piece(of_run, runs)).reshape(len(folds), -1)
+        cells = max(len(self.shares) * self.likelihood.predictors, len(self.design.dense) // 4)
+        return each_piece(of_run, even_slices(rows, max(_RUN_CELLS // cells, 256)))
 
 
 def _is_positive(matrix: Floats) -> bool:
