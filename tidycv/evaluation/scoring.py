@@ -192,8 +192,12 @@ def _score(
     scores = np.empty((len(predictions), len(sizes), len(job.metrics)))
     for index, (metric, estimate) in enumerate(zip(job.metrics, estimates, strict=True)):
         labels = classes, outcome.modelled_class, metric.estimator_for(classes)
+        copies: slice | Ints = slice(None)
+        if job.fits is not None and metric.kind == "prob":
+            _, distinct, copies = np.unique(job.fits[live], return_index=True, return_inverse=True)
+            estimate = estimate[distinct]
         batch = Batch(truth, estimate, weights, *labels, starts, sizes)
-        scores[:, :, index] = metric.score_samples(batch)
+        scores[:, :, index] = metric.score_samples(batch)[copies]
     ledger.scores[live, first : first + len(sizes)] = scores
     undefined = np.isnan(scores)
     for at, index in np.argwhere(undefined.any(axis=0)).tolist() if undefined.any() else ():

@@ -125,8 +125,8 @@ def read_outcome(truth: pl.Series, spec: ModelSpec, *, has_trials: bool) -> tupl
     """The outcome that `spec` would model, and its values as `Outcome.as_floats` gives them."""
     if has_trials or _mode(truth, spec) == "regression":
         return Outcome(truth.name), _numbers(truth, spec)
-    check_labels(truth)
     factor = to_factor(truth)
+    check_labels(truth, factor.levels)
     _check_classes(truth, factor.levels, spec)
     if spec.event is not None and len(factor.levels) > 2:
         raise UsageError(

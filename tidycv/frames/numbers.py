@@ -9,7 +9,7 @@ import polars as pl
 from tidycv.arrays import Bools, Floats
 from tidycv.frames.columns import to_floats
 from tidycv.frames.known import conform
-from tidycv.pieces import each_piece
+from tidycv.pieces import BLOCK_CELLS, each_piece
 
 # From here, polars converts columns quicker together than one by one.
 _MANY = 24
@@ -41,7 +41,8 @@ class Numbers(NamedTuple):
 
 def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]) -> Numbers:
     """These columns, from `made` or else from the frame. Infinity and text are refused."""
-    if len(names) >= _MANY and len(names) * frame.height <= COPIED_CELLS:
+    cells = len(names) * frame.height
+    if 0 < cells <= (COPIED_CELLS if len(names) >= _MANY else BLOCK_CELLS):
         lines = _together(frame, names, made)
         if lines is not None:
             if np.isfinite(lines).all():
@@ -61,7 +62,7 @@ def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, F
 def _together(
     frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]
 ) -> Floats | None:
-    if not made.keys().isdisjoint(names):
+    if len(names) < _MANY or not made.keys().isdisjoint(names):
         return np.array([made[n] if n in made else _floats(frame.get_column(n)) for n in names])
     part = frame[list(names)]
     if not _CONVERTED_TOGETHER.issuperset(map(type, part.dtypes)):

@@ -32,7 +32,9 @@ def _sensitivity(batch: Batch) -> Floats:
     return counts.combine(counts.sensitivity, batch)
 
 
-@metric("class", "maximize", bounds=(0.0, 1.0), losses=_mistakes, finish=_complement)
+@metric(
+    "class", "maximize", bounds=(0.0, 1.0), losses=_mistakes, finish=_complement, takes_samples=True
+)
 def accuracy(batch: Batch) -> Floats:
     """The share of rows whose class is predicted correctly.
 

@@ -19,6 +19,8 @@ from tidycv.engines.linear.indicators import centre_design
 from tidycv.engines.linear.products import Regression
 from tidycv.folds import Folds
 
+_MOST_CANCELLED = 1e5
+
 
 @frozen(eq=False)
 class _Chain:
@@ -144,19 +146,20 @@ def _leave_one_out(
     usual = typical(np.abs(response), regression.weights)
     for chain in _chains(basis, subsets):
         factors, effects = chain.factor(basis, products)
-        rotation = np.zeros((len(chain.positions), basis.size))
-        rotation[:, chain.positions] = factors.inverse[0]
         uses, strain = chain.uses.T, factors.strain[0, chain.sizes, None]
+        settings = slice(None) if count == 1 else chain.settings
         for rows, block in basis.blocks(x):
-            rotated = rotation @ block
+            rotated = factors.inverse[0] @ block[chain.index]
             fitted = (uses * effects[0].T) @ rotated
             hat = uses @ np.square(rotated, out=rotated)
             if regression.weights is not None:
                 hat *= regression.weights[rows]
-            own, room = hat * response[rows], 1 - hat
-            values[chain.settings, rows] = left_out = (fitted - own) / room
+            room = 1 - hat
+            own = hat * response[rows] / room
+            values[settings, rows] = left_out = fitted / room - own
             # Dropping a row strains the factor by 1 / room, and an extreme outcome cancels digits.
-            vouched[chain.settings, rows] = (strain < room) & (
-                np.abs(own) <= 1e5 * room * (np.abs(left_out) + usual)
-            )
+            sound = strain < room
+            if not np.abs(own, out=own).max() <= _MOST_CANCELLED * usual:
+                sound &= own <= _MOST_CANCELLED * (np.abs(left_out) + usual)
+            vouched[settings, rows] = sound
     return values, vouched

@@ -139,13 +139,15 @@ def _one_by_one(
         weakened = [Penalty.of(each.l1, each.l2 / np.sqrt(variance)) for each in penalties]
         for path in paths(penalties):
             steps = [weakened[at] for at in path]
-            found = follow(problem, Gaussian(y, own), steps, scales[fold])
+            start = coef[0, path[0]] if fold and held[0, path[0]] else None
+            found = follow(problem, Gaussian(y, own), steps, scales[fold], start)
             for at, (rows, trouble) in zip(path, found, strict=True):
                 coef[fold, at], held[fold, at] = rows, trouble is None
 
     # On a small design, the steps spend their time under Python's lock.
     each = each_piece if problem.design.dense.size >= _THREADED_CELLS else map
-    list(each(solve, range(len(shares))))
+    solve(0)
+    list(each(solve, range(1, len(shares))))
     return coef, held
 
 

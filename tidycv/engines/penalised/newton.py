@@ -64,6 +64,13 @@ class Descent:
         self._scales = penalised.astype(np.float64) if scales is None else scales
         self._work_on(np.arange(design.width if design.width <= _FEW_COLUMNS else int(intercept)))
 
+    def move_to(self, coef: Floats) -> None:
+        """Before any solving: start from a like problem's solution."""
+        used = np.flatnonzero(coef.any(axis=0) | self.coef.any(axis=0))
+        self.eta += self.design.select(used).along((coef - self.coef)[:, used])
+        self.coef, self.current = coef.copy(), self.likelihood.evaluate(self.eta)
+        self._work_on(np.union1d(self._columns, used))
+
     def refresh(self) -> Quadratic:
         """The Hessian at the present point."""
         if self._current_hessian and self._quadratic is not None:
@@ -88,21 +95,12 @@ class Descent:
         """Move `coef` to the minimum, and say whether it got there."""
         if l1 == 0 and len(self._columns) < self.design.width:
             self._work_on(np.arange(self.design.width))
+        elif self._quadratic is None:
+            self._widen(l1)
         for _ in range(_MOST_STEPS):
             converged = not len(self._columns) or self._converge(l1, l2)
-            if not converged or len(self._columns) == self.design.width:
+            if not converged or not self._widen(l1):
                 return converged
-            slopes = self.slopes()
-            outside = slopes > l1 + _ROUNDING
-            outside[self._columns] = False
-            if not outside.any():
-                return True
-            used = self.coef.any(axis=0) | (self._scales == 0)
-            count = int(used.sum())
-            spare = min(max(2 * int(outside.sum()), _FEWEST_SPARE), max(count, _MOST_SPARE))
-            size = min(count + max(count // 2, spare), len(slopes))
-            best = np.argpartition(np.where(used, -np.inf, -slopes), size - 1)
-            self._work_on(np.sort(best[:size]))
         return False
 
     @property
@@ -136,6 +134,23 @@ class Descent:
         )
         hessian.ravel()[:: len(hessian) + 1] *= 1 + _SINGLE_ROUNDING
         return hessian
+
+    def _widen(self, l1: float) -> bool:
+        """Choose a new working set, if a column outside this one would enter."""
+        if len(self._columns) == self.design.width:
+            return False
+        slopes = self.slopes()
+        outside = slopes > l1 + _ROUNDING
+        outside[self._columns] = False
+        if not outside.any():
+            return False
+        used = self.coef.any(axis=0) | (self._scales == 0)
+        count = int(used.sum())
+        spare = min(max(2 * int(outside.sum()), _FEWEST_SPARE), max(count, _MOST_SPARE))
+        size = min(count + max(count // 2, spare), len(slopes))
+        best = np.argpartition(np.where(used, -np.inf, -slopes), size - 1)
+        self._work_on(np.sort(best[:size]))
+        return True
 
     def _work_on(self, columns: Ints) -> None:
         check_limit(

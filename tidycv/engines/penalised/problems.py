@@ -162,11 +162,16 @@ def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list
 
 
 def follow(
-    problem: Problem, likelihood: Likelihood, path: Sequence[Penalty], scales: Floats | None = None
+    problem: Problem,
+    likelihood: Likelihood,
+    path: Sequence[Penalty],
+    scales: Floats | None = None,
+    start: Floats | None = None,
 ) -> list[Solution]:
     """Standardised coefficients, with a place for the intercept, down one mixture's penalties.
 
     `scales` are those of a fold on a shared design, whose rounding differs from its own fit's.
+    `start` is another fold's answer for the first penalty, which has a lasso part.
     """
     design, first, back = problem.design, int(not problem.intercept), None
     columns, rows = design.width - 1, design.rows
@@ -177,7 +182,10 @@ def follow(
     scales = None if scales is None else scales[first:]
     used = design.select(slice(1, None)) if first else design
     descent = Descent(likelihood, used, problem.intercept, problem.offset, scales)
-    top = reached = descent.slopes().max(initial=0) if 2 * columns > rows else 0.0
+    if start is not None:
+        descent.move_to(start[:, first:])
+    far = start is None and 2 * columns > rows
+    top = reached = descent.slopes().max(initial=0) if far else 0.0
     found = []
     for goal in path:
         for stone in stepping_stones(top, reached, goal):
