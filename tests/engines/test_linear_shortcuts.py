@@ -243,3 +243,15 @@ for engine in LmEngine(), GlmEngine("binomial"):
 assert not {"scipy", "sklearn", "statsmodels"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("design", ["plain", "zero weights", "extreme x", "extreme y"])
+@pytest.mark.parametrize("model", ENGINES)
+def test_windows_of_any_length_and_order_equal_fit(model, design):
+    rng = np.random.default_rng(len(design))
+    data, rows = make_data(model, design, rng, n=300), np.arange(300)
+    ends = [(120, 290), (10, 200), (10, 250), (60, 200), (10, 200), (199, 280)]
+    kept = [rows[start:stop] for start, stop in ends]
+    folds = Folds.from_rows(300, [rows[stop : stop + 8] for _, stop in ends], kept)
+    vouched = check_cross(ENGINES[model], data, folds)
+    assert vouched.all() or "extreme" in design

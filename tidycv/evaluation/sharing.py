@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 from attrs import evolve, frozen
 
@@ -78,7 +80,7 @@ class Shared:
 
     def have_all_cells(self, folds: Folds) -> Bools:
         """The folds whose fitted rows hold every level, interaction cell and class."""
-        if folds.kept is not None or self.rescaled:
+        if (folds.kept is not None and self.cells) or self.rescaled:
             return np.array([self._has_all_cells(folds.analysis(at)) for at in range(len(folds))])
         complete = np.ones(len(folds), dtype=bool)
         for codes in self.cells:
@@ -118,10 +120,19 @@ class Shared:
         classes = np.fmax(job.task.y.take(rows), -1).astype(np.int64)
         return rows.take(self.sampler.sample_rows(classes, job.fold_seed(fold)))
 
+    @cached_property
+    def _cell_counts(self) -> list[int]:
+        return [int(codes.max()) for codes in self.cells]
+
     def _has_all_cells(self, rows: Ints) -> bool:
-        return all(
-            np.count_nonzero(np.bincount(codes[rows])[1:]) == codes.max() for codes in self.cells
-        ) and (not self.rescaled or _all_vary(self.data.x, rows[self.fitted[rows]]))
+        def shows(codes: Ints, count: int) -> bool:
+            # The first rows are usually enough.
+            seen = (np.bincount(codes[some])[1:] for some in (rows[: 16 * count], rows))
+            return any(np.count_nonzero(sizes) == count for sizes in seen)
+
+        return all(map(shows, self.cells, self._cell_counts)) and (
+            not self.rescaled or _all_vary(self.data.x, rows[self.fitted[rows]])
+        )
 
 
 def _all_vary(x: Floats, rows: Ints) -> bool:

@@ -51,9 +51,11 @@ def fold_scores(job: Job, ledger: Ledger) -> Floats:
 
 def summarise(job: Job, ledger: Ledger) -> Summary:
     """Each candidate's mean score and R's standard error of it."""
+    if job.pooled:
+        mean = ledger.scores[:, 0].copy()
+        return Summary(mean, ~np.isnan(mean) * ledger.scored.sum(axis=1)[:, None], mean * np.nan)
     mean, variance, n = known_moments(fold_scores(job, ledger), axis=1)
-    std_err = np.sqrt(variance / np.maximum(n, 1))
-    return Summary(mean, n * ledger.scored.sum(axis=1)[:, None] if job.pooled else n, std_err)
+    return Summary(mean, n, np.sqrt(variance / np.maximum(n, 1)))
 
 
 def metric_position(job: Job, metric: str | Metric | None) -> int:

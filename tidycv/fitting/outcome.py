@@ -14,7 +14,6 @@ from tidycv.errors import DataError, UsageError, listing
 from tidycv.fitting.spec import ModelSpec
 from tidycv.frames import (
     MISSING,
-    check_labels,
     codes_for,
     find_event,
     float_series,
@@ -125,8 +124,7 @@ def read_outcome(truth: pl.Series, spec: ModelSpec, *, has_trials: bool) -> tupl
     """The outcome that `spec` would model, and its values as `Outcome.as_floats` gives them."""
     if has_trials or _mode(truth, spec) == "regression":
         return Outcome(truth.name), _numbers(truth, spec)
-    factor = to_factor(truth)
-    check_labels(truth, factor.levels)
+    factor = to_factor(truth, check=True)
     _check_classes(truth, factor.levels, spec)
     if spec.event is not None and len(factor.levels) > 2:
         raise UsageError(

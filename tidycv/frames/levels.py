@@ -17,7 +17,7 @@ from attrs import frozen
 from tidycv.arrays import Ints
 from tidycv.errors import counted
 from tidycv.frames.columns import kind_of, require_usable, to_floats
-from tidycv.frames.misreads import labels_in
+from tidycv.frames.misreads import check_labels, labels_in
 from tidycv.frames.names import unnamed
 from tidycv.notes import note
 
@@ -77,17 +77,21 @@ def sort_labels(labels: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(labels, key=_collation_key))
 
 
-def to_factor(series: pl.Series, *, keep_unused: bool = False) -> Factor:
+def to_factor(series: pl.Series, *, keep_unused: bool = False, check: bool = False) -> Factor:
     """A column as codes. An Enum keeps its order; text sorts as in R, and numbers by value.
 
     Only levels that have rows are kept, unless `keep_unused` asks for all that an Enum declares.
+    `check` refuses misread labels.
     """
     if isinstance(series.dtype, pl.Enum):
         factor = Factor(_enum_codes(series), tuple(series.dtype.categories.to_list()))
         return factor if keep_unused else factor.without_unused()
     if require_usable(series) == "categorical":
         text = unnamed(series).cast(pl.String)
-        levels = sort_labels(labels_in(text))
+        labels = labels_in(text)
+        if check:
+            check_labels(series, labels)
+        levels = sort_labels(labels)
         if len(levels) > _FEW_LEVELS or text.null_count():
             return Factor(_enum_codes(text.cast(_enum(levels))), levels)
         # A few comparisons are quicker than hashing every row.

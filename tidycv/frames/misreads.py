@@ -35,13 +35,13 @@ _MANY_ROWS, _COMPARED = 10_000, 3
 _INVISIBLE = r"\x1b\[[\d;]*m|[\s\x00-\x1f\u200b-\u200d\ufeff]|\b[.,;]\s*$"
 
 
-def check_labels(series: pl.Series, labels: Iterable[str] | None = None) -> None:
+def check_labels(series: pl.Series, labels: list[str] | None = None) -> None:
     """Refuse a text column that is about to be used as a category but does not look like one.
 
-    An Enum declares that its labels are meant, and passes. `labels` are the column's own, if known.
+    An Enum declares that its labels are meant, and passes. `labels` spares a call to `labels_in`.
     """
     if _is_undeclared(series):
-        found = labels_in(series) if labels is None else sorted(labels)
+        found = labels_in(series) if labels is None else labels
         _refuse(series.name, _misreading(series, found, _identifier(series, found)))
 
 

@@ -23,7 +23,5 @@ def gather(series: pl.Series, rows: Ints | pl.Series) -> pl.Series:
 def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
     """A frame of columns with different names."""
     listed = list(columns)
-    # A list is three times quicker, but polars would rename a column that has no name.
-    if all(series.name for series in listed):
-        return pl.DataFrame(listed)
-    return pl.DataFrame({series.name: series for series in listed})
+    # The constructor is slower, and would rename a column that has no name.
+    return listed[0].to_frame().hstack(listed[1:]) if listed else pl.DataFrame()

@@ -102,6 +102,8 @@ def metric_set(*metrics: MetricsLike) -> MetricSet:
 
 def as_metrics(value: MetricsLike) -> tuple[Metric, ...]:
     """The metrics in a set, a metric, a name or a list of those, checked as a set is."""
+    if isinstance(value, Metric):
+        return (value,)
     return (value if isinstance(value, MetricSet) else metric_set(value)).metrics
 
 

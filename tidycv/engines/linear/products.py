@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from attrs import frozen
@@ -14,14 +15,14 @@ from tidycv.engines.linear.cholesky import Solver, solver_of
 from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one
 from tidycv.folds import Folds
 from tidycv.lines import squared
-from tidycv.pieces import BLOCK_CELLS, cached_slices, each_piece, runs
+from tidycv.pieces import BLOCK_CELLS, cached_slices, each_piece, even_slices, runs
 
 _FEW_FOLDS = 50
 # A run of so many columns has too few rows for each fold's product, so folds gather their own.
 _WIDE = 128
 _NARROW = 16
 _HELD_CELLS = 2**21
-_FEWEST_ROWS = 128
+_DOTTED_CELLS, _FEWEST_ROWS = 3 * 2**16, 128
 
 
 @frozen(eq=False)
@@ -114,12 +115,15 @@ class Regression:
         def of_run(run: slice) -> None:
             np.vecdot(rows_of(run), by_setting.take(fits[run], axis=1), out=values[:, run])
 
-        list(each_piece(of_run, cached_slices(len(fits), settings * size, _FEWEST_ROWS)))
+        length = max(_DOTTED_CELLS // (settings * size + 1), _FEWEST_ROWS)
+        list(each_piece(of_run, even_slices(len(fits), length)))
         return values
 
     def _overlapping_products(self, groups: Sequence[Ints]) -> Floats:
         """`_products_of`, for groups that may use a row many times between them."""
         uses, size = sum(map(len, groups)) / len(self.x), self.basis.size
+        if uses > 2 and all(map(_is_window, groups)):
+            return self._window_products(groups)
         # Each row's products are worth forming once if there are few, and many folds use them.
         if size < min(_NARROW, uses) and 4 * uses >= len(groups):
             return self._counted_products(groups)
@@ -138,15 +142,26 @@ class Regression:
         list(each_piece(multiply, range(len(groups))))
         return totals
 
+    def _window_products(self, groups: Sequence[Ints]) -> Floats:
+        """`_products_of` for runs of consecutive rows, from the stretches between their ends."""
+        starts, stops = np.array([(rows[0], rows[-1] + 1) for rows in groups]).T
+        edges = np.union1d(starts, stops)
+        covers = (starts[:, None] <= edges[:-1]) & (edges[1:] <= stops[:, None])
+        stretches = [np.arange(*ends) for ends in pairwise(edges.tolist())]
+        own = self._products_of(stretches).reshape(len(stretches), -1)
+        return (covers @ own).reshape(len(groups), *self.shape)
+
     def _counted_products(self, groups: Sequence[Ints]) -> Floats:
         """`_products_of`, as each row's products times how often each group has the row."""
         size, count = self.basis.size + 1, len(self.x)
-        copies = np.array([np.bincount(rows, minlength=count) for rows in groups])
+        copies = np.empty((len(groups), count), self.x.dtype)
+        for line, rows in zip(copies, groups, strict=True):
+            line[:] = np.bincount(rows, minlength=count)
         upper, lower = np.triu_indices(size)
 
         def multiply(rows: slice) -> Floats:
             block = self.block(rows)
-            return copies[:, rows].astype(block.dtype) @ (block[upper] * block[lower]).T
+            return copies[:, rows] @ (block[upper] * block[lower]).T
 
         pieces = cached_slices(count, len(upper), 256)
         totals = np.empty((len(groups), size, size))
@@ -165,6 +180,10 @@ class Regression:
             for group, part in found:
                 totals[group] += part
         return totals
+
+
+def _is_window(rows: Ints) -> bool:
+    return 0 < len(rows) == rows[-1] - rows[0] + 1 and bool((rows[1:] > rows[:-1]).all())
 
 
 def _sums_of_others(own: Floats) -> Floats:

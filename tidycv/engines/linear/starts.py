@@ -14,6 +14,7 @@ from tidycv.lines import Lines
 
 _WARM_ROWS, _SAMPLED_ROWS = 50_000, 1_000
 _MOST_SECANTS, _NEAR = 15, 0.3
+_LONGEST_SAMPLED_STEP = 1.0
 
 
 def _stride(counts: Counts) -> int:
@@ -62,10 +63,13 @@ def _pooled(counts: Counts, weights: Floats) -> Floats | None:
     factors = sample.factor(
         stride * weights[every] * sample.variance(sample.means(weights[every], rough))
     )
-    if not factors.whole_strain[0] < 1:
-        return rough
-    residuals = weights * (counts.y - counts.means(weights, rough))
-    return rough + factors.solve(counts.score(residuals)[None])[0]
+    if factors.whole_strain[0] < 1:
+        residuals = weights * (counts.y - counts.means(weights, rough))
+        change = factors.solve(counts.score(residuals)[None])
+        # A longer one shows that the sample lacks rows that matter.
+        if counts.furthest_moves(change)[0] < _LONGEST_SAMPLED_STEP:
+            return rough + change[0]
+    return counts.maximise(weights, rough, tolerance=1e-3)
 
 
 def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, bool]:
