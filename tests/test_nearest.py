@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from tidycv.nearest import Points, gower_nearest
+from tidycv.nearest.choosing import first
+from tidycv.nearest.gower import gower_nearest
+from tidycv.nearest.points import Points
 
 SHAPES = {
     "plain": lambda x: x,
@@ -48,3 +50,40 @@ def test_gower_ties_go_to_the_earlier_point(shape, missing):
     distances, positions = gower_nearest(queries, points, 5)
     np.testing.assert_array_equal(positions, np.argsort(every, kind="stable")[:, :5])
     np.testing.assert_allclose(distances, np.sort(every)[:, :5], rtol=1e-12)
+
+
+@pytest.mark.parametrize("shape", ["plain", "tied", "constant", "two tight clusters", "outliers"])
+@pytest.mark.parametrize(("rows", "columns"), [(20_000, 2), (900, 9), (300, 40)])
+def test_standardised_points_are_the_nearest_of_all(shape, rows, columns):
+    values = SHAPES[shape](np.random.default_rng(rows).normal(size=(rows + 40, columns)))
+    values = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-99)
+    queries, points = values[:40], values[40:]
+    distances = Points(points, standardised=True).nearest(queries, 20)[0]
+    np.testing.assert_allclose(distances, np.sort(cdist(queries, points))[:, :20], rtol=1e-12)
+
+
+def test_distances_that_differ_in_the_last_bit_keep_their_order():
+    distances = 1 + np.random.default_rng(0).integers(9, size=(3, 30)) * np.finfo(float).eps
+    rows, positions = np.indices(distances.shape).reshape(2, -1)
+    found = first(rows, positions, distances.ravel(), 20)[1]
+    np.testing.assert_array_equal(found, np.argsort(distances, kind="stable")[:, :20])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_gower_on_any_size_and_mix_of_variables(seed):
+    rng = np.random.default_rng(seed)
+    variables, rows = rng.choice([1, 2, 5, 40]), rng.choice([3, 40, 900])
+    values = rng.normal(size=(variables, rows + 310)) ** rng.choice([1, 1, 9])
+    values[:, :5] *= 50
+    values /= np.ptp(values[:, 310:], axis=1, keepdims=True)
+    for at in np.flatnonzero(rng.random(variables) < 0.3):
+        values[at] = rng.integers(-2, rng.choice([1, 3, 500]), size=values.shape[1])
+    values[rng.random(values.shape) < rng.choice([0, 0.1, 0.8])] = np.nan
+    queries, points = values[:, :310], values[:, 310:]
+    total, shared = np.zeros((2, 310, rows))
+    for ours, theirs in zip(queries, points, strict=True):
+        gaps = np.minimum(np.abs(ours[:, None] - theirs), 1)
+        total, shared = total + np.nan_to_num(gaps), shared + ~np.isnan(gaps)
+    every = np.where(shared > 0, total / np.maximum(shared, 1), np.inf)
+    positions = gower_nearest(queries, points, 3)[1]
+    np.testing.assert_array_equal(positions, np.argsort(every, kind="stable")[:, :3])

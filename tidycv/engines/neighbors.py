@@ -12,12 +12,14 @@ from attrs import evolve, frozen
 from tidycv.arguments import check_choice, check_count, check_number
 from tidycv.arrays import Floats, Ints
 from tidycv.display import Part
-from tidycv.engines.contract import Args, Engine, Model
+from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
 from tidycv.engines.data import Mode, ModelData, gather_rows
 from tidycv.engines.guards import Rule, check_args, group_candidates, require_predictors
 from tidycv.errors import counted
-from tidycv.nearest import Points
+from tidycv.folds import Folds
+from tidycv.nearest.points import Points, best_order
 from tidycv.notes import note
+from tidycv.pieces import each_piece, grouped
 
 _MODEL = "nearest_neighbor()"
 # Distances this close, relative to their size, differ only by rounding.
@@ -25,10 +27,12 @@ _TIE = 1e-9
 # Relative distances stay this far inside (0, 1), so that no weight is zero or infinite.
 _EDGE = 1e-6
 _CELLS_AT_ONCE = 2**21
+# About a second, in multiplications. Longer runs need the fold loop, which shows progress and keeps
+# the finished folds if it is stopped. To index a fold costs about as much as 100 queries.
+_LONG_WORK = 2**33
 
 # Of the distance relative to the first neighbour left out (Hechenbichler and Schliep 2004).
 _KERNELS: dict[str, Callable[[Floats], Floats]] = {
-    "rectangular": np.ones_like,
     "triangular": lambda d: 1 - d,
     "epanechnikov": lambda d: 1 - d**2,
     "biweight": lambda d: (1 - d**2) ** 2,
@@ -36,9 +40,12 @@ _KERNELS: dict[str, Callable[[Floats], Floats]] = {
     "cos": lambda d: np.cos(d * np.pi / 2),
     "inv": np.reciprocal,
 }
+_BY_RANK = ("optimal", "rectangular", "rank")
 _RULES: dict[str, Rule] = {
     "neighbors": check_count,
-    "weight_func": partial(check_choice, options=("optimal", *_KERNELS, "gaussian", "rank")),
+    "weight_func": partial(
+        check_choice, options=("optimal", "rectangular", *_KERNELS, "gaussian", "rank")
+    ),
     "dist_power": partial(check_number, low=1, high=100),
 }
 
@@ -65,12 +72,14 @@ class NeighborsModel(Model):
 
     def predict(self, new: ModelData) -> Floats:
         """The weighted mean, or the weighted class shares, of each row's neighbours."""
-        return self.predict_each(new, [(self.neighbors, self.weight_func)])[0]
+        return self.predict_each(new.x, [(self.neighbors, self.weight_func)])[0]
 
-    def predict_each(self, new: ModelData, settings: Sequence[tuple[int, str]]) -> list[Floats]:
+    def predict_each(self, x: Floats, settings: Sequence[tuple[int, str]]) -> list[Floats]:
         """Predictions for several pairs of `neighbors` and `weight_func`, from one search."""
-        places = min(max(k for k, _ in settings) + 1, int(self.counts.sum()))
-        x = (new.x - self.centre) / self.scale
+        places = min(
+            max(k + (kernel not in _BY_RANK) for k, kernel in settings), int(self.counts.sum())
+        )
+        x = (x - self.centre) / self.scale
         sums = np.empty((len(settings), len(x), self.totals.shape[1]))
         step = max(_CELLS_AT_ONCE // (places * self.totals.shape[1]), 1)
         for start in range(0, len(x), step):
@@ -140,7 +149,7 @@ class NeighborsEngine(Engine):
     def fit(self, data: ModelData, args: Args, seed: int) -> NeighborsModel:
         """Standardise and index the training rows."""
         require_predictors(_MODEL, data)
-        model = _indexed(data, args)
+        model = _Rows.of(data).indexed(np.arange(len(data)), args)
         rows = int(model.counts.sum())
         if model.neighbors <= rows:
             return model
@@ -155,16 +164,32 @@ class NeighborsEngine(Engine):
         self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
     ) -> Sequence[Floats | None]:
         """Search once for all the candidates that share `dist_power`."""
-        answers: list[Floats | None] = [None] * len(candidates)
-        for group in group_candidates(candidates, _power):
-            # `fit` has a note or an error for the candidates that are left out here.
-            usable = [i for i in group if train.names and _setting(candidates[i])[0] <= len(train)]
-            if usable:
-                model = _indexed(train, candidates[usable[0]])
-                predictions = model.predict_each(new, [_setting(candidates[i]) for i in usable])
-                for position, values in zip(usable, predictions, strict=True):
-                    answers[position] = values
-        return answers
+        if not train.names:
+            return [None] * len(candidates)
+        return _Rows.of(train).predict(np.arange(len(train)), new.x, candidates)
+
+    def cross_predict(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting]
+    ) -> CrossPredictions | None:
+        """Sort the rows once. Each fold then does the very sums that its own fit would."""
+        if len(data) * len(data.names) * (len(folds.held_out) + 100 * len(folds)) > _LONG_WORK:
+            return None
+        classes = (len(data.classes),) if data.classes else ()
+        values = np.full((len(settings), len(folds.held_out), *classes), np.nan)
+        vouched = np.zeros((len(settings), len(folds)), dtype=bool)
+
+        def answer(rows: _Rows, group: list[int], fold: int) -> None:
+            new = gather_rows(rows.x, folds.assessment(fold))
+            found = rows.predict(folds.analysis(fold), new, [settings[i].args for i in group])
+            for index, predictions in zip(group, found, strict=True):
+                if predictions is not None:
+                    values[index, folds.span(fold)], vouched[index, fold] = predictions, True
+
+        columns = [None if s.columns is None else tuple(s.columns) for s in settings]
+        for group in grouped(range(len(settings)), columns.__getitem__):
+            if (chosen := data.select(settings[group[0]].columns)).names:
+                list(each_piece(partial(answer, _Rows.of(chosen), group), range(len(folds))))
+        return CrossPredictions(values, vouched)
 
 
 def _power(args: Args) -> float:
@@ -175,52 +200,93 @@ def _setting(args: Args) -> tuple[int, str]:
     return int(args.get("neighbors", 5)), args.get("weight_func", "optimal")
 
 
-def _indexed(data: ModelData, args: Args) -> NeighborsModel:
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    order = _sorted_rows(data.x)
-    x, y, weights = gather_rows(np.asfortranarray(data.x), order), data.y[order], weights[order]
-    differs = np.append(True, x[1:, -1] != x[:-1, -1])
-    if not differs.all():
-        differs[1:] = (x[1:] != x[:-1]).any(axis=1)
-    starts = np.flatnonzero(differs)
-    repeats = np.rint(weights) if data.weight_kind == "frequency" else np.ones(len(x))
-    counts = np.add.reduceat(repeats, starts).astype(np.intp)
-    outcome = y[:, None] == np.arange(len(data.classes)) if data.classes else y
-    votes = np.column_stack([outcome, np.ones(len(x))]) * weights[:, None]
+@frozen(eq=False)
+class _Rows:
+    """Rows to train on some of. Equal rows share one of the `ranks`, which put them in order."""
 
-    points = x if len(starts) == len(x) else gather_rows(x, starts)
-    shares = counts.astype(np.float64)
-    centre = np.einsum("ij,i->j", points, shares) / shares.sum()
+    x: Floats
+    ranks: Ints
+    repeats: Ints
+    votes: Floats
+    classifies: bool
+
+    @classmethod
+    def of(cls, data: ModelData) -> _Rows:
+        x = np.asarray(data.x, order=best_order(data.x))
+        weights = np.ones(len(x)) if data.weights is None else data.weights
+        repeats = np.rint(weights) if data.weight_kind == "frequency" else np.ones(len(x))
+        outcome = data.y[:, None] == np.arange(len(data.classes)) if data.classes else data.y
+        votes = np.column_stack([outcome, np.ones(len(x))]) * weights[:, None]
+        return cls(x, _ranks(x), repeats.astype(np.intp), votes, bool(data.classes))
+
+    def predict(self, rows: Ints, new: Floats, candidates: Sequence[Args]) -> list[Floats | None]:
+        """What each candidate predicts, or None if `fit` would have a note for it."""
+        rows = rows[self.votes[rows, -1] > 0]
+        answers: list[Floats | None] = [None] * len(candidates)
+        for group in group_candidates(candidates, _power):
+            if usable := [i for i in group if _setting(candidates[i])[0] <= len(rows)]:
+                model = self.indexed(rows, candidates[usable[0]])
+                predictions = model.predict_each(new, [_setting(candidates[i]) for i in usable])
+                for position, values in zip(usable, predictions, strict=True):
+                    answers[position] = values
+        return answers
+
+    def indexed(self, rows: Ints, args: Args) -> NeighborsModel:
+        """The model of these rows."""
+        shift = len(rows).bit_length()
+        keys = np.sort(self.ranks.take(rows) << shift | np.arange(len(rows)))
+        rows, ranks = rows.take(keys & ((1 << shift) - 1)), keys >> shift
+        counts, totals = self.repeats.take(rows), self.votes.take(rows, axis=0)
+        if (ranks[1:] == ranks[:-1]).any():
+            starts = np.flatnonzero(np.diff(ranks, prepend=-1))
+            rows = rows.take(starts)
+            counts, totals = np.add.reduceat(counts, starts), np.add.reduceat(totals, starts)
+        points = gather_rows(self.x, rows)
+        centre, scale = _standardise(points, counts)
+        neighbors, weight_func = _setting(args)
+        return NeighborsModel(
+            points=Points(np.ascontiguousarray(points), _power(args), standardised=True),
+            centre=centre,
+            scale=scale,
+            counts=counts,
+            totals=totals,
+            classifies=self.classifies,
+            neighbors=neighbors,
+            weight_func=weight_func,
+        )
+
+
+def _standardise(points: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """Centre and scale in place, with each point counted so many times."""
+    shares, total = counts.astype(np.float64), counts.sum()
+    centre = np.einsum("ij,i->j", points, shares) / total
     points -= centre
-    variance = np.einsum("ij,ij,i->j", points, points, shares) / max(shares.sum() - 1, 1)
+    repeated = points if (counts == 1).all() else points * shares[:, None]
+    variance = np.einsum("ij,ij->j", points, repeated) / max(total - 1, 1)
     # An infinite scale takes a constant column out of the distance. Rounding gives it a tiny one.
     scale = np.where(variance > 0, np.sqrt(variance), np.inf)
-    doubtful = np.flatnonzero(scale <= 1e-9 * np.abs(centre))
-    scale[doubtful[np.ptp(points[:, doubtful], axis=0) == 0]] = np.inf
-    neighbors, weight_func = _setting(args)
-    return NeighborsModel(
-        points=Points(np.divide(points, scale, order="C"), _power(args)),
-        centre=centre,
-        scale=scale,
-        counts=counts,
-        totals=votes if len(starts) == len(x) else np.add.reduceat(votes, starts),
-        classifies=bool(data.classes),
-        neighbors=neighbors,
-        weight_func=weight_func,
-    )
+    if len(doubtful := np.flatnonzero(scale <= 1e-9 * np.abs(centre))):
+        scale[doubtful[np.ptp(points[:, doubtful], axis=0) == 0]] = np.inf
+    points /= scale
+    return centre, scale
 
 
-def _sorted_rows(x: Floats) -> Ints:
-    """The order of the rows, by the last column first. Often that column alone decides it."""
-    order = np.argsort(x[:, -1])
-    return order if np.diff(x[order, -1]).all() else np.lexsort(x.T)
+def _ranks(x: Floats) -> Ints:
+    """Each row's place among the distinct rows, by the last column first. Often it decides."""
+    order, ranks = np.argsort(x[:, -1]), np.zeros(len(x), dtype=np.intp)
+    differs = np.diff(x[order, -1]) != 0
+    if not differs.all():
+        ordered = gather_rows(x, order := np.lexsort(x.T))
+        differs = (ordered[1:] != ordered[:-1]).any(axis=1)
+    ranks[order[1:]] = differs.cumsum()
+    return ranks
 
 
 def _weights(distances: Floats, k: int, weight_func: str, n_columns: int) -> Floats:
     """The weight of each of the first `k` places, up to a constant."""
-    from scipy.special import ndtri
-
     rank = np.arange(1.0, k + 1)
+    if weight_func == "rectangular":
+        return np.ones(k)
     if weight_func == "rank":
         return k + 1 - rank
     if weight_func == "optimal":  # Samworth (2012), equation 1.1.
@@ -230,5 +296,7 @@ def _weights(distances: Floats, k: int, weight_func: str, n_columns: int) -> Flo
     beyond = np.maximum(distances[:, min(k, distances.shape[1] - 1), None], _EDGE)
     relative = np.clip(distances[:, :k] / beyond, _EDGE, 1 - _EDGE)
     if weight_func == "gaussian":
+        from scipy.special import ndtri
+
         return np.exp(-((relative * ndtri(1 / (2 * k + 2))) ** 2) / 2)
     return _KERNELS[weight_func](relative)

@@ -9,6 +9,7 @@ from tidycv.arguments import check_count, check_level
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import Engine
 from tidycv.errors import UsageError, counted
+from tidycv.evaluation.across_folds import searches_each_fold
 from tidycv.evaluation.branches import Branch, plan_branches
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import NOT_RUN, Ledger, RunNote
@@ -138,7 +139,8 @@ def _stride(job: Job, branches: tuple[Branch, ...]) -> int:
     plan, engine = job.task.plan, job.engine
     if job.takes_shortcuts:
         nests = type(engine).predict_many is not Engine.predict_many
-        if (job.crosses_folds and all(branch.shared is not None for branch in branches)) or (
+        crosses = job.crosses_folds and not searches_each_fold(job)
+        if (crosses and all(branch.shared is not None for branch in branches)) or (
             nests and len(branches) == 1 and all(t.argument in _ONE_FIT for t in plan.tunables())
         ):
             return len(job.folds)

@@ -12,7 +12,7 @@ from tidycv.arrays import Bools, Floats
 from tidycv.errors import DataError, counted, listing
 from tidycv.frames import MISSING, Factor
 from tidycv.limits import DESIGN_BYTES, check_limit
-from tidycv.nearest import gower_nearest
+from tidycv.nearest.gower import gower_nearest
 from tidycv.notes import note
 from tidycv.parameters import Tune
 from tidycv.recipes.contract import (

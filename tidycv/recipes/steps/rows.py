@@ -10,7 +10,7 @@ from attrs import frozen
 from tidycv.arguments import check_count, check_number
 from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError, UsageError
-from tidycv.nearest import Points
+from tidycv.nearest.points import Points
 from tidycv.parameters import Tune
 from tidycv.recipes.contract import (
     NUMBERS,

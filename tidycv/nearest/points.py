@@ -1,0 +1,101 @@
+"""The nearest rows by Minkowski's distance, from a k-d tree or from single-precision products."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from attrs import frozen
+
+from tidycv.arrays import Floats, Ints
+from tidycv.nearest.choosing import ROUNDING, Found, Rough, first, joined, shortlist
+from tidycv.pieces import cached_slices, even_slices
+
+_PAIRS_AT_ONCE = 2**20
+# This far out, every point passes the rough test, and squares do not yet overflow.
+_FAR = 1e12
+# No tree pays with so many columns, whatever they hold.
+_MOST_JUDGED = 128
+_NARROW = 32
+
+
+@frozen(eq=False)
+class Points:
+    """Complete rows of numbers, to search by Minkowski distance of some `power`.
+
+    Points that are already `standardised` are quicker to index.
+    """
+
+    values: Floats
+    power: float = 2
+    standardised: bool = False
+
+    def nearest(self, queries: Floats, count: int) -> Found:
+        """The `count` nearest points to each query. Ties at the last place fall either way."""
+        if self._tree_pays:
+            return self._descend(queries, count)
+        blocks = even_slices(len(queries), max(_PAIRS_AT_ONCE // len(self.values), 32))
+        squares, positions = joined([self._scan(queries[block], count) for block in blocks])
+        return np.sqrt(squares), positions
+
+    @cached_property
+    def tree(self) -> Any:
+        """scipy's k-d tree of the points."""
+        from scipy.spatial import KDTree
+
+        if self.standardised:
+            return KDTree(self.values, leafsize=24, balanced_tree=False, compact_nodes=False)
+        return KDTree(self.values)
+
+    @cached_property
+    def _tree_pays(self) -> bool:
+        # Each column doubles what a tree must visit, except that indicators add little.
+        sample = self.values[:: len(self.values) // 100 + 1, :_MOST_JUDGED]
+        inner = ((sample > sample.min(axis=0)) & (sample < sample.max(axis=0))).any(axis=0)
+        dimensions = np.where(inner, 1, 0.2).sum()
+        return self.power != 2 or bool(np.log2(len(self.values) / 200) > dimensions)
+
+    @cached_property
+    def _rough(self) -> tuple[Floats | float, float, Rough]:
+        """A centre, a scale, and the points as rows of p, |p|^2 and 1 on that scale."""
+        values, centre, scale = self.values, 0.0, 1.0
+        if not self.standardised:
+            # Rounding grows with the distance from the centre, so outliers must not move it.
+            sample = np.sort(values[:: len(values) // 32 + 1], axis=0)
+            values = values - (centre := sample[len(sample) // 2])
+            values /= (scale := float(max(values.max(), -values.min())) or 1.0)
+        rows = np.empty((len(values), values.shape[1] + 2), np.float32, order=best_order(values))
+        rows[:, :-2], rows[:, -1] = values, 1
+        rows[:, -2] = np.einsum("ij,ij->i", rows[:, :-2], rows[:, :-2])
+        return centre, scale, rows
+
+    def _descend(self, queries: Floats, count: int) -> Found:
+        # In this order, each query finds the last one's leaves still in the cache.
+        order, shape = np.argsort(queries[:, -1]), (len(queries), count)
+        distances, found = np.empty(shape), np.empty(shape, dtype=np.intp)
+        answers = self.tree.query(queries[order], count, p=self.power)
+        distances[order], found[order] = (each.reshape(shape) for each in answers)
+        tied = np.flatnonzero((distances[:, 1:] == distances[:, :-1]).any(axis=1))
+        found[tied] = np.take_along_axis(found[tied], np.lexsort((found[tied], distances[tied])), 1)
+        return distances, found
+
+    def _scan(self, queries: Floats, count: int) -> Found:
+        centre, scale, rows = self._rough
+        columns = np.ones((rows.shape[1], len(queries)), dtype=np.float32)
+        columns[:-2] = np.clip((queries - centre) * (-2 / scale), -_FAR, _FAR).T
+        columns[-1] = np.einsum("ij,ij->j", columns[:-2], columns[:-2]) / 4
+        error, sizes = 16 * (len(columns) + 2) * ROUNDING, columns[-1] + 1e-25
+        pairs = shortlist(rows @ columns, count, lambda last: last + error * (abs(last) + sizes))
+        return first(*pairs, self._squares(queries, *pairs), count)
+
+    def _squares(self, queries: Floats, rows: Ints, positions: Ints) -> Floats:
+        squares = np.empty(len(rows))
+        for block in cached_slices(len(rows), queries.shape[1]):
+            gaps = self.values.take(positions[block], axis=0)
+            gaps -= queries.take(rows[block], axis=0)
+            squares[block] = np.einsum("ij,ij->i", gaps, gaps)
+        return squares
+
+
+def best_order(x: Floats) -> Literal["C", "F"]:
+    """Wide points are slow to transpose, and narrow ones slow to work on as rows."""
+    return "C" if x.shape[1] > _NARROW else "F"
