@@ -25,6 +25,7 @@ def gower_nearest(queries: Floats, points: Floats, count: int) -> Found:
         return first(rows, positions, _exact(queries, points, rows, positions), count)
     found = []
     for block, rough in _rough(queries, points):
+        # The bound and the pair may each be two steps out.
         pairs = shortlist(rough, count, lambda last: last * (1 + 8 * ROUNDING) + 4)
         found.append(first(*pairs, _exact(queries[:, block], points, *pairs), count))
     return joined(found)
@@ -48,10 +49,8 @@ def _rough(queries: Floats, points: Floats) -> Iterator[tuple[slice, Rough]]:
     both -= np.fmin.reduce(points, axis=1, keepdims=True)
     missing, theirs = np.isnan(both), slice(queries.shape[1], None)
     both[missing] = 0
-    steps, known = (
-        np.rint(both.clip(-1, 3) * unit).astype(unit.dtype),
-        (~missing).astype(unit.dtype),
-    )
+    steps = np.rint(both.clip(-1, 3) * unit).astype(unit.dtype)
+    known = (~missing).astype(unit.dtype)
     # The codes of many levels would overflow as steps.
     coded = both[:, theirs].max(axis=1) > 2
     wide, gappy = np.ptp(steps, axis=1) > unit, np.asarray(missing.any(axis=1))
@@ -78,12 +77,9 @@ def _rough(queries: Floats, points: Floats) -> Iterator[tuple[slice, Rough]]:
         shared: Rough = counted[:, theirs].T @ counted[:, ours]
         rough: Rough = np.divide(totals.T.astype(np.float32, order="C"), shared, out=shared)
         if gappy.all():
-            # Beyond any distance and rising, so that only the first few such points are listed.
-            np.minimum(
-                rough,
-                float(unit) * np.arange(3, len(units) + 3, dtype=np.float32)[:, None],
-                out=rough,
-            )
+            # Beyond any distance, and rising, so that only the first infinite ones are listed.
+            ceilings = float(unit) * np.arange(3, len(units) + 3, dtype=np.float32)
+            np.minimum(rough, ceilings[:, None], out=rough)
         return rough
 
     blocks = even_slices(queries.shape[1], max(_PAIRS_AT_ONCE // len(units), 8))
@@ -91,7 +87,10 @@ def _rough(queries: Floats, points: Floats) -> Iterator[tuple[slice, Rough]]:
 
 
 def _steps_in_one(points: Floats) -> np.signedinteger[Any]:
-    """Short integers are twice as fast, but too coarse where outliers squash the other values."""
+    """The steps in a difference of 1, in an integer type that holds their sum over the variables.
+
+    Short integers are twice as fast, but too coarse where outliers squash the other values.
+    """
     sample = np.abs(np.diff(points[:, :: points.shape[1] // 32 + 1]))
     usual = np.fmax(sample, 0).clip(0, 1).sum(axis=1).min() / 32
     parts = max(len(points), 4) + 1
