@@ -232,16 +232,17 @@ def _place_knots(
     _check_width(len(x), count + fewest)
     x = _known(x)
     if boundary is None:
-        if not len(x) or x.min() == x.max():
+        low, high = float(x.min(initial=np.inf)), float(x.max(initial=-np.inf))
+        if low >= high:
             raise DataError("A spline needs at least two different values. Leave the column out.")
-        low, high = float(x.min()), float(x.max())
     else:
         ends = np.sort(np.asarray(boundary, dtype=np.float64).ravel()).tolist()
         if len(ends) != 2 or not -np.inf < ends[0] < ends[1] < np.inf:
             raise UsageError(f"A spline's boundary must be two different numbers, not {ends}.")
         low, high = ends
+        x = x[(x >= low) & (x <= high)]
     if knots is None:
-        return _quantile_knots(x[(x >= low) & (x <= high)], count, low, high), (low, high)
+        return _quantile_knots(x, count, low, high), (low, high)
     inner = np.sort(np.asarray(knots, dtype=np.float64).ravel())
     if not ((inner > low) & (inner < high)).all():
         raise DataError(
@@ -276,24 +277,28 @@ def _b_splines(
     x: Floats, knots: Floats, boundary: tuple[float, float], degree: int, derivative: int = 0
 ) -> Floats:
     """Every B-spline at `x`, by de Boor's recurrence: scipy.interpolate is slow to import."""
-    grid = np.concatenate([[boundary[0]] * (degree + 1), knots, [boundary[1]] * (degree + 1)])
+    grid = np.array([boundary[0]] * degree + knots.tolist() + [boundary[1]] * degree)
+    near = grid[np.arange(2 * degree)[:, None] + np.arange(len(knots) + 1)]
     piece = _edges_passed(knots, x, on_edge=True)
-    near = [grid[start:].take(piece) for start in range(1, 2 * degree + 1)]
-    values = [np.ones(len(x))]
+    # From each value to the knots either side of it. A take that may not raise is quicker.
+    reach = near.take(piece, axis=1, mode="clip")
+    values = np.ones((degree + 1, len(x)))
     with np.errstate(all="ignore"):
+        reach -= x
         for order in range(1, degree + 1):
-            raised = [np.zeros(len(x))]
-            for j, value in enumerate(values):
-                left, right = near[degree + j - order], near[degree + j]
-                value /= right - left
-                differentiate = order > degree - derivative
-                raised[-1] += value * (-order if differentiate else right - x)
-                value *= order if differentiate else x - left
-                raised.append(value)
-            values = raised
+            left, right = reach[degree - order : degree], reach[degree : degree + order]
+            shares = right - left
+            np.divide(values[:order], shares, out=shares)
+            if order > degree - derivative:
+                left = right = np.full((order, 1), -order)
+            np.multiply(shares, right, out=values[:order])
+            values[order] = 0
+            shares *= left
+            values[1 : order + 1] -= shares
     out = np.zeros((len(knots) + degree + 1, len(x)))
     cells = piece * len(x) + np.arange(len(x))
     for j, value in enumerate(values):
         out[j:].reshape(-1)[cells] = value
-    out[:, np.flatnonzero(np.isnan(x))] = np.nan
+    if (missing := np.isnan(x)).any():
+        out[:, missing] = np.nan
     return out.T
