@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from attrs import astuple, frozen
+from attrs import frozen
 
 from tidycv.arguments import check_count, check_number
 from tidycv.arrays import Floats, Ints
@@ -23,6 +23,7 @@ from tidycv.recipes.contract import (
     nothing_to_learn,
 )
 from tidycv.recipes.selection import Selection
+from tidycv.recipes.shrinkage import level_means
 from tidycv.recipes.steps.dummies import indicator_names
 from tidycv.recipes.table import OUTCOME, Columns, Table
 
@@ -83,32 +84,6 @@ class TargetMeans(Transform):
         ]
 
 
-@frozen(eq=False)
-class _Cells:
-    """The outcome's count, mean and sum of squares in each pair of inner fold and level."""
-
-    folds: Ints
-    levels: Ints
-    counts: Ints
-    means: Floats
-    squares: Floats
-
-    @classmethod
-    def of(cls, keys: Ints, target: Floats, size: int) -> "_Cells":
-        """A row's key is its fold times `size + 1`, plus its level, or `size` if it has none."""
-        if not (known := ~np.isnan(target)).all():
-            keys, target = keys[known], target[known]
-        keys, cell = _ranks(keys)
-        counts = np.bincount(cell)
-        means = np.bincount(cell, target) / counts
-        squares = np.asarray(np.bincount(cell, (target - means[cell]) ** 2), dtype=np.float64)
-        return cls(keys // (size + 1), keys % (size + 1), counts, means, squares)
-
-    def without(self, fold: int) -> "_Cells":
-        kept = self.folds != fold
-        return _Cells(*(values[kept] for values in astuple(self, recurse=False)))
-
-
 @frozen(eq=False, repr=False)
 class TargetEncode(Step):
     name = "target_encode"
@@ -130,45 +105,34 @@ class TargetEncode(Step):
             means = np.empty((len(targets), size + 1))
             fitted = np.empty((len(targets), table.height))
             for index, target in enumerate(targets):
-                cells = _Cells.of(keys, target, size)
-                means[index] = self._means(cells, size)
-                by_fold = np.array([self._means(cells.without(f), size) for f in range(count)])
-                fitted[index] = by_fold.take(keys)
+                found = level_means(keys, target, (count, size + 1), self.smoothing)
+                means[index], fitted[index] = found[-1], found.take(keys)
             columns = indicator_names(name, classes) if len(classes) > 1 else (name,)
             yield TargetMeans((name,), factor.levels, columns, means, fitted)
 
     def _inner_folds(self, table: Table, names: list[str], context: Context) -> Ints:
         origin = table.origin
+        units: Ints | None
         if context.units is not None:
             units = context.units if origin is None else context.units[origin]
         elif origin is None:
             units = _copies(table, names)
         else:
             _, first, source = np.unique(origin, return_index=True, return_inverse=True)
-            units = _copies(table, names)[first][source]
-        distinct, unit = _ranks(units)
-        if len(distinct) < 2:
+            copies = _copies(table, names)
+            units = (first if copies is None else copies[first])[source]
+        count = table.height
+        if units is not None:
+            distinct, units = _ranks(units)
+            count = len(distinct)
+        if count < 2:
             raise DataError(
                 "It needs two or more training rows or groups, since each is encoded from the "
                 "others. Use more data, or step_dummy()."
             )
-        return context.generator().permutation(len(distinct))[unit] % self.folds
-
-    def _means(self, cells: _Cells, size: int) -> Floats:
-        rows = cells.counts.sum()
-        if not rows:
-            return np.full(size + 1, np.nan)
-        overall = cells.counts @ cells.means / rows
-        centred = cells.means - overall
-        counts = np.bincount(cells.levels, cells.counts, size + 1)
-        shifts = np.bincount(cells.levels, cells.counts * centred, size + 1) / np.maximum(counts, 1)
-        counts[size] = 0
-        prior = self.smoothing
-        if prior is None:
-            spread = (cells.squares.sum() + cells.counts @ centred**2) / rows
-            residuals = cells.squares + cells.counts * (centred - shifts[cells.levels]) ** 2
-            prior = _prior_rows(counts, shifts, spread, residuals[cells.levels < size].sum())
-        return overall + shifts * counts / np.maximum(counts + prior, 1e-300)
+        folds = np.tile(np.arange(min(self.folds, count)), count // self.folds + 1)[:count]
+        context.generator().shuffle(folds)
+        return folds if units is None else folds[units]
 
 
 def _ranks(keys: Ints) -> tuple[Ints, Ints]:
@@ -177,8 +141,8 @@ def _ranks(keys: Ints) -> tuple[Ints, Ints]:
     return np.flatnonzero(used), (used.cumsum() - 1)[keys]
 
 
-def _copies(table: Table, encoded: list[str]) -> Ints:
-    """For each row, the first row that it is a copy of, as after a bootstrap."""
+def _copies(table: Table, encoded: list[str]) -> Ints | None:
+    """For each row, the first row that it is a copy of, as after a bootstrap, if any is."""
 
     def first_equal(names: list[str]) -> tuple[Ints, int]:
         hashes = table.frame(names).hash_rows().to_numpy()
@@ -188,27 +152,16 @@ def _copies(table: Table, encoded: list[str]) -> Ints:
     names = [name for name in table.columns if table.kind(name) != "other"]
     # One measured column usually shows that there are none.
     for name in [name for name in names if table.dtype(name).is_float()][:3]:
-        ordered = np.sort(table.series(name).to_numpy())
+        ordered = np.sort(np.asarray(table.columns[name]))
         if (ordered[1:] > ordered[:-1]).all():
-            return np.arange(table.height)
+            return None
     first, distinct = first_equal(names)
     others = [name for name in names if name not in encoded]
     # Unless the other columns tell rows apart, equal rows are chance. Holding those out together
     # would take one outcome out of a level, and its encoding would then give that outcome away.
     if distinct < table.height and others and first_equal(others)[1] >= 0.9 * distinct:
         return first
-    return np.arange(table.height)
-
-
-def _prior_rows(counts: Ints, shifts: Floats, spread: float, residual: float) -> float:
-    """Variance within levels over variance between them, by one-way analysis of variance."""
-    rows, levels = counts.sum(), np.count_nonzero(counts)
-    if levels < 2:
-        return np.inf
-    within = residual / (rows - levels) if rows > levels else spread
-    explained = counts @ (shifts - counts @ shifts / rows) ** 2
-    between = (explained - (levels - 1) * within) / (rows - counts @ counts / rows)
-    return within / between if between > 0 else np.inf
+    return None
 
 
 def _targets(table: Table) -> tuple[tuple[str, ...], list[Floats]]:

@@ -21,11 +21,9 @@ from tidycv.recipes.contract import (
     flag,
     observed,
 )
+from tidycv.recipes.likeliest import NEAR, exponent, likeliest_power
 from tidycv.recipes.selection import Selection
 from tidycv.recipes.table import Columns, Table
-
-# A power this near zero is a log, and one this near a limit was not found.
-_NEAR = 0.001
 
 
 @frozen(eq=False)
@@ -125,12 +123,11 @@ class Powered(Curve):
     def curve(self, values: Floats) -> Floats:
         if self.power is None:
             return values
+        power = exponent(self.power)
         if not self.two_sided:
-            return _power_of_log(np.log(values), self.power)
-        logs, negative = np.log1p(np.abs(values)), np.flatnonzero(values < 0)
-        result = _power_of_log(logs, self.power)
-        result[negative] = -_power_of_log(logs[negative], 2 - self.power)
-        return result
+            return np.expm1(power * np.log(values)) / power
+        powers = np.array([power, exponent(2 - self.power)]).take(values < 0)
+        return np.copysign(np.expm1(powers * np.log1p(np.abs(values))) / powers, values)
 
     def invert(self, values: Floats) -> Floats:
         if self.power is None:
@@ -174,36 +171,23 @@ class BoxCox(Step):
         values = observed(table, name)
         if not self.two_sided and values.min() <= 0:
             reason = "it is not positive throughout. Use step_yeojohnson()"
-        elif all(len(np.unique(part)) < self.num_unique for part in (values[:100], values)):
+        elif len(set(values[:20].tolist())) < self.num_unique > len(np.unique(values)):
             reason = f"it has fewer than {self.num_unique} different values. Leave it out"
         else:
             power = self._likeliest(values)
-            if min(abs(power - limit) for limit in self.limits) > _NEAR:
+            if min(abs(power - limit) for limit in self.limits) > NEAR:
                 return Powered((name,), power, self.two_sided)
             reason = "its best power is at one of the `limits`. Widen them"
         note("step-skipped", f"{self.title}() left {name!r} as it is, because {reason}.")
         return Powered((name,), None, self.two_sided)
 
     def _likeliest(self, values: Floats) -> float:
-        from scipy.optimize import fminbound
-
         if self.two_sided:
             logs, negative = np.log1p(np.abs(values)), values < 0
-            above, below = logs.compress(~negative), logs.compress(negative)
-            jacobian = float(above.sum() - below.sum()) / len(values)
-        else:
-            # Dividing by the geometric mean moves no maximum, and keeps the powers in range.
-            above, below, jacobian = np.log(values), values[:0], 0.0
-            above -= above.mean()
-
-        def loss(power: float) -> float:
-            curve = np.concatenate([_power_of_log(above, power), -_power_of_log(below, 2 - power)])
-            curve -= curve.sum() / len(curve)
-            spread = curve @ curve / len(curve)
-            return math.log(spread) / 2 - power * jacobian if 0 < spread < np.inf else 1e300
-
-        with np.errstate(all="ignore"):
-            return float(fminbound(loss, *self.limits, xtol=1e-4, disp=0))
+            return likeliest_power(logs.compress(~negative), logs.compress(negative), self.limits)
+        # Dividing by the geometric mean moves no maximum, and keeps the powers in range.
+        logs = np.log(values)
+        return likeliest_power(logs - logs.mean(), logs[:0], self.limits)
 
 
 @frozen(eq=False, repr=False)
@@ -212,12 +196,8 @@ class YeoJohnson(BoxCox):
     two_sided = True
 
 
-def _power_of_log(logs: Floats, power: float) -> Floats:
-    return logs.copy() if abs(power) < _NEAR else np.expm1(power * logs) / power
-
-
 def _log_of_power(values: Floats, power: float) -> Floats:
-    return values if abs(power) < _NEAR else np.log1p(power * values) / power
+    return values if abs(power) < NEAR else np.log1p(power * values) / power
 
 
 class PowerSteps(TakesSteps):
