@@ -276,3 +276,25 @@ def test_aliased_columns_in_single_precision(model):
     for seed in range(8):
         folds = tc.vfold_cv(hard_frame(seed, (), n=1000), v=2, seed=seed)
         assert_same_as_loop(workflow, folds, grid, tolerance)
+
+
+@pytest.mark.parametrize("model", ["lm", "logit", "lasso"])
+@pytest.mark.parametrize("step", ["step_normalize", "step_center", "step_scale"])
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.col("a") + 1e3,
+        pl.col("a") + 1e9,
+        pl.col("a") * 1e-145,
+        pl.col("a") * 1e145,
+        pl.col("a") * 0,
+        pl.col("a") > 0,
+        (pl.col("a") > 1.5).cast(pl.Int8),
+        1 / pl.col("a").round(),
+    ],
+)
+def test_scaling_that_the_model_would_undo(model, step, column):
+    outcome, spec, grid, tolerance = MODELS[model]
+    data = hard_frame(3, set()).with_columns(a=column)
+    recipe = getattr(tc.recipe(f"{outcome} ~ a + b + h", data), step)("a", "b").step_dummy("h")
+    assert_same_as_loop(tc.workflow(recipe, spec), tc.vfold_cv(data, v=3, seed=1), grid, tolerance)

@@ -122,13 +122,11 @@ def _nested_branches(job: Job) -> list[Branch] | None:
 def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -> Branch:
     """Encode every row. That finds bad data before any fold starts, and may serve them all."""
     preprocessor = branch.preprocessor
-    if sharing and isinstance(preprocessor, Recipe) and preprocessor.resamples_rows:
-        preprocessor = preprocessor.without_sampling()
     # A recipe's products are those of a fold, and are as badly served by BLAS's threads.
     learns = isinstance(preprocessor, Recipe) and not sharing
     threads = one_native_thread() if learns else cores_for(job.control, *job.task.shape)
-    with collecting() as notes, threads:
-        training = learn_encoding(job.task, preprocessor, None, job.seed, check=check)
-        if not sharing or notes:
-            return branch
-        return evolve(branch, shared=share(job.task, branch.preprocessor, training))
+    with collecting(), threads:
+        if sharing:
+            return evolve(branch, shared=share(job, preprocessor, check=check))
+        learn_encoding(job.task, preprocessor, None, job.seed, check=check)
+        return branch

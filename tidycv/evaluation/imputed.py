@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from attrs import frozen
@@ -12,6 +12,7 @@ from tidycv.engines.contract import Fills
 from tidycv.evaluation.job import Job
 from tidycv.fitting.task import Task
 from tidycv.fitting.training import Training
+from tidycv.folds import Folds
 from tidycv.frames import to_floats
 
 
@@ -35,7 +36,7 @@ def find_imputed(task: Task, training: Training) -> tuple[Imputed, ...] | None:
     for name, (learn, value) in ({} if recipe is None else recipe.fills).items():
         if name in data.names:
             column, raw = data.names.index(name), to_floats(task.frame.get_column(name))
-            low, high = np.nanargmin(raw), np.nanargmax(raw)
+            low, high = ((raw == end.reduce(raw)).argmax() for end in (np.fmin, np.fmax))
             if raw[low] == raw[high]:
                 return None
             slope = (data.x[high, column] - data.x[low, column]) / (raw[high] - raw[low])
@@ -48,12 +49,24 @@ def fills_of(imputed: Sequence[Imputed], job: Job, numbers: range) -> tuple[Fill
     gaps = np.array([np.isnan(each.raw) for each in imputed])
     shifts, learned = np.zeros((len(numbers), len(imputed))), np.ones(len(numbers), dtype=bool)
     for line, fold in enumerate(numbers):
-        rows = job.folds.analysis(fold)
-        for index, each in enumerate(imputed):
-            values = each.raw.take(rows)
-            values = values.compress(~np.isnan(values))
+        for index, values in enumerate(_known_values(imputed, gaps, job.folds, fold)):
+            each = imputed[index]
             if len(values):
                 shifts[line, index] = (each.learn(values) - each.value) * each.slope
             else:
                 learned[line] = False
     return Fills(np.array([each.column for each in imputed]), gaps, shifts), learned
+
+
+def _known_values(
+    imputed: Sequence[Imputed], gaps: Bools, folds: Folds, fold: int
+) -> Iterator[Floats]:
+    """Each column's values in a fold's analysis rows."""
+    for each, gap in zip(imputed, gaps, strict=True):
+        if folds.kept is None:
+            known = ~gap
+            known[folds.assessment(fold)] = False
+            yield each.raw.compress(known)
+        else:
+            values = each.raw.take(folds.kept[fold])
+            yield values.compress(~np.isnan(values))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -9,20 +10,24 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
+from tidycv.errors import TidycvError
 from tidycv.evaluation.imputed import Imputed, find_imputed
 from tidycv.evaluation.job import Job
 from tidycv.fitting.encoding import Encoding, NewRows
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task
-from tidycv.fitting.training import Training
+from tidycv.fitting.training import Training, learn_encoding
 from tidycv.folds import Folds
 from tidycv.frames import NOVEL
 from tidycv.lines import Lines
 from tidycv.notes import collecting
 from tidycv.recipes import Recipe
+from tidycv.recipes.sharing import without_scaling
 
 # Of the gaps between a sample's values, against their size. It leaves eight digits or more.
 _LEAST_GAP = 1e-7
+# A column may go unscaled if its size is within a factor of 1, and its range is a share of that.
+_WIDEST_SIZE, _LEAST_WIDTH = 1e20, 1e-4
 
 
 @frozen(eq=False)
@@ -162,8 +167,37 @@ def _rescales(task: Task, sharing: str) -> bool:
     return sharing in ("scaled", "filled") and task.plan.spec.engine.scale_invariant
 
 
-def share(task: Task, preprocessor: Preprocessor, training: Training) -> Shared | None:
-    """`training`, learned from every row with no sampling, as rows for all folds to share."""
+def share(job: Job, preprocessor: Preprocessor, *, check: bool) -> Shared | None:
+    """Every row encoded with no sampling, if all folds can share them."""
+
+    def attempt(learned: Preprocessor, *, unscaled: bool = False) -> Shared | None:
+        with collecting() as notes:
+            training = learn_encoding(job.task, learned, None, job.seed, check=check)
+            shared = None if notes else _shared(job.task, preprocessor, training)
+        return None if shared and unscaled and _needs_scaling(shared.data.x) else shared
+
+    if not isinstance(preprocessor, Recipe):
+        return attempt(preprocessor)
+    recipe = preprocessor.without_sampling()
+    if _serves(job.task, "scaled") and (steps := without_scaling(recipe.steps)) != recipe.steps:
+        # An error must come from the real steps, which word it.
+        with suppress(TidycvError):
+            if shared := attempt(evolve(recipe, steps=steps), unscaled=True):
+                return shared
+    return attempt(recipe)
+
+
+@np.errstate(all="ignore")
+def _needs_scaling(x: Floats) -> bool:
+    """Whether a column is constant, or so far off that a model might not read it as if scaled."""
+    sizes = np.sqrt(np.vecdot(x.T, x.T) / len(x))
+    # Neither is more than the range. The second serves a column that is mostly one value.
+    widths = np.maximum(np.ptp(x[:: len(x) // 16 + 1], axis=0), np.abs(sizes - np.abs(x[0])))
+    usual = (sizes < _WIDEST_SIZE) & (sizes > 1 / _WIDEST_SIZE)
+    return not (usual & (widths > _LEAST_WIDTH * sizes)).all()
+
+
+def _shared(task: Task, preprocessor: Preprocessor, training: Training) -> Shared | None:
     sampler = None
     if isinstance(preprocessor, Recipe):
         assert training.encoding.recipe is not None

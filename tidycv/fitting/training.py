@@ -83,13 +83,17 @@ def learn_encoding(
             positions = rows = _trace_rows(prepped.training_rows, positions, weights)
         table, names = prepped.table, prepped.predictors
         frame, made = table.frame_and_arrays(names)
-        terms = Terms.from_columns(names, tuple(map(table.kind, names)))
+        table.forget_source()
+        terms = Terms.from_columns(names, tuple(table.kinds(names)))
         if check:
             check_label_columns(frame, terms.label_columns)
-        y = task.outcome.as_floats(table.series(task.outcome.name))
     else:
         assert task.terms is not None
-        terms, y = task.terms, task.y if rows is None else task.y[rows]
+        terms = task.terms
+    if prepped is not None and prepped.changes_outcome:
+        y = task.outcome.as_floats(prepped.table.series(task.outcome.name))
+    else:
+        y = task.y if rows is None else task.y[rows]
 
     weights = pick(weights)
     usable = ~np.isnan(y) if weights is None else ~np.isnan(y) & (weights > 0)

@@ -11,7 +11,7 @@ from attrs import frozen
 from tidycv.arguments import check_flag
 from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError, UsageError, listing, suggestion
-from tidycv.frames import Kind, check_labels
+from tidycv.frames import Kind
 from tidycv.frames.misreads import check_number_text
 from tidycv.parameters import Tune
 from tidycv.recipes.selection import Names, Selection, Selector, as_selector
@@ -206,17 +206,11 @@ def checked(
     names = selector.select(table)
     if accepts is None:
         return names
-    for name in names:
-        if (kind := table.kind(name)) not in accepts:
+    for name, kind in zip(names, table.kinds(names), strict=True):
+        if kind not in accepts:
             raise _wrong_type(table, name, accepts, named=isinstance(selector, Names))
-        column = table.columns[name]
-        if (
-            labels
-            and kind == "categorical"
-            and name not in exempt
-            and isinstance(column, pl.Series)
-        ):
-            check_labels(column)
+        if labels and kind == "categorical" and name not in exempt:
+            table.check_labels(name)
     return names
 
 
@@ -261,7 +255,8 @@ def complete_rows(table: Table, names: list[str]) -> Floats:
 
 def numbered(prefix: str, count: int) -> tuple[str, ...]:
     """Names padded to one width, as in R: `PC1` to `PC9`, but `PC01` to `PC10`."""
-    return tuple(f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1))
+    width = len(str(count))
+    return tuple([prefix + str(number).zfill(width) for number in range(1, count + 1)])
 
 
 def nothing_to_learn(name: str) -> DataError:

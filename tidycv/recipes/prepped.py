@@ -87,6 +87,12 @@ class PreppedRecipe(Printable):
         origin, synthetic = self.table.origin, self.table.synthetic
         return origin if origin is None or synthetic is None else np.where(synthetic, -1, origin)
 
+    @property
+    def changes_outcome(self) -> bool:
+        """Whether any training row's outcome may differ from that in the input."""
+        made = (self.outcome in action.made for action in self.actions)
+        return self.table.synthetic is not None or any(made)
+
     def process(self, new_data: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> Table:
         """The predictors of new rows, which also marks those rows that no model may predict."""
         require_columns([*new_data.columns, *(made or ())], self._required, "The recipe")

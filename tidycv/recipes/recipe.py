@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -95,6 +96,7 @@ class Recipe(AllSteps, Printable):
         """
         frame = self.data if data is None else as_frame(data)
         prepped = self.learn(frame, seed=as_integer_seed(seed), check=True)
+        prepped.table.forget_source()
         used = {*prepped.predictors, self.outcome}
         for series in prepped.training.iter_columns():
             if series.name in used:
@@ -134,10 +136,10 @@ class Recipe(AllSteps, Printable):
             column = frame.get_column(name)
             table.columns[name] = column if table.origin is None else gather(column, table.origin)
             table.roles[name] = CARRIED
-        table.forget_source()
         outcome, predictors = self.outcome, tuple(table.with_role(PREDICTOR))
         live, needed = trace(actions, predictors, outcome)
-        known = KnownColumns.of(frame, plain_inputs(live, needed), made or ())
+        floats = compress(frame.columns, (type(own) is pl.Float64 for own in frame.dtypes))
+        known = KnownColumns.of(frame, plain_inputs(live, needed), {*floats, *(made or ())})
         # A column can be removed and still live on in others, such as its indicators.
         for name in doomed.intersection(known.text):
             readers = (action.step for action in live if name in action.transform.inputs)
@@ -183,12 +185,17 @@ class Recipe(AllSteps, Printable):
                 steps.append(step.with_arguments(values) if values else step)
             except TidycvError as error:
                 raise in_step(step, error) from None
-        nested = {**self._nested, **nested_steps(self.steps, self.roles)}
-        return evolve(self, steps=tuple(steps), tuned=tuned, nested=nested)
+        return evolve(
+            self, steps=tuple(steps), tuned=tuned, nested={**self._nested, **self._nestable}
+        )
+
+    @cached_property
+    def _nestable(self) -> dict[str, int]:
+        return nested_steps(self.steps, self.roles)
 
     def nested_ids(self) -> tuple[str, ...]:
         """The tuning ids for which a prep at the largest value holds every smaller one."""
-        return tuple(nested_steps(self.steps, self.roles))
+        return tuple(self._nestable)
 
     @property
     def resamples_rows(self) -> bool:

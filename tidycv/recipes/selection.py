@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import reduce
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -86,7 +86,7 @@ class Matching(Selector):
         roles, role = table.roles, self.role
         names = [n for n in table.columns if (roles[n] == role if role else roles[n] != CARRIED)]
         if (kind := _KINDS.get(self.type or "")) is not None:
-            names = [name for name in names if table.kind(name) == kind]
+            names = list(compress(names, map(kind.__eq__, table.kinds(names))))
         elif self.type is not None:
             names = [name for name in names if _has_type(table.dtype(name), self.type)]
         return names if self.pattern is None else list(filter(self.pattern.search, names))

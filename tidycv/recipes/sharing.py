@@ -8,9 +8,9 @@ from tidycv.recipes.actions import Action, changing
 from tidycv.recipes.contract import LABELS, Step
 from tidycv.recipes.selection import Names
 from tidycv.recipes.steps.dummies import Indicators
-from tidycv.recipes.steps.filters import Constants
+from tidycv.recipes.steps.filters import Constants, ZeroVariance
 from tidycv.recipes.steps.sampling import Sample
-from tidycv.recipes.steps.scaling import Standardize
+from tidycv.recipes.steps.scaling import Range, Standardize, Unscaled
 
 Sharing: TypeAlias = Literal["fixed", "scaled", "filled", "span", "learned"]
 
@@ -63,6 +63,17 @@ def sharing_of(
     if (shifted | bases).isdisjoint(predictors) and not filters:
         return "fixed"
     return "span" if bases else "filled" if filled else "scaled"
+
+
+def without_scaling(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """The steps, with a stand-in for each scaling whose values no later step depends on."""
+    found = list(steps)
+    for at, step in reversed(list(enumerate(steps))):
+        if isinstance(step, Standardize | Range) and step.shareable:
+            found[at] = Unscaled(step.selector, step)
+        elif not (isinstance(step, ZeroVariance) or (step.local and step.accepts == LABELS)):
+            break
+    return tuple(found)
 
 
 def nested_steps(steps: Sequence[Step], inputs: Collection[str]) -> dict[str, int]:

@@ -36,6 +36,7 @@ OUTCOME = "outcome"
 CARRIED = "case_weights"
 # From here, choosing columns of a frame is quicker than making one.
 _MANY = 16
+_FLOAT = pl.Float64()
 
 
 class Stack(Columns):
@@ -80,12 +81,14 @@ class Table:
         """The named columns, from `made` or else from the frame."""
         names = list(names)
         given: Columns = {**(made or {})}
+        kinds: dict[str, Kind] = dict.fromkeys(given, "numeric")
         if 2 * len(names) > frame.width >= _MANY:
-            given = dict(zip(frame.columns, frame.get_columns(), strict=True)) | given
+            given = dict(zip(present := frame.columns, frame.get_columns(), strict=True)) | given
+            kinds = dict(zip(present, map(kind_of, frame.dtypes), strict=True)) | kinds
         table = cls(
             {n: given[n] if n in given else frame.get_column(n) for n in names}, frame.height
         )
-        table._source = frame, dict(table.columns)
+        table._source, table._kinds = (frame, dict(table.columns)), kinds
         if isinstance(made, Taken):
             table._readers.update(made.factors)
         return table
@@ -102,21 +105,26 @@ class Table:
 
     def kind(self, name: str) -> Kind:
         """The part that a column can play."""
-        if (kind := self._kinds.get(name)) is not None:
-            return kind
         column = self.columns[name]
         if isinstance(column, np.ndarray):
             return "numeric"
-        if isinstance(column, Factor):
-            return "categorical"
-        return self._kinds.setdefault(name, kind_of(column.dtype))
+        if name not in self._kinds:
+            self._kinds[name] = (
+                "categorical" if isinstance(column, Factor) else kind_of(column.dtype)
+            )
+        return self._kinds[name]
+
+    def kinds(self, names: Iterable[str]) -> list[Kind]:
+        """That of each of many columns."""
+        known = self._kinds.get
+        return [known(name) or self.kind(name) for name in names]
 
     def dtype(self, name: str) -> pl.DataType:
         """The type that a column has in a frame."""
         column = self.columns[name]
         if isinstance(column, pl.Series):
             return column.dtype
-        return pl.Enum(column.levels) if isinstance(column, Factor) else pl.Float64()
+        return pl.Enum(column.levels) if isinstance(column, Factor) else _FLOAT
 
     def series(self, name: str) -> pl.Series:
         """A column as a Series."""
@@ -152,9 +160,8 @@ class Table:
         """Some numeric columns side by side, in a new array."""
         if not names:
             return np.empty((self.height, 0))
-        columns = [self.columns[name] for name in names]
-        if set(map(type, columns)) == {np.ndarray}:
-            return np.array(columns).T
+        if len(names) < _MANY or pl.Series not in map(type, map(self.columns.get, names)):
+            return np.array(list(map(self.floats, names))).T
         frame, made = self.frame_and_arrays(names)
         return read_numbers(frame, names, made).matrix()
 
@@ -185,6 +192,11 @@ class Table:
             read = self._readers.get(name)
             self._factors[name] = read() if read else to_factor(self.series(name), keep_unused=True)
         return self._factors[name]
+
+    def check_labels(self, name: str) -> None:
+        """Refuse misread text. The codes that are found on the way serve the step."""
+        if isinstance(column := self.columns[name], pl.Series):
+            self._factors[name] = to_factor(column, keep_unused=True, check=True)
 
     def levels_in_use(self, name: str) -> tuple[str, ...]:
         """The levels of a column that have rows or are open."""
@@ -219,10 +231,10 @@ class Table:
 
     def update(self, made: Mapping[str, Column], dropped: Sequence[str]) -> None:
         """Replace or append some columns, and remove others."""
+        self._forget([*(n for n in made if made[n] is not self.columns.get(n)), *dropped])
         self.columns.update(made)
         for name in dropped:
             self.columns.pop(name, None)
-        self._forget([*made, *dropped])
         if isinstance(made, Stack):
             self._blocks.update(dict.fromkeys(made, made.block))
 
@@ -247,16 +259,16 @@ class Table:
         self.forget_source()
 
     def forget_source(self) -> None:
-        """Free the frame that the table was made from, and all that was read from its columns."""
+        """Free the frame that the table was made from, and the values read from its columns."""
         self._source = None
         for cache in self._caches():
             cache.clear()
 
     def _caches(self) -> list[dict[str, Any]]:
-        return [self._floats, self._factors, self._kinds, self._readers, self._blocks]
+        return [self._floats, self._factors, self._readers, self._blocks]
 
     def _forget(self, names: Sequence[str]) -> None:
-        for cache in filter(None, self._caches()):
+        for cache in filter(None, [self._kinds, *self._caches()]):
             for name in names:
                 cache.pop(name, None)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import gather_rows
-from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.basis import Basis, typical
 from tidycv.engines.linear.products import Regression
 from tidycv.engines.linear.settling import in_groups
 from tidycv.engines.penalised.moments import LEAST_SPREAD
@@ -34,9 +34,10 @@ class Ranked(NamedTuple):
 def components(x: Floats, folds: Folds, most: int) -> Iterator[Ranked | None]:
     """The principal components of each fold's normalised columns, up to their signs."""
     if x.shape[1] > folds.analysis_sizes.max():
+        x = x - x.mean(axis=0)
         yield from each_piece(lambda at: _by_rows(x, folds.analysis(at), most), range(len(folds)))
         return
-    sums = Regression(Basis(np.arange(x.shape[1]), np.zeros(x.shape[1]), True), x, None, x[:, 0])
+    sums = Regression(Basis(np.arange(x.shape[1]), typical(x, None), True), x, None, x[:, 0])
     for _, products in sums.fold_products(folds):
         yield from each_piece(lambda own: _by_columns(own[:-1, :-1], most), list(products))
 

@@ -8,18 +8,17 @@ from contextlib import suppress
 import numpy as np
 from attrs import evolve, frozen
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import CrossPredictions, Engine, Setting
 from tidycv.engines.data import ModelData, gather_rows
 from tidycv.errors import TidycvError
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.reducing.moments import Ranked, best_columns, components
 from tidycv.evaluation.sharing import Shared, may_share, share
+from tidycv.evaluation.workers.lent import cores_for
 from tidycv.fitting.plan import Preprocessor
-from tidycv.fitting.training import learn_encoding
 from tidycv.folds import Folds
 from tidycv.lines import row_dots
-from tidycv.notes import collecting
 from tidycv.pieces import in_batches
 from tidycv.recipes import PreppedRecipe, Recipe
 from tidycv.recipes.contract import Context
@@ -70,11 +69,12 @@ class Reduction:
         classes = (len(data.classes),) if data.classes else ()
         values = np.full((len(settings), len(folds.held_out), *classes), np.nan)
         vouched = np.zeros((len(settings), len(folds)), dtype=bool)
+        twinned = _may_have_twins(x) if isinstance(step, Pca) else np.zeros(len(x), dtype=bool)
 
         def answer(numbered: tuple[int, Ranked | None]) -> None:
             fold, ranked = numbered
-            held_out = folds.assessment(fold)
-            if ranked is None or (design := self._design(x, ranked, cuts, held_out)) is None:
+            twins = (held_out := folds.assessment(fold))[twinned[held_out]]
+            if ranked is None or (design := self._design(x, ranked, cuts, twins)) is None:
                 return
             if found := engine.cross_predict(design, folds.select(np.array([fold])), settings):
                 values[:, folds.span(fold)], vouched[:, fold] = found.values, found.vouched[:, 0]
@@ -88,9 +88,7 @@ class Reduction:
         assert isinstance(step, Pca)
         return int(min(step.num_comp if step.threshold is None else np.inf, len(self.inputs)))
 
-    def _design(
-        self, x: Floats, ranked: Ranked, cuts: list[int], held_out: Ints
-    ) -> ModelData | None:
+    def _design(self, x: Floats, ranked: Ranked, cuts: list[int], twins: Ints) -> ModelData | None:
         """None unless each cut falls in a clear gap."""
         merits, leaders = ranked
         count = self.step.count(merits) if isinstance(self.step, Pca) else len(leaders)
@@ -105,10 +103,17 @@ class Reduction:
         else:
             lines = (loadings := np.asarray(leaders, dtype=np.float64)) @ x.T
             # Equal rows must tie in their predictions.
-            lines[:, held_out] = row_dots(loadings, gather_rows(x, held_out))
+            lines[:, twins] = row_dots(loadings, gather_rows(x, twins))
         names = ("",) * (len(self.others) + len(lines))
         design = np.vstack([data.x.T[self.others], lines]).T
         return evolve(data, x=design, names=names, terms=names)
+
+
+def _may_have_twins(x: Floats) -> Bools:
+    """The rows that a few of the columns do not tell from all others."""
+    keys = sum(np.pi**at * line for at, line in enumerate(x.T[:: x.shape[1] // 8 + 1]))
+    ordered = np.sort(keys)
+    return np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])
 
 
 def find_reduction(job: Job) -> Reduction | None:
@@ -125,14 +130,14 @@ def find_reduction(job: Job) -> Reduction | None:
         return None
     if isinstance(step, Pca) and (step.keep_original_cols or not job.engine.span_invariant):
         return None
-    with collecting() as notes, suppress(TidycvError):
-        training = learn_encoding(task, earlier, None, job.seed, check=True)
-        shared, prepped = share(task, earlier, training), training.encoding.recipe
+    with suppress(TidycvError), cores_for(job.control, *task.shape):
+        shared = share(job, earlier, check=True)
         if shared is None or shared.sharing not in ("fixed", "scaled") or not shared.fitted.all():
             return None
+        prepped = shared.encoding.recipe
         assert prepped is not None
         names, places = _inputs(step, prepped), {n: at for at, n in enumerate(shared.data.terms)}
-        if names and not notes:
+        if names:
             inputs = np.array(sorted(places[name] for name in names))
             others = np.delete(np.arange(len(shared.data.names)), inputs)
             return Reduction(evolve(shared, rescaled=True), step, inputs, others)
@@ -146,9 +151,11 @@ def _inputs(step: Pca | SelectBest, prepped: PreppedRecipe) -> set[str]:
     if isinstance(step, SelectBest):
         names.discard(table.outcome())
     else:
-        last = {name: action.step for action in prepped.actions for name in action.made}
+        last: dict[str, object] = {}
+        for action in prepped.actions:
+            last |= dict.fromkeys(action.made, getattr(action.step, "original", action.step))
         clashes = any(name.startswith(step.prefix) for name in table.columns)
         if clashes or not all(isinstance(last.get(name), Normalize) for name in names):
             return set()
-    plain = names.issubset(prepped.predictors) and all(table.kind(n) == "numeric" for n in names)
+    plain = names.issubset(prepped.predictors) and set(table.kinds(names)) == {"numeric"}
     return names if plain else set()

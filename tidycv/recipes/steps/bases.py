@@ -1,5 +1,6 @@
 """Steps that expand a numeric column into polynomials or splines."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -36,12 +37,16 @@ class Expansion(Transform):
         return dict(zip(self._names(block.shape[1]), block.T, strict=True))
 
     def beyond(self, size: int) -> tuple[str, ...]:
-        return self._names(getattr(self.basis, "degree", size))[size:]
+        return self._by_degree[size:]
 
     def variation(self) -> Variation:
         if not isinstance(self.basis, PolyBasis):
             return "learned"
         return "fixed" if self.basis.raw else "basis"
+
+    @cached_property
+    def _by_degree(self) -> tuple[str, ...]:
+        return self._names(getattr(self.basis, "degree", 0))
 
     def _names(self, count: int) -> tuple[str, ...]:
         # R pads the numbers of spline columns, but not those of polynomials.

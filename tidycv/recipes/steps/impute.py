@@ -41,7 +41,7 @@ class FilledNumbers(Columnwise):
             return lines
         filled = lines.copy()
         for at in np.flatnonzero(missing.any(axis=1)):
-            filled[at, missing[at]] = self.learned[at, 0]
+            filled[at, np.flatnonzero(missing[at])] = self.learned[at, 0]
         return filled
 
     def rules(self) -> dict[str, tuple[Callable[[Floats], float], float]]:
@@ -69,7 +69,7 @@ def _rounded(centres: Floats, whole: bool | list[bool]) -> Floats:
 
 
 def _fill(centre: Callable[[Floats], Floats], whole: bool, values: Floats) -> float:
-    return float(_rounded(centre(values), whole))
+    return float(_rounded(centre(values), whole) if whole else centre(values))
 
 
 @frozen(eq=False, repr=False)

@@ -1,5 +1,6 @@
 """Steps that shift and rescale numeric columns."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,14 +13,17 @@ from tidycv.notes import note
 from tidycv.parameters import Tune
 from tidycv.recipes.columnwise import Columnwise, ColumnwiseStep
 from tidycv.recipes.contract import (
+    Context,
     Facts,
+    Step,
     TakesSteps,
+    Transform,
     Variation,
     argument,
     flag,
 )
 from tidycv.recipes.selection import Selection
-from tidycv.recipes.table import Table
+from tidycv.recipes.table import OUTCOME, Columns, Table
 
 
 @frozen(eq=False)
@@ -142,6 +146,33 @@ class Range(ColumnwiseStep):
     def transform(self, table: Table, names: tuple[str, ...], learned: Floats) -> Columnwise:
         _note_constant(names, learned[:, 0] == learned[:, 1])
         return Ranged(names, learned[:, :2], (self.min, self.max), self.clipping)
+
+
+@frozen(eq=False)
+class Unchanged(Transform):
+    def apply(self, table: Table) -> Columns:
+        return {name: table.columns[name] for name in self.inputs}
+
+    def variation(self) -> Variation:
+        return "affine"
+
+
+@frozen(eq=False, repr=False)
+class Unscaled(Step):
+    """A stand-in for a scaling step, whose work the model would undo."""
+
+    name = "unscaled"
+    on_outcome = "undone"
+    shareable = True
+    original: Standardize | Range
+
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+        if table.kinds(names) == ["numeric"] * len(names) and OUTCOME not in map(
+            table.roles.get, names
+        ):
+            yield Unchanged(tuple(names))
+        else:
+            yield from self.original.learn(table, names, context)
 
 
 def _deviations(lines: Floats, means: Floats) -> Floats:
