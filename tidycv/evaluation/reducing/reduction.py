@@ -140,7 +140,7 @@ def find_reduction(job: Job) -> Reduction | None:
         if names:
             inputs = np.array(sorted(places[name] for name in names))
             others = np.delete(np.arange(len(shared.data.names)), inputs)
-            return Reduction(evolve(shared, rescaled=True), step, inputs, others)
+            return Reduction(shared, step, inputs, others)
     return None
 
 
