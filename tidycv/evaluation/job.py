@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 import polars as pl
 from attrs import evolve, frozen
 
 from tidycv import metrics as builtin
 from tidycv.arguments import check_type
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Floats
 from tidycv.engines.contract import Engine
 from tidycv.errors import UsageError
 from tidycv.evaluation.candidates import Candidate, grid_candidates, only_candidate
@@ -71,12 +69,6 @@ class Job:
         """The case weights, if they count rows."""
         weights = self.task.plan.weights
         return self.task.weights if weights is not None and weights.kind == "frequency" else None
-
-    @cached_property
-    def fits(self) -> Ints | None:
-        """Each candidate's `fit`, if some differ only in their threshold."""
-        fits = [candidate.fit for candidate in self.candidates]
-        return np.array(fits) if len(set(fits)) < len(fits) else None
 
     def with_control(self, **changes: Any) -> Job:
         return evolve(self, control=evolve(self.control, **changes))

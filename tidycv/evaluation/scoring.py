@@ -19,6 +19,7 @@ from tidycv.notes import Note
 
 _RANK_METRICS = ("roc_auc", "pr_auc", "average_precision")
 _STRETCH_BYTES = 2**17
+_EVERY = slice(None), slice(None)
 
 
 def score_rows(
@@ -168,6 +169,15 @@ def _note_disputed(ledger: Ledger, rows: int, fold: int | None) -> None:
         ledger.score_notes.append(RunNote(Note("common-rows", message), fold))
 
 
+def _twins(probabilities: Floats) -> tuple[slice | Bools, slice | Ints]:
+    """The candidates that differ from the one before, as thresholds do not, and each one's twin."""
+    later, earlier = probabilities[1:], probabilities[:-1]
+    if not len(later) or not (later[:, 0, 0] == earlier[:, 0, 0]).any():
+        return _EVERY
+    differs = np.append(True, (later != earlier).any(axis=(1, 2)))
+    return differs, differs.cumsum() - 1
+
+
 def _score(
     job: Job,
     ledger: Ledger,
@@ -192,11 +202,8 @@ def _score(
     scores = np.empty((len(predictions), len(sizes), len(job.metrics)))
     for index, (metric, estimate) in enumerate(zip(job.metrics, estimates, strict=True)):
         labels = classes, outcome.modelled_class, metric.estimator_for(classes)
-        copies: slice | Ints = slice(None)
-        if job.fits is not None and metric.kind == "prob":
-            _, distinct, copies = np.unique(job.fits[live], return_index=True, return_inverse=True)
-            estimate = estimate[distinct]
-        batch = Batch(truth, estimate, weights, *labels, starts, sizes)
+        distinct, copies = _twins(estimate) if metric.kind == "prob" else _EVERY
+        batch = Batch(truth, estimate[distinct], weights, *labels, starts, sizes)
         scores[:, :, index] = metric.score_samples(batch)[copies]
     ledger.scores[live, first : first + len(sizes)] = scores
     undefined = np.isnan(scores)
