@@ -18,8 +18,8 @@ from tidycv.display import Part
 from tidycv.engines.contract import Args
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import Rule, check_args, importance_table, require_predictors
+from tidycv.engines.trees.builder import fit_tree, gaps_in
 from tidycv.engines.trees.ensemble import EnsembleEngine, EnsembleModel, columns_to_try
-from tidycv.engines.trees.grow import fit_tree, new_tree
 from tidycv.engines.trees.inputs import (
     canonical,
     outcome_scale,
@@ -158,18 +158,16 @@ class ForestEngine(EnsembleEngine):
         data, columns = canonical(data)
         maps = tuple(Rescaling.learn(values) for values in data.x.T)
         x, y = rescaled(data.x, maps), targets(data)
-        missing = bool(np.isnan(x).any())
+        gaps = gaps_in(x)
         draws = max(round(len(data) * args.get("max_samples", 1)), 1)
         chances = None if data.weights is None else data.weights / data.weights.sum()
 
-        # Refitting one estimator spares the cloning and seeding that scikit-learn's own forest
-        # does for each tree, all of it under Python's lock.
         rng = np.random.default_rng(seed)
-        estimator = new_tree(False, random_state=np.random.RandomState(rng.bit_generator), **params)
+        seeded = params | {"random_state": np.random.RandomState(rng.bit_generator)}
         trees = []
         for _ in range(self._trees(args)):
             counts = np.bincount(rng.choice(len(data), draws, p=chances), minlength=len(data))
-            trees.append(fit_tree(estimator, x, y, counts.astype(np.float64), missing))
+            trees.append(fit_tree(x, y, counts.astype(np.float64), gaps, seeded))
         centre, spread = outcome_scale(data.y)
         return ForestModel(
             trees=tuple(trees),

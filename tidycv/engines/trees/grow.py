@@ -2,48 +2,20 @@
 
 from __future__ import annotations
 
-import threading
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
 from tidycv.engines.trees.inputs import canonical_order, targets
 from tidycv.engines.trees.nodes import Nodes, complexities
+from tidycv.engines.trees.stages import find_splits
 from tidycv.lines import Lines
 
 # The bits of 2^23 as a float32. Counting up from them gives distinct floats for 8e8 ranks.
 _FIRST_RANK = 0x4B000000
-_own = threading.local()
-
-
-def new_tree(classifies: bool, **params: Any) -> Any:
-    """An unfitted scikit-learn tree."""
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-    return (DecisionTreeClassifier if classifies else DecisionTreeRegressor)(**params)
-
-
-def fit_tree(
-    estimator: Any, x: NDArray[np.float32], y: NDArray[Any], weights: Floats | None, missing: bool
-) -> Any:
-    """Fit without repeating checks that are already made, and give the estimator's `tree_`."""
-    from sklearn import config_context
-
-    with config_context(skip_parameter_validation=True, assume_finite=True):
-        # scikit-learn looks for missing values only as part of its checks.
-        return estimator.fit(x, y, sample_weight=weights, check_input=missing).tree_
-
-
-def _stream_from(seed: int) -> np.random.RandomState:
-    """What scikit-learn would make of the seed. A new generator costs as much as a small tree."""
-    if not hasattr(_own, "stream"):
-        _own.stream = np.random.RandomState()
-    _own.stream.seed(seed)
-    return _own.stream
 
 
 def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
@@ -56,33 +28,30 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     rows, columns, ranks = canonical_order(data)
     given, data = data, data.select(columns[:0]).take(rows)
     # A split uses only the order of a column, which float32 could blur in the values themselves.
-    ranks += np.uint32(_FIRST_RANK)
+    ranks = ranks.take(rows, axis=1)
     measured = _measured(given)
+    lines = ranks.view(np.float32)
+    ranks |= (ranks > 0) * np.uint32(_FIRST_RANK)
     values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
-    if has_gaps := bool(np.isnan(values.min(initial=0))):
-        ranks.view(np.float32)[np.isnan(given.x.T[columns])] = np.nan
-    # Every split reads all the columns of its few rows, so those should lie together.
-    x = np.ascontiguousarray(ranks.view(np.float32).T).take(rows, axis=0)
-    params = params | {"random_state": _stream_from(params["random_state"])}
+    if np.isnan(values.min(initial=0)):
+        lines[np.isnan(given.x.T[columns]).take(rows, axis=1)] = np.nan
     if params.get("criterion") == "entropy":
-        estimator, y = new_tree(True, **params), data.y
+        y = data.y[:, None]
     else:
-        estimator, y = new_tree(False, **params | {"criterion": "squared_error"}), targets(data)
-    tree = fit_tree(estimator, x, y, data.weights, has_gaps)
+        y, params = targets(data), params | {"criterion": "squared_error"}
+    right, column, missing_left, count, weight, leaf = find_splits(lines, y, data.weights, params)
+    column = columns[column]
 
-    right = np.array(tree.children_right)
     splits = np.flatnonzero(right >= 0)
     # With rows sorted by leaf, every node is one run of rows.
-    leaf = tree.apply(x)
     # numpy sorts small integers by radix, in a tenth of the time.
     order = np.argsort(leaf.astype(np.min_scalar_type(len(right))), kind="stable")
     in_leaf = np.bincount(leaf, minlength=len(right))
     start = in_leaf.cumsum() - in_leaf
-    count = np.array(tree.n_node_samples)
     below, above = np.zeros((2, len(right)))
     above[splits] = 1
-    if len(splits := splits[measured[columns[tree.feature[splits]]]]):
-        features = (measured.cumsum() - 1)[columns[tree.feature[splits]]]
+    if len(splits := splits[measured[column[splits]]]):
+        features = (measured.cumsum() - 1)[column[splits]]
         used = np.bincount(features).nonzero()[0]
         below[splits], above[splits] = _neighbours(
             values[used].take(rows[order], axis=1),
@@ -90,7 +59,6 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
             np.column_stack([start[splits], start[right[splits]], start[splits] + count[splits]]),
         )
 
-    weight = np.array(tree.weighted_n_node_samples)
     if data.classes:
         weights = np.ones(len(data)) if data.weights is None else data.weights
         marks = (data.y[order] == np.arange(len(data.classes))[:, None]) * weights[order]
@@ -104,10 +72,10 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
         impurity = risk
     return Nodes(
         right=right,
-        column=columns[np.maximum(tree.feature, 0)],
+        column=column,
         below=below,
         above=above,
-        missing_left=tree.missing_go_to_left.astype(bool),
+        missing_left=missing_left,
         count=count,
         weight=weight,
         value=value,

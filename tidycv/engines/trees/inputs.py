@@ -15,7 +15,7 @@ from tidycv.pieces import cached_slices
 
 # scikit-learn holds sizes in C integers. No tree is this deep, and no node this large.
 _LARGEST_SIZE = 2**30
-_GLIMPSE = 1024
+_GLIMPSE = _LONG_LINE = 1024
 _ODD_MULTIPLIER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
@@ -86,12 +86,35 @@ def _ranks(lines: Floats) -> NDArray[np.uint32]:
         others = np.flatnonzero((ones != (lines != 0)).any(axis=1) | ones.all(axis=1))
     if not len(others):
         return out
-    order = np.argsort(lines if len(others) == len(lines) else lines[others])
-    order += others[:, None] * lines.shape[1]
-    ordered, steps = lines.take(order), np.zeros(order.shape, dtype=np.uint32)
+    ordered, order = in_order(lines if len(others) == len(lines) else lines[others])
+    if len(others) < len(lines):
+        order += (others - np.arange(len(others)))[:, None] * lines.shape[1]
+    steps = np.zeros(order.shape, dtype=np.uint32)
     steps[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
     out.ravel()[order] = np.cumsum(steps, axis=1, out=steps)
     return out
+
+
+def in_order(lines: Floats) -> tuple[Floats, Ints]:
+    """Each line sorted, with missing values last, and where each value lies in the whole array."""
+    starts = np.arange(len(lines))[:, None] * (size := lines.shape[1])
+    if size < _LONG_LINE:
+        return lines.take(order := np.argsort(lines) + starts), order
+    # numpy sorts much quicker than it finds an order, so each value's last bits hold its place.
+    bits, last = lines.view(np.int64), (1 << size.bit_length()) - 1
+    order = (bits >> 63) & (2**63 - 1)
+    order ^= bits
+    order &= ~last
+    order |= np.arange(size)
+    order.sort()
+    order &= last
+    order += starts
+    ordered = lines.take(order)
+    rises = (ordered[:, :-1] <= ordered[:, 1:]) | np.isnan(ordered[:, 1:])
+    for line in np.flatnonzero(~rises.all(axis=1)):
+        mended = np.argsort(ordered[line], kind="stable")
+        ordered[line], order[line] = ordered[line, mended], order[line, mended]
+    return ordered, order
 
 
 def outcome_scale(y: Floats) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidycv.arrays import Floats
-from tidycv.engines.trees.grow import new_tree
+from tidycv.engines.trees.builder import new_tree
 from tidycv.engines.trees.nodes import Nodes
 
 _LEAF, _UNDEFINED = -1, -2
