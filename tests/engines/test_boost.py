@@ -1,5 +1,8 @@
+import pickle
+
 import numpy as np
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
 from tests.engines.tree_support import (
@@ -10,6 +13,8 @@ from tests.engines.tree_support import (
     random_data,
 )
 from tidycv.engines.trees import BoostEngine
+from tidycv.engines.trees.boost import _node_arrays
+from tidycv.engines.trees.booster import fit_booster
 from tidycv.errors import UsageError
 
 ENGINE = BoostEngine()
@@ -67,3 +72,23 @@ def test_importance_is_each_terms_share_of_the_gain():
 def test_bad_arguments_are_refused(args, message):
     with pytest.raises(UsageError, match=message):
         ENGINE.check(args, "regression")
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+@pytest.mark.parametrize("rows", [2, 200, 1020, 3000])
+def test_bins_and_records_are_scikit_learns_own(outcome, rows):
+    data = random_data(rows, outcome, rows, missing=rows > 2)
+    noise = np.random.default_rng(0).normal(size=(4, rows))
+    noise[0, 1::7] = np.nan
+    shapes = [noise[0], noise[1].clip(0), 1 + noise[2] * 1e-14, noise[3], np.ones(rows)]
+    x, y = np.column_stack([data.x, *shapes]), data.y
+    kind = HistGradientBoostingClassifier if data.classes else HistGradientBoostingRegressor
+    ours, theirs = (kind(max_iter=4, min_samples_leaf=2, random_state=0) for _ in range(2))
+    with threadpool_limits(1):
+        fit_booster(ours, x, y, None)
+        theirs.fit(x, y)
+    for own, other in zip(_node_arrays(ours), _node_arrays(theirs), strict=True):
+        # Some versions keep the empty bins between equal edges.
+        names = [name for name in own.dtype.names if name != "bin_threshold"]
+        assert own[names].tolist() == other[names].tolist()
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(ours)).predict(x), theirs.predict(x))

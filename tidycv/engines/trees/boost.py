@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -24,6 +23,7 @@ from tidycv.engines.guards import (
     importance_table,
     require_predictors,
 )
+from tidycv.engines.trees.booster import BINNED_ROWS, fit_booster
 from tidycv.engines.trees.ensemble import EnsembleEngine, EnsembleModel, columns_to_try
 from tidycv.engines.trees.inputs import canonical, sizes_for_sklearn
 from tidycv.errors import UsageError, counted
@@ -31,8 +31,6 @@ from tidycv.errors import UsageError, counted
 _MODEL = "boost_tree()"
 _MOST_BINS = 255
 _MANY_ROWS = 50_000
-# Of more, scikit-learn samples whole rows to place its bins.
-_BINNED_ROWS = 200_000
 _NOT_OFFERED = {
     "loss_reduction": "scikit-learn's boosting has no such limit; raise `min_n` instead",
     "sample_size": "scikit-learn's boosting uses every row for every tree; lower `mtry` instead",
@@ -156,43 +154,15 @@ class BoostEngine(EnsembleEngine):
             random_state=seed % 2**32,
         )
         terms = data.terms
-        data, columns = canonical(data, quick=len(data) <= _BINNED_ROWS)
+        data, columns = canonical(data, quick=len(data) <= BINNED_ROWS)
         # A column with no known value cannot be binned. `canonical` made this array.
         x = data.x
         x[:, np.isnan(np.fmin.reduce(x))] = 0
         # The penalty is measured against the weights, whose unit must not matter.
         weights = None if data.weights is None else data.weights / data.weights.mean()
-        by_column = weights is None and len(x) <= _BINNED_ROWS
-        ordered = _binning_in_order(booster) if by_column else nullcontext()
-        with _openmp().limit(limits=1), ordered:
-            booster.fit(x, data.y.astype(np.intp) if data.classes else data.y, weights)
+        with _openmp().limit(limits=1):
+            fit_booster(booster, x, data.y.astype(np.intp) if data.classes else data.y, weights)
         return BoostModel(booster, columns, terms, data.classes)
-
-
-@contextmanager
-def _binning_in_order(booster: Any) -> Iterator[None]:
-    """Hand scikit-learn's binning each column in order, on which it is much quicker.
-
-    A version that bins elsewhere never calls this, and only loses the gain.
-    """
-
-    def in_order(x: Floats, *args: Any, **options: Any) -> Any:
-        mapper = booster._bin_mapper.fit(np.sort(x, axis=0))
-        # Its search for a bin is quick where like values follow each other, as leading bits show.
-        with np.errstate(all="ignore"):
-            leading = (x - x[0]).astype(np.float32).view(np.uint32) >> 16
-        orders = np.argsort(leading.T.astype(np.uint16), kind="stable")
-        grouped = np.array([line.take(order) for line, order in zip(x.T, orders, strict=True)])
-        bins = mapper.transform(grouped.T)
-        for column, order in zip(bins.T, orders, strict=True):
-            column[order] = column.copy()
-        return bins
-
-    booster._bin_data = in_order
-    try:
-        yield
-    finally:
-        del booster._bin_data
 
 
 def _node_arrays(booster: Any) -> list[Any]:
