@@ -6,11 +6,18 @@ from sklearn.cluster import KMeans
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeCV,
+)
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVR, LinearSVC, NuSVR
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from tests.engines.tree_support import model_data, random_data
@@ -123,6 +130,23 @@ def test_an_estimator_that_works_in_place_leaves_the_data_alone():
     engine = SklearnEngine(make_pipeline(StandardScaler(copy=False), Ridge(copy_X=False)))
     engine.fit(data, {}, 0).predict(data)
     assert data.x.ravel().tolist() == [1, 2, 6]
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        *(Ridge(), Lasso(0.01), ElasticNet(0.01), LinearRegression(fit_intercept=False)),
+        *(SVR(), SVR(gamma=3.0), SVR(epsilon=1e3), SVR(kernel="poly"), NuSVR(gamma="auto")),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("columns", [[0], [0, 1, 4]])
+def test_values_are_the_estimators_own(estimator, columns):
+    train, new = (random_data(seed, "value", 300).select(np.array(columns)) for seed in (1, 2))
+    model = SklearnEngine(estimator).fit(train, {}, 0)
+    np.testing.assert_allclose(model.predict(new), model.native.predict(new.x), atol=1e-11)
+    with pytest.raises(FitError, match="infinity"):
+        model.predict(model_data(np.full((1, len(columns)), np.inf)))
 
 
 def test_warnings_become_notes():

@@ -25,6 +25,7 @@ from tidycv.engines.estimator_traits import (
     takes_missing,
     weight_keyword,
 )
+from tidycv.engines.estimator_values import values_of
 from tidycv.engines.guards import (
     all_classes,
     check_names,
@@ -77,7 +78,7 @@ class SklearnModel(Model):
             x = new.x.copy()
             if width and hasattr(estimator, "predict_proba"):
                 return all_classes(estimator.predict_proba(x), estimator.classes_, width)
-            values = np.asarray(estimator.predict(x), dtype=np.float64).reshape(len(new))
+            values = np.asarray(values_of(estimator, x), dtype=np.float64).reshape(len(new))
         return (values[:, None] == np.arange(width)).astype(np.float64) if width else values
 
     @property

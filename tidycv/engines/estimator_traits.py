@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from tidycv.engines.data import ModelData
@@ -24,17 +24,18 @@ _THREAD_SAFE_VALUES = {"probability": (False, "deprecated"), "n_jobs": (None, 1)
 
 def is_thread_safe(estimator: Any) -> bool:
     """Whether fits on several threads are quicker, and give the same results."""
-    return _is_listed(estimator) and all(
-        _is_listed(value)
+    return is_among(estimator, _THREAD_SAFE) and all(
+        is_among(value, _THREAD_SAFE)
         if hasattr(value, "get_params")
         else not callable(value) and value in _THREAD_SAFE_VALUES.get(own, [value])
         for _, own, value in own_params(estimator)
     )
 
 
-def _is_listed(estimator: Any) -> bool:
+def is_among(estimator: Any, names: Container[str]) -> bool:
+    """Whether it is exactly one of these classes of scikit-learn's."""
     kind = type(estimator)
-    return kind.__module__.startswith("sklearn.") and kind.__name__ in _THREAD_SAFE
+    return kind.__module__.startswith("sklearn.") and kind.__name__ in names
 
 
 def own_params(estimator: Any) -> Iterator[Param]:
