@@ -10,12 +10,9 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
 from tidycv.engines.trees.inputs import canonical_order, targets
-from tidycv.engines.trees.nodes import Nodes, complexities
-from tidycv.engines.trees.stages import find_splits
+from tidycv.engines.trees.nodes import Nodes
+from tidycv.engines.trees.stages import RANK_ZERO, find_splits
 from tidycv.lines import Lines
-
-# The bits of 2^23 as a float32. Counting up from them gives distinct floats for 8e8 ranks.
-_FIRST_RANK = 0x4B000000
 
 
 def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
@@ -28,10 +25,8 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     rows, columns, ranks = canonical_order(data)
     given, data = data, data.select(columns[:0]).take(rows)
     # A split uses only the order of a column, which float32 could blur in the values themselves.
-    ranks = ranks.take(rows, axis=1)
-    measured = _measured(given)
-    lines = ranks.view(np.float32)
-    ranks |= (ranks > 0) * np.uint32(_FIRST_RANK)
+    ranks += RANK_ZERO.view(np.uint32)
+    lines, measured = ranks.take(rows, axis=1).view(np.float32), _measured(given)
     values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
     if np.isnan(values.min(initial=0)):
         lines[np.isnan(given.x.T[columns]).take(rows, axis=1)] = np.nan
@@ -81,7 +76,6 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
         value=value,
         risk=risk,
         impurity=impurity,
-        complexity=complexities(right, risk),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from heapq import heapify, heappop, heappush
 
 import numpy as np
@@ -23,8 +24,7 @@ class Nodes:
     A leaf has `right` -1. A split sends a row left if its `column` is below the `threshold`, which
     lies between `below` and `above`, the nearest training values on each side. `value` is the mean
     or the class shares. `risk` is the sum of squares or the misclassified weight, and `impurity`
-    the sum of squares or the weight times Gini's index. A split stands while cp is under its
-    `complexity`, which is never above its parent's.
+    the sum of squares or the weight times Gini's index.
     """
 
     right: Ints
@@ -37,7 +37,6 @@ class Nodes:
     value: Floats
     risk: Floats
     impurity: Floats
-    complexity: Floats
 
     def __len__(self) -> int:
         return len(self.right)
@@ -46,6 +45,11 @@ class Nodes:
     def splits(self) -> Ints:
         """The nodes that are not leaves."""
         return np.flatnonzero(self.right >= 0)
+
+    @cached_property
+    def complexity(self) -> Floats:
+        """A split stands while cp is under this, which is never above its parent's."""
+        return complexities(self.right, self.risk)
 
     @property
     def threshold(self) -> Floats:
@@ -106,7 +110,8 @@ class Nodes:
         """The smallest subtree that minimises risk + cp x root risk x leaves."""
         keep = self._survives(np.array([cp]))[0]
         renumbered = np.cumsum(keep) - 1
-        tree = evolve(self, right=np.where(stands(self.complexity, cp), renumbered[self.right], -1))
+        splits = (self.right >= 0) & keep[self.right]
+        tree = evolve(self, right=np.where(splits, renumbered[self.right], -1))
         return Nodes(**{field.name: getattr(tree, field.name)[keep] for field in fields(Nodes)})
 
     def sequence(self) -> tuple[Floats, Ints, Floats]:
@@ -119,6 +124,10 @@ class Nodes:
         return complexity[last], last + 1, np.maximum(risk[last], 0.0)
 
     def _survives(self, cps: Floats) -> Bools:
+        # No split's complexity is below the least gain.
+        least = self.gain(self.risk).min(initial=np.inf) / (self.risk[0] or 1.0)
+        if stands(least, cps.max()):
+            return np.ones((len(cps), len(self)), dtype=bool)
         survives = stands(self.complexity[self.parent], cps[:, None])
         survives[:, 0] = True
         return survives

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.trees.builder import fit_tree, gaps_in
 
-# Stages pay from so many cells, of which at most this share are not zero.
-_FEWEST_CELLS, _MOST_FILLED = 2**16, 1 / 8
+# Counting up from its bits gives distinct floats for 8e8 ranks.
+RANK_ZERO = np.float32(2**23)
+# Stages pay from so many rows and columns, if at most this share of the ranks are not zero.
+_FEWEST_ROWS, _FEWEST_COLUMNS, _MOST_FILLED = 1024, 64, 1 / 16
 # A sparse node costs as much as all the rows, so a stage ends at this share of them.
 _STAGE_SHARE, _LEAST_STAGE = 1 / 8, 256
 _own = threading.local()
@@ -36,11 +38,11 @@ class Splits(NamedTuple):
 def find_splits(
     lines: NDArray[np.float32], y: Floats, weights: Floats | None, params: dict[str, Any]
 ) -> Splits:
-    """The unpruned tree on these columns, given a line for each."""
+    """The unpruned tree on these columns, given a line of ranks for each."""
     rows, gaps = len(y), gaps_in(lines.T)
     smallest, enough = params["min_samples_split"], max(int(rows * _STAGE_SHARE), _LEAST_STAGE)
-    staged = lines.size >= _FEWEST_CELLS and rows >= enough > smallest
-    staged = staged and np.count_nonzero(filled := lines != 0) <= _MOST_FILLED * lines.size
+    staged = rows >= _FEWEST_ROWS and len(lines) >= _FEWEST_COLUMNS and enough > smallest
+    staged = staged and np.count_nonzero(filled := lines != RANK_ZERO) <= _MOST_FILLED * lines.size
     if staged:
         cells = np.flatnonzero(filled)
         column, row = np.divmod(cells, rows)
