@@ -144,6 +144,8 @@ class Engine(ABC):
     releases_gil: ClassVar[bool] = False
     # Failing that, the number of cells in the predictors from which it becomes true.
     releases_gil_from: ClassVar[float] = math.inf
+    # Even in `cross_predict`, each fold compares its held-out rows with its training rows.
+    searches_each_fold: ClassVar[bool] = False
 
     @abstractmethod
     def check(self, args: Args, mode: Mode) -> None:

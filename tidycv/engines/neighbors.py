@@ -141,6 +141,7 @@ class NeighborsEngine(Engine):
     modes = ("regression", "classification")
     scale_invariant = True
     releases_gil = True
+    searches_each_fold = True
 
     def check(self, args: Args, mode: Mode) -> None:
         """Refuse an unknown argument or a bad value."""

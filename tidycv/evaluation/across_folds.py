@@ -7,7 +7,6 @@ from collections.abc import Collection
 import numpy as np
 
 from tidycv.engines.contract import CrossPredictions, Setting
-from tidycv.engines.neighbors import NeighborsEngine
 from tidycv.errors import TidycvError
 from tidycv.evaluation.branches import Branch, nested_columns, sharing_a_fit
 from tidycv.evaluation.imputed import fills_of
@@ -17,11 +16,6 @@ from tidycv.evaluation.workers.lent import cores_for
 
 # To search a pair of rows takes about as long as least squares spends on so many cells.
 _COST_OF_PAIR = 4
-
-
-def searches_each_fold(job: Job) -> bool:
-    """Whether most of the work is still done fold by fold, even when they are answered at once."""
-    return isinstance(job.engine, NeighborsEngine)
 
 
 def predict_across_folds(
@@ -52,7 +46,7 @@ def predict_across_folds(
     data, learnable = shared.with_zero_weights(), shared.have_all_cells(folds)
     found: CrossPredictions | None
     rows, width = data.design.shape
-    if searches_each_fold(job):
+    if engine.searches_each_fold:
         pairs = int(folds.analysis_sizes @ folds.assessment_sizes) // len(folds)
         rows = _COST_OF_PAIR * pairs // max(width, 1)
     with cores_for(job.control, rows, width):

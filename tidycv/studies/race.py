@@ -9,7 +9,6 @@ from tidycv.arguments import check_count, check_level
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import Engine
 from tidycv.errors import UsageError, counted
-from tidycv.evaluation.across_folds import searches_each_fold
 from tidycv.evaluation.branches import Branch, plan_branches
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import NOT_RUN, Ledger, RunNote
@@ -139,7 +138,7 @@ def _stride(job: Job, branches: tuple[Branch, ...]) -> int:
     plan, engine = job.task.plan, job.engine
     if job.takes_shortcuts:
         nests = type(engine).predict_many is not Engine.predict_many
-        crosses = job.crosses_folds and not searches_each_fold(job)
+        crosses = job.crosses_folds and not engine.searches_each_fold
         if (crosses and all(branch.shared is not None for branch in branches)) or (
             nests and len(branches) == 1 and all(t.argument in _ONE_FIT for t in plan.tunables())
         ):
