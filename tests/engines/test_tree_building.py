@@ -48,3 +48,14 @@ def test_stages_grow_the_tree_of_one_fit(monkeypatch, missing, weighted, depth):
     plain = DecisionTreeRegressor(max_depth=depth, min_samples_split=20, min_samples_leaf=7)
     assert grafts
     np.testing.assert_allclose(model.predict(data), plain.fit(x, y, weights).predict(x), atol=1e-10)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_stages_break_ties_alike_in_any_order_of_rows(criterion):
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(0, 9, 3000), rng.integers(0, 90, (3000, 1)) == np.arange(90)])
+    data = model_data(x, (x[:, 0] + rng.integers(0, 9, 3000)) // 6, classes=("a", "b", "c"))
+    args = {"cost_complexity": 0, "min_n": 6, "criterion": criterion}
+    one, other = (TreeEngine().fit(data.take(rng.permutation(3000)), args, 0) for _ in range(2))
+    assert one.nodes().equals(other.nodes())
+    np.testing.assert_allclose(one.predict(data), one.native.predict_proba(x))
