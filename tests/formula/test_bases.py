@@ -81,3 +81,13 @@ def test_cut_matches_r(case):
 def test_bad_arguments_are_refused(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("basis", [NaturalSpline, BSpline])
+def test_equal_values_get_equal_splines_to_the_bit(basis):
+    rng = np.random.default_rng(0)
+    for df in range(3, 14):
+        spline = basis.learn(rng.normal(size=200), df=df)
+        for count in (3, 7, 13, 37, 101):
+            columns = spline.apply(np.full(count, rng.uniform(-1, 1)))
+            assert (columns == columns[0]).all()

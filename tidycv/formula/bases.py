@@ -14,6 +14,7 @@ from tidycv.errors import DataError, UsageError, counted, listing
 from tidycv.frames import MISSING
 from tidycv.limits import DESIGN_BYTES, DUMMY_COLUMNS, SPLINE_DEGREE, check_limit
 from tidycv.notes import note
+from tidycv.lines import row_dots
 
 Numbers = Sequence[float] | Floats
 
@@ -149,7 +150,7 @@ class NaturalSpline:
     def apply(self, x: Floats) -> Floats:
         """One column for each degree of freedom."""
         inside = np.clip(x, *self.boundary)
-        out = (self.projection.T @ _b_splines(inside, self.knots, self.boundary, 3).T).T
+        out = row_dots(self.projection.T, _b_splines(inside, self.knots, self.boundary, 3)).T
         beyond = x - inside
         rows = np.flatnonzero(beyond)
         out[rows] += beyond[rows, None] * self.slopes[(beyond[rows] > 0).astype(np.intp)]

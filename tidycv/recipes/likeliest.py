@@ -1,7 +1,6 @@
 """The search for the likeliest Box-Cox or Yeo-Johnson power."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -52,6 +51,8 @@ class Side:
 
 def likeliest_power(above: Floats, below: Floats, limits: tuple[float, float]) -> float:
     """From the logs that take the power, and those of negative values, which take 2 less it."""
+    from scipy.optimize import fminbound
+
     count, sides = len(above) + len(below), (Side(above), Side(below))
     jacobian, balance = float(above.sum() - below.sum()) / count, len(above) * len(below) / count
 
@@ -61,39 +62,7 @@ def likeliest_power(above: Floats, below: Floats, limits: tuple[float, float]) -
         return math.log(spread) / 2 - power * jacobian if 0 < spread < math.inf else 1e300
 
     with np.errstate(all="ignore"):
-        return _least(loss, *limits)
-
-
-def _least(loss: Callable[[float], float], low: float, high: float) -> float:
-    """Brent's search, which stops where R's does. scipy's takes longer than the loss."""
-    golden = (3 - math.sqrt(5)) / 2
-    best = second = third = low + golden * (high - low)
-    at_best = at_second = at_third = loss(best)
-    step = earlier = 0.0
-    while True:
-        middle, near = (low + high) / 2, 2**-26 * abs(best) + _TOLERANCE / 3
-        if abs(best - middle) <= 2 * near - (high - low) / 2:
-            return best
-        # The step to the lowest point of a parabola through the three, if it is safe.
-        one, two = (best - second) * (at_best - at_third), (best - third) * (at_best - at_second)
-        jump = ((best - third) * two - (best - second) * one) / (2 * (one - two) or math.nan)
-        if abs(earlier) > max(near, 2 * abs(jump)) and low < best + jump < high:
-            cramped = min(best + jump - low, high - best - jump) < 2 * near
-            earlier, step = step, math.copysign(near, middle - best) if cramped else jump
-        else:
-            earlier = (high if best < middle else low) - best
-            step = golden * earlier
-        at_new = loss(new := best + math.copysign(max(abs(step), near), step))
-        if at_new <= at_best:
-            low, high = (low, best) if new < best else (best, high)
-            third, at_third, second, at_second = second, at_second, best, at_best
-            best, at_best = new, at_new
-            continue
-        low, high = (new, high) if new < best else (low, new)
-        if at_new <= at_second or second == best:
-            third, at_third, second, at_second = second, at_second, new, at_new
-        elif at_new <= at_third or third in (best, second):
-            third, at_third = new, at_new
+        return float(fminbound(loss, *limits, xtol=_TOLERANCE, disp=0))
 
 
 def _power_sums(values: Floats) -> Floats:
