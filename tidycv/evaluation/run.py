@@ -25,6 +25,7 @@ Results = TypeVar("Results")
 
 # Predictions that are not saved are scored, and let go, in batches of about this size.
 _BATCH_BYTES = 2**27
+_SCORED_ALONE_BYTES = 2**15
 
 
 def run_job(job: Job) -> Ledger:
@@ -116,11 +117,12 @@ def _fit_and_score(
     results = dispatch(
         _evaluate, (job, branches), items, job.control, releases_gil=threads, label="Folds"
     )
+    # Scoring a fold at once overlaps the other threads' fits. Small ones are quicker together.
+    at_once = threads and not job.pooled and _fold_bytes(job) >= _SCORED_ALONE_BYTES
     with closing(results):
         for result in results:
             ledger.record(job, result)
-            # Scoring now overlaps the other threads' fits.
-            if threads and not job.pooled and result.fold == unscored:
+            if at_once and result.fold == unscored:
                 score_folds(job, ledger, [unscored])
                 unscored += 1
     if not job.pooled:
@@ -135,6 +137,10 @@ def _evaluate(
 
 def batches(job: Job, folds: range) -> Iterator[range]:
     """Stretches of these folds whose predictions are small enough to hold together."""
-    largest = int(job.folds.assessment_sizes.max()) * bytes_per_row(job)
-    step = max(1, _BATCH_BYTES // largest)
+    step = max(1, _BATCH_BYTES // _fold_bytes(job))
     return (folds[start : start + step] for start in range(0, len(folds), step))
+
+
+def _fold_bytes(job: Job) -> int:
+    """The most that one fold's predictions take."""
+    return int(job.folds.assessment_sizes.max()) * bytes_per_row(job)

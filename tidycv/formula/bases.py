@@ -13,8 +13,8 @@ from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError, UsageError, counted, listing
 from tidycv.frames import MISSING
 from tidycv.limits import DESIGN_BYTES, DUMMY_COLUMNS, SPLINE_DEGREE, check_limit
-from tidycv.notes import note
 from tidycv.lines import row_dots
+from tidycv.notes import note
 
 Numbers = Sequence[float] | Floats
 

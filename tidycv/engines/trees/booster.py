@@ -23,6 +23,10 @@ from tidycv.pieces import cached_slices
 BINNED_ROWS = 200_000
 # scikit-learn keeps infinity for the cut that parts off missing values.
 _LAST_EDGE = 1e300
+_FIELDS = frozenset({
+    "value", "count", "depth", "gain", "is_leaf", "left", "right", "missing_go_to_left",
+    "feature_idx", "bin_threshold", "num_threshold", "is_categorical", "bitset_idx",
+})  # fmt: skip
 
 
 def fit_booster(booster: Any, x: Floats, y: NDArray[Any], weights: Floats | None) -> None:
@@ -89,6 +93,8 @@ def _predictor(grower: Any, binning_thresholds: list[Floats]) -> Any:
     from sklearn.ensemble._hist_gradient_boosting.common import PREDICTOR_RECORD_DTYPE
     from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
 
+    if set(PREDICTOR_RECORD_DTYPE.names) != _FIELDS:
+        raise TypeError("A field that is not known here would be left empty.")
     nodes, splits, waiting = list[Any](), [], [grower.root]
     while waiting:
         if not (node := waiting.pop()).is_leaf:
