@@ -64,3 +64,15 @@ def test_level_means_leave_out_each_fold(count, offset):
         kept = (folds != fold) & ~np.isnan(y)
         expected = shrunk_means(levels[kept], y[kept], count)
         np.testing.assert_allclose(line - offset, expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("step", ["step_boxcox", "step_yeojohnson"])
+def test_a_power_that_would_round_values_together_is_not_used(step):
+    skewed = np.exp(np.random.default_rng(0).normal(size=200))
+    data = pl.DataFrame({"y": skewed, "c": 1e5 + 2e4 * skewed})
+    with pytest.warns(tc.TidycvWarning, match="would round its values together"):
+        baked = getattr(tc.recipe("y ~ c", data), step)("c").prep().bake(data)
+    assert baked["c"].equals(data["c"])
+    in_larger_units = data.with_columns(pl.col("c") / 1e3)
+    baked = getattr(tc.recipe("y ~ c", data), step)("c").prep(in_larger_units).bake(None)
+    assert baked["c"].n_unique() == 200

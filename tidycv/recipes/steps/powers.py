@@ -25,6 +25,9 @@ from tidycv.recipes.likeliest import NEAR, exponent, likeliest_power
 from tidycv.recipes.selection import Selection
 from tidycv.recipes.table import Columns, Table
 
+# Of the size of the transformed values. A narrower range keeps fewer than four digits.
+_LEAST_RANGE = 1e-12
+
 
 @frozen(eq=False)
 class Curve(Transform):
@@ -175,9 +178,15 @@ class BoxCox(Step):
             reason = f"it has fewer than {self.num_unique} different values. Leave it out"
         else:
             power = self._likeliest(values)
-            if min(abs(power - limit) for limit in self.limits) > NEAR:
-                return Powered((name,), power, self.two_sided)
-            reason = "its best power is at one of the `limits`. Widen them"
+            found = Powered((name,), power, self.two_sided)
+            with np.errstate(over="ignore"):
+                low, high = found.curve(np.array([values.min(), values.max()])).tolist()
+            if min(abs(power - limit) for limit in self.limits) <= NEAR:
+                reason = "its best power is at one of the `limits`. Widen them"
+            elif high - low < _LEAST_RANGE * max(-low, high):
+                reason = f"a power of {power:.3g} would round its values together. Use larger units"
+            else:
+                return found
         note("step-skipped", f"{self.title}() left {name!r} as it is, because {reason}.")
         return Powered((name,), None, self.two_sided)
 
@@ -227,8 +236,9 @@ class PowerSteps(TakesSteps):
     ) -> Self:
         """Make positive columns more normal, with the likeliest Box-Cox power within `limits`.
 
-        A column with fewer than `num_unique` values is left as it is, with a note. For an outcome,
-        the transform is undone in the predictions.
+        A column with fewer than `num_unique` values, or whose values the power would round
+        together, is left as it is, with a note. For an outcome, the transform is undone in the
+        predictions.
         """
         return self._add(BoxCox, columns, limits, num_unique)
 
