@@ -52,6 +52,11 @@ def _build(
     builder = DepthFirstTreeBuilder(
         splitter, params["min_samples_split"], least, 0.0, params.get("max_depth", rows), 0.0
     )
-    tree = Tree(width, np.ones(outputs, dtype=np.intp), outputs)
+    shape = width, np.ones(outputs, dtype=np.intp), outputs
+    try:
+        # From version 1.10, it asks for each column's count of categories.
+        tree = Tree(*shape, np.full(width, -1, dtype=np.intp))
+    except TypeError:
+        tree = Tree(*shape)
     builder.build(tree, x, y, weights, gaps)
     return tree
