@@ -13,7 +13,6 @@ from tidycv.arrays import Floats, Ints
 from tidycv.errors import DataError, UsageError, counted, listing
 from tidycv.frames import MISSING
 from tidycv.limits import DESIGN_BYTES, DUMMY_COLUMNS, SPLINE_DEGREE, check_limit
-from tidycv.lines import row_dots
 from tidycv.notes import note
 
 Numbers = Sequence[float] | Floats
@@ -150,7 +149,9 @@ class NaturalSpline:
     def apply(self, x: Floats) -> Floats:
         """One column for each degree of freedom."""
         inside = np.clip(x, *self.boundary)
-        out = row_dots(self.projection.T, _b_splines(inside, self.knots, self.boundary, 3)).T
+        lines = _b_splines(inside, self.knots, self.boundary, 3).T
+        # A matrix product would give equal values unequal last digits.
+        out = np.einsum("kj,ki->ji", self.projection, lines).T
         beyond = x - inside
         rows = np.flatnonzero(beyond)
         out[rows] += beyond[rows, None] * self.slopes[(beyond[rows] > 0).astype(np.intp)]
