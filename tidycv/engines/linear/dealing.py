@@ -16,39 +16,37 @@ _BATCH_CELLS = 2**23
 
 
 class Hand(NamedTuple):
-    """Some rows, and each group's share: its places in the group, and in the rows (None: all)."""
+    """Some rows, and each group's share of them: its places in those rows, or None for all."""
 
     rows: slice | Ints
-    shares: list[tuple[int, slice | Ints, Ints | None]]
+    shares: list[tuple[int, Ints | None]]
 
-    def parts(self, block: Floats) -> Iterator[tuple[int, slice | Ints, Floats]]:
-        """Each group, its places, and its part of a block that has a column for each row."""
-        for group, places, members in self.shares:
-            yield group, places, block if members is None else block.take(members, axis=1)
+    def parts(self, block: Floats) -> Iterator[tuple[int, Floats]]:
+        """Each group, and its part of a block that has a column for each row."""
+        for group, members in self.shares:
+            yield group, block if members is None else block.take(members, axis=1)
 
 
 def deal(groups: Sequence[Ints], count: int, width: int) -> list[Hand]:
     """A hand for each run of the rows, with every group that has some of them."""
     pieces = runs(count, width)
     if len(pieces) == 1:
-        return [Hand(pieces[0], [(group, slice(None), rows) for group, rows in enumerate(groups)])]
+        return [Hand(pieces[0], list(enumerate(groups)))]
     hands = [Hand(run, []) for run in pieces]
     edges = [0, *(run.stop for run in pieces)]
     for group, rows in enumerate(groups):
-        order = None if (rows[1:] >= rows[:-1]).all() else np.argsort(rows)
-        ascending = rows if order is None else rows[order]
+        ascending = rows if (rows[1:] >= rows[:-1]).all() else np.sort(rows)
         cuts = pairwise(np.searchsorted(ascending, edges).tolist())
         for hand, first, (start, stop) in zip(hands, edges, cuts, strict=False):
             if stop > start:
-                places = slice(start, stop) if order is None else order[start:stop]
-                hand.shares.append((group, places, ascending[start:stop] - first))
+                hand.shares.append((group, ascending[start:stop] - first))
     return [hand for hand in hands if hand.shares]
 
 
 def one_by_one(groups: Sequence[Ints], width: int) -> list[Hand]:
     """A hand for each run of each group's own rows."""
     return [
-        Hand(rows[run], [(group, run, None)])
+        Hand(rows[run], [(group, None)])
         for group, rows in enumerate(groups)
         for run in runs(len(rows), width)
     ]

@@ -172,7 +172,7 @@ class Regression:
         totals = np.zeros((len(groups), *self.shape))
 
         def multiply(hand: Hand) -> list[tuple[int, Floats]]:
-            return [(group, squared(part)) for group, _, part in hand.parts(self.block(hand.rows))]
+            return [(group, squared(part)) for group, part in hand.parts(self.block(hand.rows))]
 
         width = self.basis.size
         hands = one_by_one(groups, width) if width > _WIDE else deal(groups, len(self.x), width)

@@ -54,10 +54,11 @@ def cross_solve(
 def _from_sums(
     data: ModelData, folds: Folds, penalties: Sequence[Penalty], fills: Fills | None
 ) -> Iterator[tuple[int, Floats, Bools]]:
-    sound = (each for each in enumerate(sums_by_fold(data, folds, fills)) if each[1] is not None)
+    by_fold = enumerate(sums_by_fold(data, folds, fills))
+    sound = ((fold, sums) for fold, sums in by_fold if sums is not None)
     together = BLOCK_CELLS * 2 // (len(data.names) + 1) ** 2 + 1
     while group := dict(islice(sound, together)):
-        found = solve_sums([each for each in group.values() if each], data.intercept, penalties)
+        found = solve_sums(list(group.values()), data.intercept, penalties)
         for fold, solved in zip(group, found, strict=True):
             if fills is not None:
                 solved = np.hstack([solved, solved[:, 1 + fills.columns] * fills.shifts[fold]])
