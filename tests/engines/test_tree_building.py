@@ -1,9 +1,11 @@
+import attrs
 import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from tests.engines.tree_support import OUTCOMES, model_data, random_data
-from tidycv.engines.trees import ForestEngine, TreeEngine, builder, stages
+from tidycv.engines.trees import ForestEngine, TreeEngine, builder, dividing, stages, sweep
+from tidycv.engines.trees.grow import grow
 from tidycv.engines.trees.inputs import in_order
 
 
@@ -59,3 +61,70 @@ def test_stages_break_ties_alike_in_any_order_of_rows(criterion):
     one, other = (TreeEngine().fit(data.take(rng.permutation(3000)), args, 0) for _ in range(2))
     assert one.nodes().equals(other.nodes())
     np.testing.assert_allclose(one.predict(data), one.native.predict_proba(x))
+
+
+def awkward_rows(seed):
+    """Ties in the columns and the outcome, twin columns, gaps, weights and a huge offset."""
+    rng = np.random.default_rng(seed)
+    rows = int(rng.integers(100, 500))
+    x = rng.normal(size=(rows, 5)) * rng.choice([1, 3, 1000], 5)
+    signal = (x / x.std(axis=0))[:, :3].sum(axis=1) * rng.integers(0, 3) + rng.normal(size=rows)
+    x = np.column_stack([x.round(), x[:, 0] > 1, x[:, 0] <= 1, -x[:, rng.integers(0, 5)].round()])
+    x[rng.random(x.shape) < rng.choice([0, 0, 0.01, 0.4], 8) * (seed % 2)] = np.nan
+    weights = [None, rng.uniform(0.1, 3, rows), 10.0 ** rng.integers(-9, 9, rows)][seed % 5 // 2]
+    classes = ("a", "b", "c")[: rng.choice([0, 0, 2, 3])]
+    if classes:
+        y = np.digitize(signal, [0, 1][: len(classes) - 1]).astype(float)
+    else:
+        y = [signal, signal.round(), signal + 1e9, np.exp(4 * signal)][rng.integers(0, 4)]
+    kind = None if weights is None else "sampling"
+    return model_data(x, y, classes=classes, weights=weights, weight_kind=kind)
+
+
+@pytest.fixture
+def small_nodes_are_large(monkeypatch):
+    for name in ("_FEWEST_VALUES", "_FEWEST_ROWS", "_FEWEST_CELLS", "_LARGE_CELLS"):
+        monkeypatch.setattr(dividing, name, 1)
+    monkeypatch.setattr(dividing, "_LARGE_ROWS", 12)
+
+
+@pytest.mark.usefixtures("small_nodes_are_large")
+@pytest.mark.parametrize("seed", range(60))
+def test_a_sweep_finds_the_splits_of_scikit_learn(seed):
+    data = awkward_rows(seed)
+    params = {"max_depth": 3 + seed % 20, "min_samples_split": 4, "random_state": 0}
+    params["min_samples_leaf"] = [1, 3, 7, 30][seed % 7 // 2]
+    swept, plain = (grow(data, params, 0, shortcut=shortcut) for shortcut in (True, False))
+    np.testing.assert_equal(attrs.asdict(swept), attrs.asdict(plain))
+
+
+@pytest.mark.usefixtures("small_nodes_are_large")
+@pytest.mark.parametrize("seed", range(20))
+def test_branches_left_ungrown_would_have_been_pruned(seed):
+    data, cp = awkward_rows(seed), [0.01, 0.02, 0.05][seed % 3]
+    params = {"max_depth": 30, "min_samples_split": 4, "min_samples_leaf": 1, "random_state": 0}
+    short, whole = (grow(data, params, least, shortcut=False) for least in (cp, 0))
+    assert len(short) < len(whole)
+    assert short.pruned(cp).right.tolist() == whole.pruned(cp).right.tolist()
+    cps = np.array([cp])
+    np.testing.assert_allclose(short.predict_pruned(data.x, cps), whole.predict_pruned(data.x, cps))
+
+
+@pytest.mark.parametrize("missing", [False, True])
+@pytest.mark.parametrize(("rows", "width", "depth"), [(4000, 9, 30), (1100, 90, 4), (70_000, 2, 3)])
+def test_a_divided_tree_is_the_tree_of_one_fit(monkeypatch, rows, width, depth, missing):
+    rng = np.random.default_rng(depth)
+    x = rng.integers(0, 5000, (rows, width)).astype(float)
+    y = x[:, -2:].sum(axis=1) + 1000 * rng.normal(size=rows)
+    x[missing & (rng.random(x.shape) < 0.1)] = np.nan
+    cuts, clear_cut = [], sweep.Sweep.clear_cut
+    monkeypatch.setattr(
+        sweep.Sweep, "clear_cut", lambda *args: cuts.append(clear_cut(*args)) or cuts[-1]
+    )
+    data, args = model_data(x, y), {"cost_complexity": 0, "tree_depth": depth}
+    plain = DecisionTreeRegressor(max_depth=depth, min_samples_split=20, min_samples_leaf=7)
+    expected = plain.fit(x, y).predict(x)
+    np.testing.assert_allclose(TreeEngine().fit(data, args, 0).predict(data), expected)
+    assert not cuts
+    np.testing.assert_allclose(TreeEngine().predict_many(data, data, [args], 0)[0], expected)
+    assert any(cuts)

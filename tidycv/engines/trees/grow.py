@@ -9,17 +9,18 @@ import numpy as np
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
+from tidycv.engines.trees.dividing import divide, worth_dividing
 from tidycv.engines.trees.inputs import canonical_order, targets
 from tidycv.engines.trees.nodes import Nodes
 from tidycv.engines.trees.stages import RANK_ZERO, find_splits
 from tidycv.lines import Lines
 
 
-def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
-    """The unpruned tree.
+def grow(data: ModelData, params: dict[str, Any], cp: float, *, shortcut: bool) -> Nodes:
+    """A tree that is yet to be pruned, at this cp or a larger one.
 
-    It is grown in full whatever cp is. Stopping early would shift the random stream with which
-    scikit-learn breaks ties, and a tree would no longer be a subtree of one with a smaller cp.
+    scikit-learn is never stopped early. That would shift the random stream with which it breaks
+    ties, and a tree would no longer be a subtree of one with a smaller cp.
     """
     data = repeat_by_frequency(data)
     rows, columns, ranks = canonical_order(data)
@@ -31,10 +32,14 @@ def grow(data: ModelData, params: dict[str, Any]) -> Nodes:
     if np.isnan(values.min(initial=0)):
         lines[np.isnan(given.x.T[columns]).take(rows, axis=1)] = np.nan
     if params.get("criterion") == "entropy":
-        y = data.y[:, None]
+        found = find_splits(lines, data.y[:, None], data.weights, params)
     else:
-        y, params = targets(data), params | {"criterion": "squared_error"}
-    right, column, missing_left, count, weight, leaf = find_splits(lines, y, data.weights, params)
+        problem = lines, targets(data), data.weights, params | {"criterion": "squared_error"}
+        if worth_dividing(lines):
+            found = divide(*problem, cp=cp, classifies=bool(data.classes), shortcut=shortcut)
+        else:
+            found = find_splits(*problem)
+    right, column, missing_left, count, weight, leaf = found
     column = columns[column]
 
     splits = np.flatnonzero(right >= 0)

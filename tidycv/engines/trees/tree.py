@@ -135,9 +135,8 @@ class TreeEngine(Engine):
         """Grow and prune. The seed is not used: the same rows always give the same tree."""
         require_predictors(_MODEL, data)
         params, cp = _growth(args), _cp(args)
-        return TreeModel(
-            grow(data, params).pruned(cp), cp, column_labels(data), data.classes, params
-        )
+        tree = grow(data, params, cp, shortcut=False).pruned(cp)
+        return TreeModel(tree, cp, column_labels(data), data.classes, params)
 
     def suggest(
         self, argument: str, data: ModelData, args: Args, count: int, seed: int
@@ -145,7 +144,7 @@ class TreeEngine(Engine):
         """Values of cp that each give a different tree on these rows, ascending."""
         if argument != "cost_complexity" or not data.names:
             return None
-        limits, _, _ = grow(data, _growth(args)).sequence()
+        limits, _, _ = grow(data, _growth(args), 0, shortcut=True).sequence()
         if not len(limits):
             return None
         # Small trees differ most from each other, so they are sampled most densely.
@@ -163,8 +162,8 @@ class TreeEngine(Engine):
         if not train.names:
             return answers
         for group in group_candidates(candidates, lambda args: tuple(_growth(args).items())):
-            tree = grow(train, _growth(candidates[group[0]]))
             cps = np.array([_cp(candidates[position]) for position in group])
+            tree = grow(train, _growth(candidates[group[0]]), cps.min(), shortcut=True)
             for position, values in zip(group, tree.predict_pruned(new.x, cps), strict=True):
                 answers[position] = values
         return answers
