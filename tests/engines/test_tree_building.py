@@ -83,8 +83,7 @@ def awkward_rows(seed):
 
 @pytest.fixture
 def small_nodes_are_large(monkeypatch):
-    for name in ("_FEWEST_VALUES", "_FEWEST_ROWS", "_FEWEST_CELLS", "_LARGE_CELLS"):
-        monkeypatch.setattr(dividing, name, 1)
+    monkeypatch.setattr(dividing, "_NODE_COST", 0)
     monkeypatch.setattr(dividing, "_LARGE_ROWS", 12)
 
 
@@ -111,7 +110,7 @@ def test_branches_left_ungrown_would_have_been_pruned(seed):
 
 
 @pytest.mark.parametrize("missing", [False, True])
-@pytest.mark.parametrize(("rows", "width", "depth"), [(4000, 9, 30), (1100, 90, 4), (70_000, 2, 3)])
+@pytest.mark.parametrize(("rows", "width", "depth"), [(5000, 9, 30), (1100, 90, 4), (70_000, 2, 3)])
 def test_a_divided_tree_is_the_tree_of_one_fit(monkeypatch, rows, width, depth, missing):
     rng = np.random.default_rng(depth)
     x = rng.integers(0, 5000, (rows, width)).astype(float)

@@ -12,23 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.trees.stages import RANK_ZERO, Splits, find_splits
+from tidycv.engines.trees.stages import RANK_ZERO, Splits, find_splits, mostly_rare
 from tidycv.engines.trees.sweep import Cut, Keys, Sweep
 
-# Sorting is slow enough to be worth sparing in columns of so many values, as a geometric mean.
-_FEWEST_VALUES = 6
-_FEWEST_ROWS, _FEWEST_CELLS = 1024, 30_000
-# A node is large from so many rows and cells. In smaller ones, threads would queue for the GIL.
-_LARGE_ROWS, _LARGE_CELLS = 128, 10_000
+# In nanoseconds for each row of a column: what scikit-learn takes for each bit of the ranks, and
+# a sweep in all. A sweep also has a cost for each node, much of it while threads queue for the GIL.
+_BIT_COST, _LINE_COST, _NODE_COST = 6.5, 18, 750_000
+_LARGE_ROWS, _FEWEST_PARTS = 64, 3
 _SLACK = 1 - 1e-6
 
 
-def worth_dividing(lines: NDArray[np.float32]) -> bool:
-    """Whether a tree on these lines of ranks is large, and its columns have many values."""
-    if lines.shape[1] < _FEWEST_ROWS or lines.size < _FEWEST_CELLS:
-        return False
+def large_from(lines: NDArray[np.float32]) -> int | None:
+    """The rows from which a node on these ranks is large, or None if too few nodes would be."""
+    if mostly_rare(lines):
+        return None
     values = np.fmax.reduce(lines, axis=1, initial=RANK_ZERO) - RANK_ZERO + 1
-    return bool(np.log(values, dtype=float).mean() >= np.log(_FEWEST_VALUES))
+    spared = float(np.where(values > 2, _BIT_COST * np.log2(values) - _LINE_COST, _BIT_COST).sum())
+    large = max(int(_NODE_COST / max(spared, 1)), _LARGE_ROWS)
+    return large if lines.shape[1] >= _FEWEST_PARTS * large else None
 
 
 def divide(
@@ -37,13 +38,14 @@ def divide(
     weights: Floats | None,
     params: dict[str, Any],
     *,
+    large: int,
     cp: float,
     classifies: bool,
     shortcut: bool,
 ) -> Splits:
     """As `find_splits`, less some of the branches that cannot survive this cp."""
     x, scale = np.ascontiguousarray(lines.T), np.ones(len(y)) if weights is None else weights
-    large = max(_LARGE_ROWS, _LARGE_CELLS // len(lines), params["min_samples_split"])
+    large = max(large, params["min_samples_split"])
     started = Sweep.start(lines, y, weights, params["min_samples_leaf"]) if shortcut else None
     sweep, keys = started or (None, None)
     # A split must lower the risk by more than this, and cannot lower it by more than there is.

@@ -9,8 +9,8 @@ import numpy as np
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
-from tidycv.engines.trees.dividing import divide, worth_dividing
-from tidycv.engines.trees.inputs import canonical_order, targets
+from tidycv.engines.trees.dividing import divide, large_from
+from tidycv.engines.trees.inputs import canonical_order, indicators, targets
 from tidycv.engines.trees.nodes import Nodes
 from tidycv.engines.trees.stages import RANK_ZERO, find_splits
 from tidycv.lines import Lines
@@ -25,18 +25,21 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, *, shortcut: bool) 
     data = repeat_by_frequency(data)
     rows, columns, ranks = canonical_order(data)
     given, data = data, data.select(columns[:0]).take(rows)
+    measured = _measured(given)
+    values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
     # A split uses only the order of a column, which float32 could blur in the values themselves.
     ranks += RANK_ZERO.view(np.uint32)
-    lines, measured = ranks.take(rows, axis=1).view(np.float32), _measured(given)
-    values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
+    lines = ranks.take(rows, axis=1).view(np.float32)
     if np.isnan(values.min(initial=0)):
         lines[np.isnan(given.x.T[columns]).take(rows, axis=1)] = np.nan
     if params.get("criterion") == "entropy":
         found = find_splits(lines, data.y[:, None], data.weights, params)
     else:
         problem = lines, targets(data), data.weights, params | {"criterion": "squared_error"}
-        if worth_dividing(lines):
-            found = divide(*problem, cp=cp, classifies=bool(data.classes), shortcut=shortcut)
+        if large := large_from(lines):
+            found = divide(
+                *problem, large=large, cp=cp, classifies=bool(data.classes), shortcut=shortcut
+            )
         else:
             found = find_splits(*problem)
     right, column, missing_left, count, weight, leaf = found
@@ -54,7 +57,8 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, *, shortcut: bool) 
         features = (measured.cumsum() - 1)[column[splits]]
         used = np.bincount(features).nonzero()[0]
         below[splits], above[splits] = _neighbours(
-            values[used].take(rows[order], axis=1),
+            values if len(used) == len(values) else values[used],
+            rows[order],
             used.searchsorted(features),
             np.column_stack([start[splits], start[right[splits]], start[splits] + count[splits]]),
         )
@@ -88,22 +92,25 @@ def _measured(data: ModelData) -> Bools:
     """The columns that are not known to hold only 0 and 1."""
     measured, design = np.ones(len(data.names)), data.design
     if not isinstance(design, Lines):
-        return measured > 0
+        return ~indicators(design.T)
     for own, span in design.spans():
         measured[span] = own.values is not None
+    measured[: len(design.dense)] = ~indicators(design.dense)
     return design.placed(measured) > 0
 
 
-def _neighbours(by_column: Floats, column: Ints, runs: Ints) -> tuple[Floats, Floats]:
+def _neighbours(lines: Floats, rows: Ints, column: Ints, runs: Ints) -> tuple[Floats, Floats]:
     """Each split's largest known value on the left and smallest on the right.
 
-    `runs` has the positions where the left child starts, the right one starts, and both end. A
-    right side of nothing but missing values starts at infinity.
+    `runs` has the positions in `rows` where the left child starts, the right one starts, and both
+    end. A right side of nothing but missing values starts at infinity.
     """
-    flat = np.append(by_column, np.nan)
+    flat = np.empty(lines.size + 1)
+    lines.take(rows, axis=1, out=flat[:-1].reshape(lines.shape), mode="clip")
+    flat[-1] = np.nan
     # Reductions between one split's end and the next one's start are wasted. Latest first, each
     # of those is a single value.
-    edges = runs + column[:, None] * by_column.shape[1]
+    edges = runs + column[:, None] * len(rows)
     order = np.argsort(-edges[:, 0], kind="stable")
     below, above = np.empty((2, len(column)))
     below[order] = np.fmax.reduceat(flat, edges[order, :2].ravel())[::2]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
 from tidycv.lines import Lines
@@ -16,6 +16,7 @@ from tidycv.pieces import cached_slices
 # scikit-learn holds sizes in C integers. No tree is this deep, and no node this large.
 _LARGEST_SIZE = 2**30
 _GLIMPSE = _LONG_LINE = 1024
+_FEW = 8
 _ODD_MULTIPLIER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
@@ -79,11 +80,18 @@ def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
 
 def _ranks(lines: Floats) -> NDArray[np.uint32]:
     """How many distinct values of its line lie below each. Missing values share the last rank."""
-    out, others = np.empty(lines.shape, dtype=np.uint32), np.arange(len(lines))
-    if ((lines[:, 0] == 0) | (lines[:, 0] == 1)).any():
-        # Indicators are slow to sort, and are their own ranks.
-        out[:] = ones = lines == 1
-        others = np.flatnonzero((ones != (lines != 0)).any(axis=1) | ones.all(axis=1))
+    out, left = np.empty(lines.shape, dtype=np.uint32), np.ones(len(lines), dtype=bool)
+    if (lines[:, :_FEW] == np.rint(lines[:, :_FEW])).all(axis=1).any():
+        # Indicators are their own ranks, and scores and counts need no sort.
+        if (flags := indicators(lines)).any():
+            out[:] = ones = lines == 1
+            left = ~flags | ones.all(axis=1)
+        own = lines if left.all() else lines[left]
+        small = ((own == np.rint(own)) & (np.abs(own) <= lines.shape[1])).all(axis=1)
+        if small.any():
+            counted = np.flatnonzero(left)[small]
+            out[counted], left[counted] = _counted(own if small.all() else own[small]), False
+    others = np.flatnonzero(left)
     if not len(others):
         return out
     ordered, order = in_order(lines if len(others) == len(lines) else lines[others])
@@ -93,6 +101,26 @@ def _ranks(lines: Floats) -> NDArray[np.uint32]:
     steps[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
     out.ravel()[order] = np.cumsum(steps, axis=1, out=steps)
     return out
+
+
+def indicators(lines: Floats) -> Bools:
+    """The lines that hold only 0 and 1."""
+    found = (lines[:, :_FEW] == (lines[:, :_FEW] == 1)).all(axis=1)
+    if found.any():
+        own = lines if found.all() else lines[found]
+        found[found.copy()] = ((own == 1) == (own != 0)).all(axis=1)
+    return found
+
+
+def _counted(lines: Floats) -> Ints:
+    """`_ranks` for lines of small whole numbers."""
+    cells = lines.astype(np.intp)
+    low = cells.min()
+    width = cells.max() - low + 1
+    cells += np.arange(len(lines))[:, None] * width - low
+    seen = np.zeros((len(lines), width), dtype=bool)
+    seen.ravel()[cells] = True
+    return (seen.cumsum(axis=1) - 1).take(cells)
 
 
 def in_order(lines: Floats) -> tuple[Floats, Ints]:

@@ -14,7 +14,7 @@ from tidycv.arrays import Bools, Floats, Ints
 _RELATIVE_SLACK = 1e-11
 _ABSOLUTE_SLACK = 1e-15
 # So many rows go down the tree together, and stay in the cache.
-_ROWS_AT_ONCE = 2**13
+_ROWS_AT_ONCE, _STEPS_AT_ONCE = 2**13, 3
 
 
 @frozen(eq=False, kw_only=True)
@@ -81,7 +81,9 @@ class Nodes:
     def leaf_of(self, x: Floats) -> Ints:
         """The leaf that each row falls in."""
         threshold, leaf = self.threshold, np.zeros(len(x), dtype=np.intp)
-        children = np.column_stack([self.right, np.arange(1, len(self) + 1)]).ravel()
+        # A leaf leads to itself, so that rows need not be set aside at every step.
+        nodes, is_leaf = np.arange(len(self)), self.right < 0
+        children = np.where(is_leaf, nodes, [self.right, nodes + 1]).ravel(order="F")
         for start in range(0, len(x) if len(self) > 1 else 0, _ROWS_AT_ONCE):
             own = x[start : start + _ROWS_AT_ONCE]
             cells, places = own.ravel(order="F"), self.column * len(own)
@@ -89,15 +91,14 @@ class Nodes:
             rows = np.arange(len(own))
             node = np.zeros_like(rows)
             while len(rows):
-                values = cells.take(places.take(node) + rows)
-                left = values < threshold.take(node)
-                if has_gaps:
-                    left |= np.isnan(values) & self.missing_left.take(node)
-                node = children.take(2 * node + left)
-                goes_on = self.right.take(node) >= 0
-                if not goes_on.all():
-                    leaf[start + rows] = node
-                    rows, node = rows.compress(goes_on), node.compress(goes_on)
+                for _ in range(_STEPS_AT_ONCE):
+                    values = cells.take(places.take(node) + rows)
+                    left = values < threshold.take(node)
+                    if has_gaps:
+                        left |= np.isnan(values) & self.missing_left.take(node)
+                    node = children.take(2 * node + left)
+                leaf[start + rows], goes_on = node, ~is_leaf.take(node)
+                rows, node = rows.compress(goes_on), node.compress(goes_on)
         return leaf
 
     def predict_pruned(self, x: Floats, cps: Floats) -> Floats:

@@ -35,16 +35,21 @@ class Splits(NamedTuple):
     leaf: Ints
 
 
+def mostly_rare(lines: NDArray[np.float32]) -> bool:
+    """Whether these lines of ranks are many and long, and nearly all zero."""
+    if len(lines) < _FEWEST_COLUMNS or lines.shape[1] < _FEWEST_ROWS:
+        return False
+    return bool(np.count_nonzero(lines != RANK_ZERO) <= _MOST_FILLED * lines.size)
+
+
 def find_splits(
     lines: NDArray[np.float32], y: Floats, weights: Floats | None, params: dict[str, Any]
 ) -> Splits:
     """The unpruned tree on these columns, given a line of ranks for each."""
     rows, gaps = len(y), gaps_in(lines.T)
     smallest, enough = params["min_samples_split"], max(int(rows * _STAGE_SHARE), _LEAST_STAGE)
-    staged = rows >= _FEWEST_ROWS and len(lines) >= _FEWEST_COLUMNS and enough > smallest
-    staged = staged and np.count_nonzero(filled := lines != RANK_ZERO) <= _MOST_FILLED * lines.size
-    if staged:
-        cells = np.flatnonzero(filled)
+    if staged := enough > smallest and mostly_rare(lines):
+        cells = np.flatnonzero(lines != RANK_ZERO)
         column, row = np.divmod(cells, rows)
     if staged and gaps is None:
         from scipy.sparse import csc_array

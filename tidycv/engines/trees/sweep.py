@@ -35,15 +35,19 @@ class Cut(NamedTuple):
 
 @define(eq=False)
 class Sweep:
-    """One tree's search. The `gappy` columns have a second line, with their missing values first.
+    """One tree's search. `columns` names each line of keys, and then each of the `flags`.
 
-    `terms` and `marks` have room for every row, and hold those of the node in hand.
+    The last `twins` lines repeat the columns that have missing values, with those first. `flags`
+    holds the columns of two values, as 0 and 1, which need no order. `terms` and `marks` have room
+    for every row, and hold those of the node in hand.
     """
 
     y: Floats
     weights: Floats | None
     least: int
-    gappy: Ints
+    columns: list[int]
+    twins: int
+    flags: Bools
     shift: int
     terms: Floats
     marks: Bools
@@ -55,49 +59,58 @@ class Sweep:
         """The search for leaves of at `least` so many rows, and the root's keys."""
         if weights is not None and weights.max() > _WIDEST_WEIGHTS * weights.min():
             return None
-        rows, gappy = len(y), np.flatnonzero(np.isnan(lines.min(axis=1)))
-        ranks = lines.view(np.uint32) - (RANK_ZERO.view(np.uint32) - 1)
+        rows, top = len(y), lines.max(axis=1)
+        is_flag = top <= RANK_ZERO + 1
+        plain, gappy, flagged = map(np.flatnonzero, (~is_flag, np.isnan(top), is_flag))
+        own = lines[columns := np.append(plain, gappy)]
+        # Known values count from 1, so that missing ones can come before them.
+        ranks = own.view(np.uint32) - (RANK_ZERO.view(np.uint32) - 1)
         if len(gappy):
-            missing = np.isnan(lines[gappy])
-            ranks[gappy] = np.where(missing, rows, ranks[gappy])
-            ranks = np.concatenate([ranks, ranks[gappy] * ~missing])
+            missing = np.isnan(own)
+            ranks[missing] = rows
+            ranks[len(plain) :] *= ~missing[len(plain) :]
         shift = rows.bit_length()
         keys: Keys = ranks.astype(np.uint32 if shift <= 16 else np.int64, copy=False)
         keys <<= shift
         keys |= np.arange(rows, dtype=keys.dtype)
         keys.sort()
-        return cls(
-            y.T, weights, least, gappy, shift, np.empty(y.T.shape), np.empty(rows, bool)
-        ), keys
+        flags = np.ascontiguousarray(lines[flagged].T > RANK_ZERO)
+        room = np.empty(y.T.shape), np.empty(rows, dtype=bool)
+        return cls(y.T, weights, least, [*columns, *flagged], len(gappy), flags, shift, *room), keys
 
     def clear_cut(self, keys: Keys, members: Ints) -> Cut | None:
         """The split of these rows that lowers their sum of squares most, unless another is near."""
-        y = self.y.take(members, axis=1)
-        weights = np.ones(len(members)) if self.weights is None else self.weights.take(members)
-        total = weights.sum()
-        self.terms[:, members] = (y - (y @ weights / total)[:, None]) * weights
-        lead = _CLEAR_SHARE * (y**2 @ weights).sum() + _CLEAR_PER_ROW * total
-        first_twin = len(keys) - len(self.gappy)
-        most, best = np.zeros(len(keys)), None
-        for part in cached_slices(len(keys), 2 * len(members)):
-            gains = self._gains(keys[part], total, max(first_twin - part.start, 0))
+        y, count = self.y.take(members, axis=1), len(members)
+        weights = np.ones(count) if self.weights is None else self.weights.take(members)
+        total, plain = weights.sum(), len(keys) - self.twins
+        self.terms[:, members] = terms = (y - (y @ weights / total)[:, None]) * weights
+        most, flags = np.zeros(len(self.columns)), self.flags.take(members, axis=0)
+        for part in cached_slices(len(keys), len(y) * count):
+            gains = self._gains(keys[part], total, max(plain - part.start, 0))
             most[part] = gains.max(axis=1, initial=0)
             if (line := int(most.argmax())) >= part.start:
                 best = gains[line - part.start]
-        bar = most[line] - lead / total
-        if best is None or bar <= 0 or np.count_nonzero(most >= bar) > 1:
+        if flags.size:
+            most[len(keys) :] = self._flag_gains(flags, terms, weights)
+        line = int(most.argmax())
+        bar = most[line] - _CLEAR_SHARE * (y**2 @ weights).sum() / total - _CLEAR_PER_ROW
+        if bar <= 0 or np.count_nonzero(most >= bar) > 1:
             return None
-        if len(near := np.flatnonzero(best >= bar)) > 1:
+        if line >= len(keys):
+            goes_left = ~flags[:, line - len(keys)]
+        elif len(near := np.flatnonzero(best >= bar)) > 1:
             return None
-        size = self.least + int(near[0])
-        rows = self._rows(keys[line])
-        self.marks[rows[:size]], self.marks[rows[size:]] = True, False
-        goes_left = self.marks.take(members)
-        if line >= first_twin:
-            return Cut(int(self.gappy[line - first_twin]), True, goes_left)
-        # Where the node has no missing value, one would go to the larger side.
-        has_gaps = line in self.gappy and keys[line, -1] >> self.shift == len(self.marks)
-        return Cut(line, not has_gaps and 2 * size > len(members), goes_left)
+        else:
+            rows, size = self._rows(keys[line]), self.least + near[0]
+            self.marks[rows[:size]], self.marks[rows[size:]] = True, False
+            goes_left = self.marks.take(members)
+        column = self.columns[line]
+        if column in self.columns[plain : len(keys)]:
+            twin = self.columns.index(column, plain)
+            if keys[twin, 0] >> self.shift == 0:
+                return Cut(column, line == twin, goes_left)
+        # The node has no missing value here, and one would go to the larger side.
+        return Cut(column, bool(goes_left.mean() > 0.5), goes_left)
 
     def parted(self, keys: Keys, members: Ints, goes_left: Bools) -> tuple[Keys, Keys]:
         """Each child's keys, still in order."""
@@ -134,6 +147,15 @@ class Sweep:
         if not allowed.all():
             gains *= allowed
         return gains
+
+    def _flag_gains(self, flags: Bools, terms: Floats, weights: Floats) -> Floats:
+        """As `_gains`, for the one cut of each flag."""
+        across = np.vstack([np.ones(len(weights)), weights, terms])
+        runs = cached_slices(*flags.shape)
+        sums = np.sum([across[:, run] @ flags[run].astype(float) for run in runs], axis=0)
+        allowed = np.minimum(sums[0], len(weights) - sums[0]) >= self.least
+        sides = np.where(allowed, sums[1] * (weights.sum() - sums[1]), np.inf)
+        return (sums[2:] ** 2).sum(axis=0) / sides
 
     def _rows(self, keys: Keys) -> Ints:
         return (keys & (1 << self.shift) - 1).astype(np.intp, copy=False)
