@@ -75,8 +75,12 @@ def test_bad_arguments_are_refused(args, message):
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
-@pytest.mark.parametrize("rows", [2, 200, 1020, 3000])
-def test_bins_and_records_are_scikit_learns_own(outcome, rows):
+@pytest.mark.parametrize(
+    ("rows", "weights"),
+    [(2, None), (200, None), (1020, None), (3000, None), (510, [1, 2]), (600, [0.3, 1, 2.71])],
+)
+def test_bins_and_records_are_scikit_learns_own(outcome, rows, weights):
+    weights = weights and np.resize(weights, rows).astype(float)
     data = random_data(rows, outcome, rows, missing=rows > 2)
     noise = np.random.default_rng(0).normal(size=(4, rows))
     noise[0, 1::7] = np.nan
@@ -85,8 +89,8 @@ def test_bins_and_records_are_scikit_learns_own(outcome, rows):
     kind = HistGradientBoostingClassifier if data.classes else HistGradientBoostingRegressor
     ours, theirs = (kind(max_iter=4, min_samples_leaf=2, random_state=0) for _ in range(2))
     with threadpool_limits(1):
-        fit_booster(ours, x, y, None)
-        theirs.fit(x, y)
+        fit_booster(ours, x, y, weights)
+        theirs.fit(x, y, weights)
     for own, other in zip(_node_arrays(ours), _node_arrays(theirs), strict=True):
         # Some versions keep the empty bins between equal edges.
         names = [name for name in own.dtype.names if name != "bin_threshold"]

@@ -1,4 +1,4 @@
-"""The nearest rows by Minkowski's distance, from a k-d tree or from single-precision products."""
+"""The nearest rows by Minkowski's distance, from a k-d tree or from a scan of every pair."""
 
 from functools import cached_property
 from typing import Any, Literal
@@ -34,6 +34,8 @@ class Points:
         if self._tree_pays:
             return self._descend(queries, count)
         blocks = even_slices(len(queries), max(_PAIRS_AT_ONCE // len(self.values), 32))
+        if self.power == 1:
+            return joined([self._scan_manhattan(queries[block], count) for block in blocks])
         squares, positions = joined([self._scan(queries[block], count) for block in blocks])
         return np.sqrt(squares), positions
 
@@ -52,7 +54,7 @@ class Points:
         sample = self.values[:: len(self.values) // 100 + 1, :_MOST_JUDGED]
         inner = ((sample > sample.min(axis=0)) & (sample < sample.max(axis=0))).any(axis=0)
         dimensions = np.where(inner, 1, 0.2).sum()
-        return self.power != 2 or bool(np.log2(len(self.values) / 200) > dimensions)
+        return self.power not in (1, 2) or bool(np.log2(len(self.values) / 200) > dimensions)
 
     @cached_property
     def _rough(self) -> tuple[Floats | float, float, Rough]:
@@ -86,6 +88,13 @@ class Points:
         error, sizes = 16 * (len(columns) + 2) * ROUNDING, columns[-1] + 1e-25
         pairs = shortlist(rows @ columns, count, lambda last: last + error * (abs(last) + sizes))
         return first(*pairs, self._squares(queries, *pairs), count)
+
+    def _scan_manhattan(self, queries: Floats, count: int) -> Found:
+        from scipy.spatial.distance import cdist
+
+        exact = cdist(self.values, np.ascontiguousarray(queries), "cityblock")
+        rows, positions = shortlist(exact, count, lambda last: last)
+        return first(rows, positions, exact[positions, rows], count)
 
     def _squares(self, queries: Floats, rows: Ints, positions: Ints) -> Floats:
         squares = np.empty(len(rows))

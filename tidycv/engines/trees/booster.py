@@ -31,15 +31,16 @@ _FIELDS = frozenset({
 
 def fit_booster(booster: Any, x: Floats, y: NDArray[Any], weights: Floats | None) -> None:
     """As `booster.fit`, for valid parameters and no categorical columns."""
-    if weights is None and len(x) <= BINNED_ROWS:
-        booster._bin_data = lambda x, *_, **__: _binned(booster._bin_mapper, x)
+    if len(x) <= BINNED_ROWS:
+        # Weights move the bins, and are passed on, from version 1.9.
+        booster._bin_data = lambda x, weights=None, **_: _binned(booster._bin_mapper, x, weights)
     try:
         _with_quick_records(type(booster).fit)(booster, x, y, weights)
     finally:
         vars(booster).pop("_bin_data", None)
 
 
-def _binned(mapper: Any, x: Floats) -> NDArray[np.uint8]:
+def _binned(mapper: Any, x: Floats, weights: Floats | None) -> NDArray[np.uint8]:
     """What the mapper's `fit_transform` does, with one sort of each column."""
 
     @cache
@@ -57,8 +58,12 @@ def _binned(mapper: Any, x: Floats) -> NDArray[np.uint8]:
             if np.count_nonzero(steps := known[1:] != known[:-1]) < mapper.n_bins - 1:
                 edges = (known[:-1][steps] + known[1:][steps]) / 2
             else:
-                low, high = (known[end] for end in ends(len(known)))
-                edges = high - (high - low) / 2
+                if weights is None:
+                    low, high = (known[end] for end in ends(len(known)))
+                    edges = high - (high - low) / 2
+                else:
+                    own = weights.take(order[: len(known)] % len(x))
+                    edges = _weighted_edges(known, own, mapper.n_bins - 1)
                 edges = edges[np.append(True, edges[1:] != edges[:-1])]
             all_edges.append(edges := np.minimum(edges, _LAST_EDGE))
             stops = np.concatenate([[0], known.searchsorted(edges, "right"), [len(known)]])
@@ -67,6 +72,15 @@ def _binned(mapper: Any, x: Floats) -> NDArray[np.uint8]:
     mapper.bin_thresholds_, mapper.is_categorical_ = all_edges, np.zeros(len(bins), dtype=np.uint8)
     mapper.n_bins_non_missing_ = np.array([len(edges) + 1 for edges in all_edges], dtype=np.uint32)
     return bins.T
+
+
+def _weighted_edges(ordered: Floats, weights: Floats, bins: int) -> Floats:
+    """The values that part the weight evenly, or midpoints where a share is met exactly."""
+    reached = weights.cumsum()
+    shares = np.linspace(0, 100, bins + 1)[1:-1] / 100 * reached[-1]
+    at = reached.searchsorted(shares)
+    is_met = reached[at] - shares <= np.finfo(float).eps
+    return (ordered[at] + ordered.take(at + is_met, mode="clip")) / 2
 
 
 @cache
