@@ -110,6 +110,11 @@ class Lines:
                 x[np.ix_(np.isnan(own.values), columns)] = np.nan
         return x
 
+    @cached_property
+    def in_single(self) -> Lines:
+        """With the dense lines in single precision."""
+        return evolve(self, dense=self.dense.astype(np.float32, copy=False))
+
     def spans(self) -> Iterator[tuple[Exclusive, slice]]:
         """Each set, and where it is held."""
         start = len(self.dense)

@@ -149,6 +149,19 @@ def test_a_lasso_on_a_working_set_equals_separate_fits(design, kind, monkeypatch
     assert vouched.all() or design in ("extreme", "origin", "copied", "collinear", "wide")
 
 
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_ridge_folds_that_share_an_early_hessian_equal_separate_fits(family, design, monkeypatch):
+    monkeypatch.setattr(newton, "_FEW_COLUMNS", 2)
+    monkeypatch.setattr(newton, "_SINGLE_FROM", 0)
+    data = with_zero_weights(simulate(family, design, len(design)))
+    settings = [Setting(args) for args in CANDIDATES if not args["mixture"]]
+    engine, folds = PenalisedEngine(family), resample("vfold", len(data))
+    vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
+    if design in ("plain", "weighted", "origin", "far"):
+        assert vouched[[each.args["penalty"] > 1e-5 for each in settings]].all()
+
+
 @pytest.mark.parametrize("mixture", [0, 1])
 def test_columns_that_one_fold_cannot_tell_apart_are_handed_back(mixture):
     data = simulate("binomial", "plain")

@@ -29,6 +29,14 @@ def centre_design(x: Matrix, intercept: bool, weights: Floats | None) -> tuple[B
     return basis, Lines(own.block(lines.dense.T, slice(None)), lines.sets, order)
 
 
+def may_have_sets(x: Matrix) -> bool:
+    """A quick look, which rules out a matrix whose values seldom repeat."""
+    if isinstance(x, Lines):
+        return True
+    sample = x[:: len(x) // 8 + 1]
+    return bool(np.count_nonzero(sample[1:] == sample[:-1]) > sample.size / 8)
+
+
 def _find_sets(x: Floats, centre: Floats) -> Lines | None:
     """Runs of columns that never leave their centre in the same row, as `step_dummy` makes them.
 

@@ -17,17 +17,17 @@ from tidycv.engines.penalised.gaussian import solve_sums, sums_by_fold
 from tidycv.engines.penalised.likelihoods import Gaussian, Poisson
 from tidycv.engines.penalised.moments import LEAST_SPREAD, fold_moments, net_outcome, row_shares
 from tidycv.engines.penalised.penalties import Penalty, paths
-from tidycv.engines.penalised.problems import Family, Problem, follow, suits_sums
+from tidycv.engines.penalised.problems import Family, Problem, suits_sums
 from tidycv.engines.penalised.together import LEAST_SHARE, FoldGroup, shares_in_groups
+from tidycv.engines.penalised.working import WorkingSets
 from tidycv.folds import Folds
 from tidycv.lines import Lines
-from tidycv.pieces import BLOCK_CELLS, each_piece
+from tidycv.pieces import BLOCK_CELLS
 
 # In any linear predictor.
 _TOLERANCE = 5e-7
 # Below this penalty, the ridge floor may be what holds back a separated or a very wide fit.
 _NEAR_FLOOR = 1e-5
-_THREADED_CELLS = 2**20
 _MANY_COLUMNS, _SAMPLED_ROWS, _FEW_ENTRANTS = 256, 32, 0.25
 
 
@@ -98,12 +98,13 @@ def _on_one_design(
             members, shares, scales = members[sound], shares[sound], scales[sound]
         if not len(members):
             continue
+        scales = scales[:, int(not data.intercept) :]
         if isinstance(problem.likelihood, Gaussian):
-            coef, held = _one_by_one(problem, shares, scales, scaled)
+            coef, held = _on_working_sets(problem, design, shares, scales, scaled)
         else:
             shares /= problem.size
             group = FoldGroup(problem.likelihood, design, data.intercept, problem.offset, shares)
-            coef, held = _together(group, scales[:, int(not data.intercept) :], scaled)
+            coef, held = _together(group, scales, scaled)
         yield from zip(members.tolist(), problem.restore(coef), held, strict=True)
 
 
@@ -122,33 +123,20 @@ def _scales(problem: Problem, data: ModelData, shares: Floats) -> tuple[Floats, 
     return np.sqrt(np.where(doubtful, 1.0, variances)), sound
 
 
-def _one_by_one(
-    problem: Problem, shares: Floats, scales: Floats, penalties: Sequence[Penalty]
+def _on_working_sets(
+    problem: Problem, design: Lines, shares: Floats, scales: Floats, penalties: Sequence[Penalty]
 ) -> tuple[Floats, Bools]:
-    """Least squares needs one step on a fold's own curvature, if it keeps to few columns."""
     assert isinstance(problem.likelihood, Gaussian)
     y = problem.likelihood.y
     coef = np.zeros((len(shares), len(penalties), 1, problem.design.width))
     held = np.zeros(coef.shape[:2], dtype=bool)
-
-    def solve(fold: int) -> None:
-        own = shares[fold]
-        variance = own @ (y - own @ y * problem.intercept) ** 2
-        if not variance > LEAST_SPREAD:
-            return
-        # glmnet scales the outcome too, which weakens its ridge penalty by that factor.
-        weakened = [Penalty.of(each.l1, each.l2 / np.sqrt(variance)) for each in penalties]
-        for path in paths(penalties):
-            steps = [weakened[at] for at in path]
-            start = coef[0, path[0]] if fold and held[0, path[0]] else None
-            found = follow(problem, Gaussian(y, own), steps, scales[fold], start)
-            for at, (rows, trouble) in zip(path, found, strict=True):
-                coef[fold, at], held[fold, at] = rows, trouble is None
-
-    # On a small design, the steps spend their time under Python's lock.
-    each = each_piece if problem.design.dense.size >= _THREADED_CELLS else map
-    solve(0)
-    list(each(solve, range(1, len(shares))))
+    variances = np.vecdot(shares, (y - (shares @ y)[:, None] * problem.intercept) ** 2)
+    varies = variances > LEAST_SPREAD
+    for path in paths(penalties) if varies.any() else ():
+        sets = WorkingSets(design, y, shares[varies], scales[varies], np.sqrt(variances[varies]))
+        for at in path:
+            held[varies, at] = sets.solve(penalties[at])
+            coef[varies, at, 0, -design.width :] = sets.coef
     return coef, held
 
 

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear.indicators import centre_design
+from tidycv.engines.linear.indicators import centre_design, may_have_sets
 from tidycv.errors import FitError, listing
 from tidycv.lines import Lines
 from tidycv.pieces import cached_slices, each_piece
@@ -82,7 +82,7 @@ def scale_sets(data: ModelData, shares: Floats) -> tuple[Scaling, Lines] | None:
 
     An intercept makes up for the centre being only typical. None if that would cost digits.
     """
-    if not data.intercept:
+    if not data.intercept or not may_have_sets(data.design):
         return None
     basis, lines = centre_design(data.design, True, shares)
     if not isinstance(lines, Lines):

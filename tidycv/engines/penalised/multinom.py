@@ -102,13 +102,12 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
         pooled = group.pooled()
         if not pooled.solve(0, 0):
             return
-        hessian = pooled.whole_hessian()
         # A fold's own fit puts the ridge floor on other axes, so the floor must not matter.
         if not likelihood.distance(pooled.design.along(pooled.runaway())) < _NEGLIGIBLE:
             return
         coef = np.tile(pooled.coef.ravel(), (len(members), 1))
         arrived, everything = group.settle(
-            hessian, np.ones((len(members), basis.size)), 0, 0, coef, _TOLERANCE
+            pooled.whole_hessian(), np.ones((len(members), basis.size)), 0, 0, coef, _TOLERANCE
         )
         if not arrived.any():
             continue

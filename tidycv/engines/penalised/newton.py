@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.linear.secants import Secants, remember, secant_step
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.quadratic import RIDGE_FLOOR, Quadratic, ridge_of
@@ -15,27 +15,45 @@ from tidycv.lines import Lines
 
 # A step that moves no linear predictor further than this is the last.
 _LAST_STEP = 1e-7
-_MOST_STEPS = 300
+_MOST_STEPS, _APPROACHING_STEPS = 300, 8
 # The Hessian is the costly part, so it is kept while each step is this much below the last.
 _CONTRACTION = 0.25
 # A Hessian costs about one step for each so many coefficients.
 _SIZE_PER_STEP = 4
 _MOST_SECANTS = 60
+# A large Hessian still serves folds after the linear predictors have moved so far.
+_NEAR_MEAN, _NEAR_MOST = 0.15, 1.0
 # A rough fit forms large Hessians in single precision, with a diagonal raised to cover its error.
 _SINGLE_FROM, _SINGLE_ROUNDING = 64, 3e-5
-_ROUNDING = 1e-13
+ROUNDING = 1e-13
 # Up to so many columns are all worked on. Of more, a working set has some to spare.
 _FEW_COLUMNS, _FEWEST_SPARE, _MOST_SPARE = 128, 16, 48
 # The floor lets a separated row go well past this linear predictor.
 _EXTREME = 12.0
 
 
+def promising(slopes: Floats, used: Bools, entering: int) -> Ints:
+    """A working set: the `used` columns, and the steepest others, with room for those entering."""
+    count = int(np.count_nonzero(used))
+    spare = min(max(2 * entering, _FEWEST_SPARE), max(count, _MOST_SPARE))
+    size = min(count + max(count // 2, spare), len(slopes))
+    return np.sort(np.argpartition(np.where(used, -np.inf, -slopes), size - 1)[:size])
+
+
+def check_size(coefficients: int) -> None:
+    check_limit(
+        "The size in bytes of the fit's second derivatives",
+        8 * coefficients**2,
+        DESIGN_BYTES // 8,
+        "Use fewer predictors or classes, or a larger lasso penalty.",
+    )
+
+
 class Descent:
     """The state of one path. `coef` has a row for each linear predictor.
 
     `design` is led by a column of ones if there is an `intercept`. Under a
-    lasso penalty, only a working set of the most promising columns enters the Hessian. `scales`
-    weigh the penalties, as in `Quadratic`.
+    lasso penalty, only a working set of the most promising columns enters the Hessian.
     """
 
     def __init__(
@@ -44,7 +62,6 @@ class Descent:
         design: Lines,
         intercept: bool,
         offset: Floats | None,
-        scales: Floats | None = None,
         last_step: float = _LAST_STEP,
     ) -> None:
         self._last_step, self._is_rough = last_step, last_step > _LAST_STEP
@@ -59,17 +76,10 @@ class Descent:
         self.coef = np.zeros((len(start), design.width))
         self.coef[:, : int(intercept)] = start[:, None]
         self.eta = start[:, None] + (np.zeros(design.rows) if offset is None else offset)
+        self._eta_of_hessian = self.eta.copy()
         self.current = likelihood.evaluate(self.eta)
-        penalised = np.arange(design.width) >= intercept
-        self._scales = penalised.astype(np.float64) if scales is None else scales
+        self._scales = (np.arange(design.width) >= intercept).astype(np.float64)
         self._work_on(np.arange(design.width if design.width <= _FEW_COLUMNS else int(intercept)))
-
-    def move_to(self, coef: Floats) -> None:
-        """Before any solving: start from a like problem's solution."""
-        used = np.flatnonzero(coef.any(axis=0) | self.coef.any(axis=0))
-        self.eta += self.design.select(used).along((coef - self.coef)[:, used])
-        self.coef, self.current = coef.copy(), self.likelihood.evaluate(self.eta)
-        self._work_on(np.union1d(self._columns, used))
 
     def refresh(self) -> Quadratic:
         """The Hessian at the present point."""
@@ -77,24 +87,30 @@ class Descent:
             return self._quadratic
         hessian = self._hessian(self._working)
         self._quadratic = Quadratic(hessian, self._scales_now, self._on_intercept)
-        self._current_hessian = True
+        self._current_hessian, self._eta_of_hessian = True, self.eta.copy()
         return self._quadratic
 
     def whole_hessian(self) -> Floats:
-        """The Hessian of every column at the present point."""
-        if len(self._columns) == self.design.width:
-            return self.refresh().gram
-        return self._hessian(self.design)
+        """The Hessian of every column, at or near the present point."""
+        if len(self._columns) < self.design.width:
+            return self._hessian(self.design)
+        if self._quadratic is not None and self.design.width > _FEW_COLUMNS:
+            moves = np.abs(self.eta - self._eta_of_hessian)
+            if moves.mean() < _NEAR_MEAN and moves.max() < _NEAR_MOST:
+                return self._quadratic.gram
+        return self.refresh().gram
 
     def slopes(self) -> Floats:
         """How steeply the loss falls along each penalised column."""
         slopes = np.abs(self.design.against(self.current.residual)).max(axis=0)
-        return slopes / np.where(self._scales > 0, self._scales, np.inf)
+        return slopes * self._scales
 
     def solve(self, l1: float, l2: float) -> bool:
         """Move `coef` to the minimum, and say whether it got there."""
         if l1 == 0 and len(self._columns) < self.design.width:
             self._work_on(np.arange(self.design.width))
+            if self._suits_single(self.design) and len(self.coef) == 1:
+                self._approach(l2)
         elif self._quadratic is None:
             self._widen(l1)
         for _ in range(_MOST_STEPS):
@@ -102,11 +118,6 @@ class Descent:
             if not converged or not self._widen(l1):
                 return converged
         return False
-
-    @property
-    def is_firm(self) -> bool:
-        """False if the ridge floor shares an effect among twin columns, to only a few digits."""
-        return self._quadratic is None or self._quadratic.is_firm
 
     def separates(self) -> bool:
         """After an unpenalised fit: whether only the ridge floor keeps the estimates finite."""
@@ -125,13 +136,22 @@ class Descent:
         step = self.refresh().minimise(RIDGE_FLOOR * coef, 0, 0, coef)
         return step.reshape(self.coef.shape)
 
-    def _hessian(self, design: Lines) -> Floats:
+    def _approach(self, l2: float) -> None:
+        """Secant steps as if no columns were correlated, so that one Hessian may be enough."""
+        diagonal = np.full(self.design.width, self.current.curvature.sum())
+        self._quadratic = Quadratic(diagonal, self._scales_now, self._on_intercept)
+        self._working = self.design.in_single
+        self._converge(0, l2, _APPROACHING_STEPS)
+        self._quadratic, self._working = None, self.design
+
+    def _suits_single(self, design: Lines) -> bool:
         rough = self._is_rough and self.likelihood.is_identified
-        if not rough or design.sets or design.width < _SINGLE_FROM:
+        return rough and not design.sets and design.width >= _SINGLE_FROM
+
+    def _hessian(self, design: Lines) -> Floats:
+        if not self._suits_single(design):
             return self.likelihood.hessian(design, self.current.curvature)
-        hessian = self.likelihood.hessian(
-            Lines(design.dense.astype(np.float32)), self.current.curvature
-        )
+        hessian = self.likelihood.hessian(design.in_single, self.current.curvature)
         hessian.ravel()[:: len(hessian) + 1] *= 1 + _SINGLE_ROUNDING
         return hessian
 
@@ -140,25 +160,16 @@ class Descent:
         if len(self._columns) == self.design.width:
             return False
         slopes = self.slopes()
-        outside = slopes > l1 + _ROUNDING
+        outside = slopes > l1 + ROUNDING
         outside[self._columns] = False
         if not outside.any():
             return False
         used = self.coef.any(axis=0) | (self._scales == 0)
-        count = int(used.sum())
-        spare = min(max(2 * int(outside.sum()), _FEWEST_SPARE), max(count, _MOST_SPARE))
-        size = min(count + max(count // 2, spare), len(slopes))
-        best = np.argpartition(np.where(used, -np.inf, -slopes), size - 1)
-        self._work_on(np.sort(best[:size]))
+        self._work_on(promising(slopes, used, int(outside.sum())))
         return True
 
     def _work_on(self, columns: Ints) -> None:
-        check_limit(
-            "The size in bytes of the fit's second derivatives",
-            8 * (len(self.coef) * len(columns)) ** 2,
-            DESIGN_BYTES // 8,
-            "Use fewer predictors or classes, or a larger lasso penalty.",
-        )
+        check_size(len(self.coef) * len(columns))
         self._columns = columns
         self._scales_now = np.tile(self._scales[columns], len(self.coef))
         self._working = (
@@ -167,7 +178,7 @@ class Descent:
         self._gradient = self._working.against(self.current.residual).ravel()
         self._quadratic = None
 
-    def _converge(self, l1: float, l2: float) -> bool:
+    def _converge(self, l1: float, l2: float, most_steps: int = _MOST_STEPS) -> bool:
         scales, last_step = self._scales_now, self._last_step
         ridge = ridge_of(scales, l2, self._on_intercept)
 
@@ -178,7 +189,7 @@ class Descent:
         objective, previous, converged = self.current.loss + cost(coef), np.inf, False
         secants: Secants = []
         patience = min(len(coef) // _SIZE_PER_STEP, _MOST_SECANTS)
-        for _ in range(_MOST_STEPS):
+        for _ in range(most_steps):
             fresh = self._quadratic is None
             quadratic = self._quadratic or self.refresh()
             gradient = self._gradient
@@ -193,10 +204,10 @@ class Descent:
             while True:
                 trial = self.likelihood.evaluate(self.eta + move)
                 value = trial.loss + cost(coef + step)
-                if value <= objective * (1 + _ROUNDING) or not length > last_step:
+                if value <= objective * (1 + ROUNDING) or not length > last_step:
                     break
                 step, move, length = step / 2, move / 2, length / 2
-            stalled = fresh and distance > previous / 2 and value >= objective * (1 - _ROUNDING)
+            stalled = fresh and distance > previous / 2 and value >= objective * (1 - ROUNDING)
             coef, objective = coef + step, value
             self.eta += move
             self.current = trial

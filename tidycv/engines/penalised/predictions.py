@@ -63,15 +63,17 @@ def _as_response(response: Response, eta: Floats) -> Floats:
 
 def predict_rows(response: Response, coefficients: Floats, data: ModelData, rows: Ints) -> Floats:
     """`predict` for some rows, passing over the zeros of sets, and idle columns if most are."""
+    offset = None if data.offset is None else data.offset[rows]
     if isinstance(data.design, Lines):
-        lines, offset = data.design.take(rows), None if data.offset is None else data.offset[rows]
+        lines = data.design.take(rows)
         held = lines.held(coefficients[..., 1:])
         dense = np.concatenate([coefficients[..., :1], held[..., : len(lines.dense)]], axis=-1)
         eta = linear_predictors(dense, lines.dense.T, offset)
         return _as_response(response, lines.add_sets(held, eta))
     used = np.flatnonzero(coefficients[..., 1:].any(axis=tuple(range(coefficients.ndim - 1))))
+    # Indexing gives each row's values side by side, as they are multiplied.
     if 2 * len(used) > len(data.names):
-        return predict(response, coefficients, data.take(rows))
-    return predict(
-        response, coefficients[..., np.append(0, 1 + used)], data.select(used).take(rows)
-    )
+        x = data.x[rows]
+    else:
+        x, coefficients = data.x[np.ix_(rows, used)], coefficients[..., np.append(0, 1 + used)]
+    return _as_response(response, linear_predictors(coefficients, x, offset))

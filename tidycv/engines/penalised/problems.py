@@ -155,37 +155,24 @@ def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list
     scaled = [problem.scaled(penalty) for penalty in penalties]
     solved: dict[int, Solution] = {}
     for path in paths(scaled):
-        found = follow(problem, problem.likelihood, [scaled[at] for at in path])
+        found = _follow(problem, [scaled[at] for at in path])
         solved.update(zip(path, found, strict=True))
     restored = problem.restore(np.array([solved[at][0] for at in range(len(penalties))]))
     return [(rows, solved[at][1]) for at, rows in enumerate(restored)]
 
 
-def follow(
-    problem: Problem,
-    likelihood: Likelihood,
-    path: Sequence[Penalty],
-    scales: Floats | None = None,
-    start: Floats | None = None,
-) -> list[Solution]:
-    """Standardised coefficients, with a place for the intercept, down one mixture's penalties.
-
-    `scales` are those of a fold on a shared design, whose rounding differs from its own fit's.
-    `start` is another fold's answer for the first penalty, which has a lasso part.
-    """
+def _follow(problem: Problem, path: Sequence[Penalty]) -> list[Solution]:
+    """Standardised coefficients, with a place for the intercept, down one mixture's penalties."""
+    likelihood = problem.likelihood
     design, first, back = problem.design, int(not problem.intercept), None
     columns, rows = design.width - 1, design.rows
     if columns > rows and path[0].l1 == 0:
         # A ridge solution lies in the span of the rows, and its penalty ignores rotation.
         back, rotated = _rotation(design.dense[1:], centred=problem.intercept)
         design = Lines(np.vstack([design.dense[:1], rotated]))
-    scales = None if scales is None else scales[first:]
     used = design.select(slice(1, None)) if first else design
-    descent = Descent(likelihood, used, problem.intercept, problem.offset, scales)
-    if start is not None:
-        descent.move_to(start[:, first:])
-    far = start is None and 2 * columns > rows
-    top = reached = descent.slopes().max(initial=0) if far else 0.0
+    descent = Descent(likelihood, used, problem.intercept, problem.offset)
+    top = reached = descent.slopes().max(initial=0) if 2 * columns > rows else 0.0
     found = []
     for goal in path:
         for stone in stepping_stones(top, reached, goal):
@@ -193,8 +180,6 @@ def follow(
         trouble, reached = None if descent.solve(goal.l1, goal.l2) else _NOT_CONVERGED, goal.l1
         if goal.amount == 0 and not isinstance(likelihood, Gaussian) and descent.separates():
             trouble = _SEPARATION
-        if scales is not None and not descent.is_firm:
-            trouble = _NOT_CONVERGED
         coef = np.zeros((len(descent.coef), design.width))
         coef[:, first:] = descent.coef
         if back is not None:

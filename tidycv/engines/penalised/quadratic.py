@@ -34,6 +34,7 @@ class Quadratic:
 
     The penalties apply to each coefficient times its `scales`, which is 0 for an intercept. The
     last Cholesky factor is kept, since neighbouring problems usually have the same active set.
+    With no lasso penalty, a diagonal G may be given as a vector.
     """
 
     def __init__(self, gram: Floats, scales: Floats, on_intercept: float = RIDGE_FLOOR) -> None:
@@ -122,6 +123,8 @@ class Quadratic:
 
     def solve(self, right: Floats, l2: float) -> Floats:
         """The minimum with no lasso penalty, for a linear term or a matrix of them."""
+        if self.gram.ndim == 1:
+            return (right.T / (self.gram + self.ridge(l2))).T
         return self._solve(np.arange(len(right)), right, l2)
 
     def _solve(self, active: Ints, right: Floats, l2: float) -> Floats:

@@ -86,11 +86,13 @@ class FoldGroup:
             steps -= points
             return steps, steps @ hessian + ridges[folds] * steps
 
-        def reach(changes: Floats) -> Floats:
-            return self.design.reach(changes.reshape(len(changes), predictors, width)).sum(axis=1)
-
         single = self.design.dense.size in SINGLE_CELLS
-        measure = (self._in_single if single else self)._furthest_moves
+        rough = self._in_single if single else self
+
+        def reach(changes: Floats) -> Floats:
+            return rough.design.reach(changes.reshape(len(changes), predictors, width)).sum(axis=1)
+
+        measure = rough._furthest_moves
         arrived = settle(stepper, coef, reach, tolerance, measure=measure, mix=True, single=single)
         wanted = np.abs(scores[arrived]) >= 0.99 * l1 * scales[arrived]
         return arrived, np.asarray(wanted.reshape(len(wanted) * predictors, width).any(axis=0))
@@ -121,7 +123,7 @@ class FoldGroup:
 
     @cached_property
     def _in_single(self) -> FoldGroup:
-        design = evolve(self.design, dense=self.design.dense.astype(np.float32))
+        design = self.design.in_single
         shares: Any = self.shares.astype(np.float32)
         return evolve(self, likelihood=self.likelihood.in_single(), design=design, shares=shares)
 
