@@ -198,6 +198,26 @@ def test_leverage_one_and_separation_decline_single_rows():
     assert np.flatnonzero(~vouched).tolist() == [np.argmax(data.x[:, 0])]
 
 
+@pytest.mark.parametrize("distance", [28, 33, 35.5, 50])
+@pytest.mark.parametrize("model", ["binomial", "poisson"])
+def test_a_row_that_is_surely_mispredicted_pulls_on_fit_and_shortcut_alike(model, distance):
+    rng = np.random.default_rng(9)
+    data, offset = make_data(model, "plain", rng), np.zeros(90)
+    data.y[0], offset[0] = (0, distance) if model == "binomial" else (2, -distance)
+    data, engine = evolve(data, offset=offset, event=1), ENGINES[model]
+    assert check_cross(engine, data, make_folds("v-fold", 90, rng)).all()
+    means = engine.fit(data, {}, 0).predict(data).reshape(90, -1)[:, -1]
+    np.testing.assert_allclose((data.y - means) @ data.x, 0, atol=1e-6)
+
+
+def test_a_poisson_fit_whose_first_step_overshoots_ends_where_the_shortcut_does():
+    x = np.append(np.linspace(0, 1, 40), 60)[:, None]
+    y = np.append(np.round(np.exp(9 * x[:-1, 0])), 0)
+    data = ModelData(x=x, names=("x",), terms=("x",), y=y)
+    (values,) = ENGINES["poisson"].predict_many(data, data, [{}], 0)
+    assert_matches_fit(ENGINES["poisson"], data, data, values)
+
+
 def test_trials():
     rng = np.random.default_rng(6)
     trials = rng.integers(1, 9, 90).astype(float)

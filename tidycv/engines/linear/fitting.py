@@ -64,7 +64,11 @@ def fit_glm(data: ModelData, family: Family, iterations: int | None) -> Estimate
         separation = find_separation(problem, first, path)
         point, reported, converged = path.point, path.step, path.converged
         if family.is_canonical_count and separation is None and (converged or not iterations):
-            point, last, converged = _refine(problem, problem.at(path.furthest))
+            start = problem.at(path.furthest)
+            if not converged:
+                # After a first step that overshoots, each later one comes back by only about 1.
+                start = min(start, problem.at(first.origin), key=lambda each: each.deviance)
+            point, last, converged = _refine(problem, start)
             shortfall = last.triangle @ (point.coefficients - path.point.coefficients)
             if not path.converged or np.linalg.norm(shortfall) > _NEAR_ENOUGH:
                 reported = last

@@ -18,6 +18,8 @@ from tidycv.errors import FitError
 DEFAULT_ITERATIONS = 25
 TOLERANCE = 1e-8
 _MOST_HALVINGS = 60
+# Past this logit, 1 less the mean has lost too many digits.
+_NEAR_BOUND = 15.0
 
 
 @frozen(eq=False)
@@ -121,12 +123,25 @@ class Problem:
         mean = self.family.link.mean(eta)
         deviance = np.inf
         if self.family.admits(eta, mean):
-            deviance = float(self.outcome.weights @ self.family.unit_deviance(self.outcome.y, mean))
+            deviance = float(self.outcome.weights @ self._unit_deviance(eta, mean))
         return Point(coefficients, eta, mean, deviance)
 
+    def _unit_deviance(self, eta: Floats, mean: Floats) -> Floats:
+        """Means stop short of their bounds, but a row that is fitted ever worse must cost more."""
+        family, y = self.family, self.outcome.y
+        if not (family.is_canonical_count and np.abs(eta).max() > _NEAR_BOUND):
+            return family.unit_deviance(y, mean)
+        if family.kind == "binomial":
+            y, eta = np.where(eta > 0, 1 - y, y), -np.abs(eta)
+        beyond = np.maximum(np.log(EPSILON) - eta, 0)
+        return family.unit_deviance(y, family.link.mean(eta)) + 2 * y * beyond
+
     def _working(self, point: Point) -> tuple[Floats, Floats]:
-        slope = self.family.link.slope(point.eta)
-        weights = self.outcome.weights * slope * (slope / self.family.variance(point.mean))
+        slope, variance = self.family.link.slope(point.eta), self.family.variance(point.mean)
+        if self.family.is_canonical_count:
+            # These are equal, but for rounding that would skew the pull of a badly fitted row.
+            np.copyto(slope, variance, where=(point.eta > _NEAR_BOUND) & (self.outcome.y < 1))
+        weights = self.outcome.weights * slope * (slope / variance)
         return weights, (self.outcome.y - point.mean) / slope
 
 
