@@ -118,7 +118,32 @@ def test_shared_cross_products_equal_separate_fits(design, kind):
     settings = [Setting(args) for args in CANDIDATES]
     settings += [Setting({"penalty": 0.1}, np.array(some, dtype=int)) for some in ([3, 0], [])]
     engine, folds = PenalisedEngine("gaussian"), resample(kind, len(data))
-    assert assert_vouched_folds_equal_fit(engine, data, folds, settings).all()
+    vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
+    if design in ("plain", "weighted", "far", "origin"):
+        assert vouched.all()
+    assert vouched[[each.args["penalty"] > 1e-5 for each in settings]].all()
+
+
+@pytest.mark.parametrize("width", [21, 30])
+def test_least_squares_that_only_a_slight_penalty_determines_equals_separate_fits(width):
+    data = simulate("gaussian", "wide").select(np.arange(width))
+    data.x[7, 3] = 1e4
+    settings = [Setting({"penalty": each, "mixture": 0}) for each in (0, 1e-10, 1e-8, 0.01)]
+    engine, folds = PenalisedEngine("gaussian"), resample("vfold", len(data))
+    assert assert_vouched_folds_equal_fit(engine, data, folds, settings)[-1].all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_poisson_path_to_vanishing_means_equals_separate_fits(seed):
+    data, engine = simulate("poisson", "wide", seed), PenalisedEngine("poisson")
+    data = evolve(data, y=data.y * (np.arange(len(data)) % 2))
+    train, new = data.take(np.arange(6, len(data))), data.take(np.arange(6))
+    candidates = [{"penalty": each, "mixture": 0.5} for each in (1e-6, 1e-8, 1e-10)]
+    for args, values in zip(
+        candidates, engine.predict_many(train, new, candidates, 0), strict=True
+    ):
+        expected = engine.fit(train, args, 0).predict(new)
+        np.testing.assert_allclose(values, expected, rtol=SOLVER_TOLERANCE)
 
 
 @pytest.mark.parametrize("single", [False, True])

@@ -18,6 +18,7 @@ from tidycv.engines.penalised.likelihoods import Gaussian, Poisson
 from tidycv.engines.penalised.moments import LEAST_SPREAD, fold_moments, net_outcome, row_shares
 from tidycv.engines.penalised.penalties import Penalty, paths
 from tidycv.engines.penalised.problems import Family, Problem, suits_sums
+from tidycv.engines.penalised.quadratic import NEAR_FLOOR
 from tidycv.engines.penalised.together import LEAST_SHARE, FoldGroup, shares_in_groups
 from tidycv.engines.penalised.working import WorkingSets
 from tidycv.folds import Folds
@@ -26,8 +27,6 @@ from tidycv.pieces import BLOCK_CELLS
 
 # In any linear predictor.
 _TOLERANCE = 5e-7
-# Below this penalty, the ridge floor may be what holds back a separated or a very wide fit.
-_NEAR_FLOOR = 1e-5
 _MANY_COLUMNS, _SAMPLED_ROWS, _FEW_ENTRANTS = 256, 32, 0.25
 
 
@@ -58,16 +57,16 @@ def _from_sums(
     sound = ((fold, sums) for fold, sums in by_fold if sums is not None)
     together = BLOCK_CELLS * 2 // (len(data.names) + 1) ** 2 + 1
     while group := dict(islice(sound, together)):
-        found = solve_sums(list(group.values()), data.intercept, penalties)
-        for fold, solved in zip(group, found, strict=True):
+        found, firm = solve_sums(list(group.values()), data.intercept, penalties)
+        for fold, solved, held in zip(group, found, firm, strict=True):
             if fills is not None:
                 solved = np.hstack([solved, solved[:, 1 + fills.columns] * fills.shifts[fold]])
-            yield fold, solved[:, None], np.ones(len(penalties), dtype=bool)
+            yield fold, solved[:, None], held
 
 
 def _selects(penalty: Penalty, spread: float) -> bool:
     """Whether it has a lasso part, and no part so weak that the ridge floor would show."""
-    return penalty.l1 > _NEAR_FLOOR * spread and not 0 < penalty.l2 < _NEAR_FLOOR * spread
+    return penalty.l1 > NEAR_FLOOR * spread and not 0 < penalty.l2 < NEAR_FLOOR * spread
 
 
 def _few_enter(data: ModelData, penalties: Sequence[Penalty]) -> bool:
@@ -155,7 +154,7 @@ def _together(
             if not l1 + l2 > 0 or not pooled.solve(l1, l2):
                 break
             # A Poisson fold sets the floor by its own mean count.
-            if l1 + l2 < _NEAR_FLOOR and (counts or pooled.is_extreme()):
+            if l1 + l2 < NEAR_FLOOR and (counts or pooled.is_extreme()):
                 break
             hessian, points = pooled.whole_hessian(), pooled.coef.ravel() + gaps
             arrived, wanted = group.settle(hessian, scales, l1, l2, points, _TOLERANCE)

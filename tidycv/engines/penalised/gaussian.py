@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from attrs import evolve, frozen
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Bools, Floats
 from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.cross_lm import regression_of
@@ -19,7 +19,7 @@ from tidycv.engines.penalised.moments import (
     require_finite,
 )
 from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
-from tidycv.engines.penalised.quadratic import Quadratics
+from tidycv.engines.penalised.quadratic import NEAR_FLOOR, Quadratics
 from tidycv.folds import Folds
 
 
@@ -72,8 +72,13 @@ def sums_by_fold(data: ModelData, folds: Folds, fills: Fills | None) -> Iterator
             yield Sums.of(data.take(rows)) if len(rows) and fills is None else None
 
 
-def solve_sums(fits: Sequence[Sums], intercept: bool, penalties: Sequence[Penalty]) -> Floats:
-    """Coefficients by fit and penalty, with the intercept first."""
+def solve_sums(
+    fits: Sequence[Sums], intercept: bool, penalties: Sequence[Penalty]
+) -> tuple[Floats, Bools]:
+    """Coefficients by fit and penalty, with the intercept first, and which of them are firm.
+
+    The others rest on so small a penalty that the last digits of the sums can show in them.
+    """
     second = np.array([each.products for each in fits])
     second /= second[:, :1, :1].copy()
     offsets, second = second[:, 0, 1:], second[:, 1:, 1:]
@@ -90,18 +95,19 @@ def solve_sums(fits: Sequence[Sums], intercept: bool, penalties: Sequence[Penalt
     # glmnet scales the outcome too, which weakens its ridge penalty by that factor.
     spreads = [math.sqrt(max(each, 0)) or 1.0 for each in second[:, -1, -1].tolist()]
     crowded = any(2 * own > each.count for own, each in zip(varies.sum(axis=1), fits, strict=True))
-    slopes = _follow(grams, second[:, -1, :-1] * shrink, spreads, penalties, crowded)
+    slopes, firm = _follow(grams, second[:, -1, :-1] * shrink, spreads, penalties, crowded)
     slopes *= shrink[:, None]
     levels = mean[:, -1:] - np.matvec(slopes, mean[:, :-1])
-    return np.concatenate([levels[:, :, None] * intercept, slopes], axis=2)
+    return np.concatenate([levels[:, :, None] * intercept, slopes], axis=2), firm
 
 
 def _follow(
     grams: Floats, linear: Floats, spreads: list[float], penalties: Sequence[Penalty], crowded: bool
-) -> Floats:
-    """Standardised slopes by fit and penalty."""
+) -> tuple[Floats, Bools]:
+    """Standardised slopes by fit and penalty, and which are firm."""
     quadratics, everyone = Quadratics(grams, np.ones(linear.shape)), np.arange(len(linear))
     slopes = np.empty((len(linear), len(penalties), linear.shape[1]))
+    firm = np.ones(slopes.shape[:2], dtype=bool)
     for path in paths(penalties):
         coef = np.zeros(linear.shape)
         top = reached = np.abs(linear).max(initial=0)
@@ -111,4 +117,6 @@ def _follow(
                 l2 = [penalty.l2 / spread for spread in spreads]
                 coef = quadratics.minimise(everyone, linear, penalty.l1, l2, coef)
             slopes[:, position], reached = coef, goal.l1
-    return slopes
+            if goal.amount < NEAR_FLOOR * max(spreads):
+                firm[:, position] = quadratics.are_firm() & (not crowded)
+    return slopes, firm

@@ -28,6 +28,7 @@ from tidycv.engines.penalised.moments import (
 )
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
+from tidycv.engines.penalised.quadratic import NEAR_FLOOR
 from tidycv.errors import DataError, FitError, UsageError, listing
 from tidycv.lines import Lines
 from tidycv.notes import Note
@@ -148,7 +149,7 @@ class Problem:
 def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list[Solution]:
     """A solution for each penalty."""
     if family == "gaussian" and suits_sums(*data.design.shape):
-        (by_penalty,) = solve_sums([Sums.of(data)], data.intercept, penalties)
+        (by_penalty,), _ = solve_sums([Sums.of(data)], data.intercept, penalties)
         return [(row[None], None) for row in by_penalty]
 
     problem = Problem.of(family, data, row_shares(data))
@@ -173,11 +174,16 @@ def _follow(problem: Problem, path: Sequence[Penalty]) -> list[Solution]:
     used = design.select(slice(1, None)) if first else design
     descent = Descent(likelihood, used, problem.intercept, problem.offset)
     top = reached = descent.slopes().max(initial=0) if 2 * columns > rows else 0.0
-    found = []
+    found: list[Solution] = []
     for goal in path:
         for stone in stepping_stones(top, reached, goal):
             descent.solve(stone.l1, stone.l2)
         trouble, reached = None if descent.solve(goal.l1, goal.l2) else _NOT_CONVERGED, goal.l1
+        slight = goal.amount < NEAR_FLOOR and isinstance(likelihood, Poisson)
+        if found and slight and descent.is_extreme():
+            # Means that vanish hardly pull on the fit, so where it stops depends on its start.
+            found += _follow(problem, [goal])
+            continue
         if goal.amount == 0 and not isinstance(likelihood, Gaussian) and descent.separates():
             trouble = _SEPARATION
         coef = np.zeros((len(descent.coef), design.width))

@@ -17,6 +17,8 @@ from tidycv.errors import FitError
 # The least ridge penalty, on standardised columns. It leaves one solution where the lasso has
 # many (copied columns, more columns than rows) and a finite one where classes separate.
 RIDGE_FLOOR = 1e-10
+# Below this penalty, the ridge floor may be what holds back a separated or a very wide fit.
+NEAR_FLOOR = 1e-5
 # A slope this small beside the largest is rounding error.
 _ROUNDING = 1e-14
 _FEWEST_ENTRANTS = 16
@@ -168,6 +170,9 @@ class Quadratics:
         for at in (~found).nonzero()[0].tolist():
             coef[at] = each[at].minimise(linear[at], l1, l2[at], start[at])
         return coef
+
+    def are_firm(self) -> Bools:
+        return np.array([each.is_firm for each in self._each])
 
     def _guess(
         self, members: Ints, linear: Floats, l1: float, l2: list[float], coef: Floats
