@@ -218,6 +218,13 @@ def test_a_poisson_fit_whose_first_step_overshoots_ends_where_the_shortcut_does(
     assert_matches_fit(ENGINES["poisson"], data, data, values)
 
 
+@pytest.mark.parametrize("model", ENGINES)
+def test_a_fold_may_fit_one_row_hundreds_of_times(model):
+    data = make_data(model, "plain", np.random.default_rng(10))
+    folds = Folds.from_rows(90, [np.arange(80, 90)], [np.append(np.arange(80), [3] * 260)])
+    assert check_cross(ENGINES[model], data, folds).all()
+
+
 def test_trials():
     rng = np.random.default_rng(6)
     trials = rng.integers(1, 9, 90).astype(float)

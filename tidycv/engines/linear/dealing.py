@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tidycv.arrays import Floats, Ints
 from tidycv.folds import Folds
@@ -50,6 +51,14 @@ def one_by_one(groups: Sequence[Ints], width: int) -> list[Hand]:
         for group, rows in enumerate(groups)
         for run in runs(len(rows), width)
     ]
+
+
+def count_copies(groups: Sequence[Ints], count: int, dtype: DTypeLike) -> Floats:
+    """How often each group has each of `count` rows."""
+    copies = np.empty((len(groups), count), dtype)
+    for line, rows in zip(copies, groups, strict=True):
+        line[:] = np.bincount(rows, minlength=count)
+    return copies
 
 
 def fold_batches(folds: Folds, cells: int) -> Iterator[tuple[slice, Ints | None]]:

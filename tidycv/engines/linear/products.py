@@ -12,7 +12,7 @@ from attrs import frozen
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Solver, solver_of
-from tidycv.engines.linear.dealing import Hand, deal, fold_batches, one_by_one
+from tidycv.engines.linear.dealing import Hand, count_copies, deal, fold_batches, one_by_one
 from tidycv.folds import Folds
 from tidycv.lines import squared
 from tidycv.pieces import BLOCK_CELLS, cached_slices, each_piece, even_slices, runs
@@ -154,9 +154,7 @@ class Regression:
     def _counted_products(self, groups: Sequence[Ints]) -> Floats:
         """`_products_of`, as each row's products times how often each group has the row."""
         size, count = self.basis.size + 1, len(self.x)
-        copies = np.empty((len(groups), count), self.x.dtype)
-        for line, rows in zip(copies, groups, strict=True):
-            line[:] = np.bincount(rows, minlength=count)
+        copies = count_copies(groups, count, self.x.dtype)
         upper, lower = np.triu_indices(size)
 
         def multiply(rows: slice) -> Floats:

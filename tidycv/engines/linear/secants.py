@@ -26,19 +26,3 @@ def remember(secants: Secants, step: Floats, fall: Floats) -> None:
     """Keep a step, if the gradient fell along it as it does on a bowl."""
     if step @ fall > 0:
         secants.append((step, fall))
-
-
-class Corrected:
-    """A run of secant steps, each of which the caller takes, or first scales in place."""
-
-    def __init__(self, solve: Callable[[Floats], Floats]) -> None:
-        self._solve = solve
-        self._secants: Secants = []
-        self._last: tuple[Floats, Floats] | None = None
-
-    def step(self, downhill: Floats) -> Floats:
-        """The step from where the last one ended, given the gradient there."""
-        if self._last is not None:
-            remember(self._secants, self._last[0], self._last[1] - downhill)
-        self._last = secant_step(self._solve, downhill, self._secants), downhill
-        return self._last[0]

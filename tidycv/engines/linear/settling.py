@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.linear.dealing import count_copies
 from tidycv.folds import Folds
 
 # Given some fits, their coefficients and whether single precision will do: each one's step, and
@@ -141,14 +142,13 @@ class _Mixer:
 
 
 def _copies(folds: Folds, members: Ints) -> Floats:
-    """In the smallest type that holds the counts."""
-    copies = np.ones((len(members), folds.n_rows), dtype=np.uint8)
-    for line, fold in enumerate(members.tolist()):
-        if folds.kept is None:
+    """In bytes, unless a count would wrap round."""
+    if folds.kept is None:
+        copies = np.ones((len(members), folds.n_rows), dtype=np.uint8)
+        for line, fold in enumerate(members.tolist()):
             copies[line, folds.assessment(fold)] = 0
-            continue
-        times = np.bincount(folds.kept[fold], minlength=folds.n_rows)
-        wide_enough = np.promote_types(copies.dtype, np.min_scalar_type(times.max(initial=0)))
-        copies = copies.astype(wide_enough, copy=False)
-        copies[line] = times
-    return copies  # type: ignore[return-value]
+        return copies  # type: ignore[return-value]
+    groups = [folds.kept[fold] for fold in members.tolist()]
+    small = count_copies(groups, folds.n_rows, np.uint8)
+    whole = small.sum() == sum(map(len, groups))
+    return small if whole else count_copies(groups, folds.n_rows, np.float64)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tidycv.arrays import Floats
 from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.products import Regression
-from tidycv.engines.linear.secants import Corrected
+from tidycv.engines.linear.secants import Secants, remember, secant_step
 from tidycv.folds import Folds
 from tidycv.lines import Lines
 
@@ -17,23 +19,29 @@ _MOST_SECANTS, _NEAR = 15, 0.3
 _LONGEST_SAMPLED_STEP = 1.0
 
 
-def _stride(counts: Counts) -> int:
-    rows = len(counts.y)
-    return rows // max(min(rows // 8, _WARM_ROWS), 100 * counts.basis.size)
+class _Sampled(NamedTuple):
+    """Evenly spaced rows, with weights that stand for all the rows, and a rough fit to them."""
+
+    counts: Counts
+    weights: Floats
+    coefficients: Floats
 
 
-def _rough_fit(counts: Counts, weights: Floats) -> Floats | None:
+def _rough_fit(counts: Counts, weights: Floats) -> _Sampled | None:
     """A fit to a sample of the rows, if there are many and the sample has a maximum."""
-    if (stride := _stride(counts)) < 8:
+    rows = len(weights)
+    stride = rows // max(min(rows // 8, _WARM_ROWS), 100 * counts.basis.size)
+    if stride < 8:
         return None
-    sample, weights = counts.take(slice(None, None, stride)), weights[::stride]
-    return sample.maximise(weights, sample.null_start(weights), tolerance=1e-2)
+    sample, weights = counts.take(slice(None, None, stride)), stride * weights[::stride]
+    found = sample.maximise(weights, sample.null_start(weights), tolerance=1e-2)
+    return None if found is None else _Sampled(sample, weights, found)
 
 
 def warm_start(counts: Counts, weights: Floats) -> Floats:
     """Where one fit should start."""
     rough = _rough_fit(counts, weights)
-    return counts.null_start(weights) if rough is None else rough
+    return counts.null_start(weights) if rough is None else rough.coefficients
 
 
 def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None:
@@ -48,8 +56,7 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
 
 
 def _pooled(counts: Counts, weights: Floats) -> Floats | None:
-    rough = _rough_fit(counts, weights)
-    if rough is None:
+    if (sampled := _rough_fit(counts, weights)) is None:
         start = counts.null_start(weights)
         if counts.favours_secants and not isinstance(counts.x, Lines):
             start, arrived = _approach(counts, weights, start)
@@ -57,12 +64,8 @@ def _pooled(counts: Counts, weights: Floats) -> Floats | None:
                 return start
         return counts.maximise(weights, start, tolerance=1e-3)
     # One step on the exact score and a sample's curvature saves the folds several of their own.
-    stride = _stride(counts)
-    every = slice(None, None, stride)
-    sample = counts.take(every)
-    factors = sample.factor(
-        stride * weights[every] * sample.variance(sample.means(weights[every], rough))
-    )
+    sample, own, rough = sampled
+    factors = sample.factor(own * sample.variance(sample.means(own, rough)))
     if factors.whole_strain[0] < 1:
         residuals = weights * (counts.y - counts.means(weights, rough))
         change = factors.solve(counts.score(residuals)[None])
@@ -76,11 +79,13 @@ def _approach(counts: Counts, weights: Floats, start: Floats) -> tuple[Floats, b
     """Secant steps from the curvature's diagonal alone, and whether they came near a maximum."""
     diagonal, last = _diagonal(counts, weights), np.inf
     coefficients, eta, fitted = start, counts.predictors(start), weights > 0
-    corrected = Corrected(lambda downhill: downhill / diagonal)
+    secants: Secants = []
+    change, before = np.zeros((2, len(start)))
     for _ in range(_MOST_SECANTS):
         mean = counts.to_mean(np.where(fitted, eta, 0.0))
         score = counts.score(weights * (counts.y - mean))
-        change = corrected.step(score)
+        remember(secants, change, before - score)
+        change, before = secant_step(lambda downhill: downhill / diagonal, score, secants), score
         moves = counts.along(change)
         # Newton's step along this line, held to where the curvature is still much the same.
         size = np.abs(moves).max()
