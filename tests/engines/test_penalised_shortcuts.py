@@ -21,6 +21,7 @@ CANDIDATES = [
     for mixture in (1, 0.3, 0)
     for penalty in (1e-3, 0.3, 1e-7, 0.03)
 ]
+SLIGHT = [{"penalty": penalty, "mixture": 0.5} for penalty in (1e-6, 1e-8, 1e-10)]
 
 
 def simulate(family, design, seed=0):
@@ -97,18 +98,22 @@ def with_zero_weights(data):
     return evolve(data, weights=np.where(np.arange(len(data)) % 9, data.weights, 0))
 
 
-@pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_warm_path_equals_separate_fits(family, design):
-    data, engine = simulate(family, design, len(design)), PenalisedEngine(family)
+def assert_path_equals_fits(engine, data, candidates):
     train, new = data.take(np.arange(6, len(data))), data.take(np.arange(6))
-    answers = engine.predict_many(train, new, CANDIDATES, 0)
-    for args, values in zip(CANDIDATES, answers, strict=True):
+    answers = engine.predict_many(train, new, candidates, 0)
+    for args, values in zip(candidates, answers, strict=True):
         expected = engine.fit(train, args, 0).predict(new)
-        if family == "poisson":
+        if engine.family == "poisson":
             np.testing.assert_allclose(values, expected, rtol=SOLVER_TOLERANCE)
         else:
             assert_agree(values, expected, data)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_warm_path_equals_separate_fits(family, design):
+    data = simulate(family, design, len(design))
+    assert_path_equals_fits(PenalisedEngine(family), data, CANDIDATES)
 
 
 @pytest.mark.parametrize("kind", ["vfold", "bootstrap"])
@@ -134,16 +139,17 @@ def test_least_squares_that_only_a_slight_penalty_determines_equals_separate_fit
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_a_wide_path_through_the_origin_equals_separate_fits(seed):
+    data = evolve(simulate("gaussian", "wide", seed), intercept=False)
+    data.x[:, 0] += 1e6
+    assert_path_equals_fits(PenalisedEngine("gaussian"), data, SLIGHT)
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_a_poisson_path_to_vanishing_means_equals_separate_fits(seed):
     data, engine = simulate("poisson", "wide", seed), PenalisedEngine("poisson")
     data = evolve(data, y=data.y * (np.arange(len(data)) % 2))
-    train, new = data.take(np.arange(6, len(data))), data.take(np.arange(6))
-    candidates = [{"penalty": each, "mixture": 0.5} for each in (1e-6, 1e-8, 1e-10)]
-    for args, values in zip(
-        candidates, engine.predict_many(train, new, candidates, 0), strict=True
-    ):
-        expected = engine.fit(train, args, 0).predict(new)
-        np.testing.assert_allclose(values, expected, rtol=SOLVER_TOLERANCE)
+    assert_path_equals_fits(engine, data, SLIGHT)
 
 
 @pytest.mark.parametrize("single", [False, True])

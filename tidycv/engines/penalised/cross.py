@@ -6,7 +6,7 @@ A fold would scale its own columns. Weighting each column's penalty by that scal
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -53,15 +53,26 @@ def cross_solve(
 def _from_sums(
     data: ModelData, folds: Folds, penalties: Sequence[Penalty], fills: Fills | None
 ) -> Iterator[tuple[int, Floats, Bools]]:
+    wanted, width = np.ones(len(penalties), dtype=bool), len(data.names)
+    if width - (0 if fills is None else len(fills.columns)) >= folds.analysis_sizes.min():
+        # With too few rows, rounding decides much of what a slight penalty leaves open.
+        least = NEAR_FLOOR * net_outcome(data).std()
+        wanted &= [each.amount >= least for each in penalties]
+    if not wanted.any():
+        return
     by_fold = enumerate(sums_by_fold(data, folds, fills))
     sound = ((fold, sums) for fold, sums in by_fold if sums is not None)
-    together = BLOCK_CELLS * 2 // (len(data.names) + 1) ** 2 + 1
+    together = BLOCK_CELLS * 2 // (width + 1) ** 2 + 1
     while group := dict(islice(sound, together)):
-        found, firm = solve_sums(list(group.values()), data.intercept, penalties)
-        for fold, solved, held in zip(group, found, firm, strict=True):
+        found, firm = solve_sums(
+            list(group.values()), data.intercept, [*compress(penalties, wanted)]
+        )
+        # A penalty that is not wanted borrows another's answer, which is not vouched for.
+        places = wanted.cumsum() - 1
+        for fold, solved, held in zip(group, found[:, places], firm[:, places], strict=True):
             if fills is not None:
                 solved = np.hstack([solved, solved[:, 1 + fills.columns] * fills.shifts[fold]])
-            yield fold, solved[:, None], held
+            yield fold, solved[:, None], held & wanted
 
 
 def _selects(penalty: Penalty, spread: float) -> bool:

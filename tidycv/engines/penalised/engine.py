@@ -26,7 +26,6 @@ from tidycv.pieces import grouped, in_batches
 
 # How closely a shortcut's predictions agree with `fit`'s, and both with a fully converged glmnet:
 # as a probability, a share of a Poisson mean, or a share of the outcome's standard deviation.
-# With more columns than rows, rounding can exceed it at penalties near 1e-10.
 SOLVER_TOLERANCE = 1e-5
 
 

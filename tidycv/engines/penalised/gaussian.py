@@ -118,5 +118,5 @@ def _follow(
                 coef = quadratics.minimise(everyone, linear, penalty.l1, l2, coef)
             slopes[:, position], reached = coef, goal.l1
             if goal.amount < NEAR_FLOOR * max(spreads):
-                firm[:, position] = quadratics.are_firm() & (not crowded)
+                firm[:, position] = quadratics.are_firm()
     return slopes, firm

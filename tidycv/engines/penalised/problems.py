@@ -149,8 +149,12 @@ class Problem:
 def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list[Solution]:
     """A solution for each penalty."""
     if family == "gaussian" and suits_sums(*data.design.shape):
-        (by_penalty,), _ = solve_sums([Sums.of(data)], data.intercept, penalties)
-        return [(row[None], None) for row in by_penalty]
+        sums = [Sums.of(data)]
+        # Wide, uncentred products can round away a slight penalty, and a warm start would show.
+        apart = not data.intercept and len(data.names) >= len(data)
+        groups = [[each] for each in penalties] if apart else [penalties]
+        by_group = (solve_sums(sums, data.intercept, group)[0] for group in groups)
+        return [(row[None], None) for (rows,) in by_group for row in rows]
 
     problem = Problem.of(family, data, row_shares(data))
     scaled = [problem.scaled(penalty) for penalty in penalties]
@@ -173,14 +177,15 @@ def _follow(problem: Problem, path: Sequence[Penalty]) -> list[Solution]:
         design = Lines(np.vstack([design.dense[:1], rotated]))
     used = design.select(slice(1, None)) if first else design
     descent = Descent(likelihood, used, problem.intercept, problem.offset)
-    top = reached = descent.slopes().max(initial=0) if 2 * columns > rows else 0.0
+    crowded = 2 * columns > rows
+    top = reached = descent.slopes().max(initial=0) if crowded else 0.0
     found: list[Solution] = []
     for goal in path:
         for stone in stepping_stones(top, reached, goal):
             descent.solve(stone.l1, stone.l2)
         trouble, reached = None if descent.solve(goal.l1, goal.l2) else _NOT_CONVERGED, goal.l1
         slight = goal.amount < NEAR_FLOOR and isinstance(likelihood, Poisson)
-        if found and slight and descent.is_extreme():
+        if found and crowded and slight and descent.is_extreme():
             # Means that vanish hardly pull on the fit, so where it stops depends on its start.
             found += _follow(problem, [goal])
             continue
