@@ -26,6 +26,7 @@ from tidycv.pieces import grouped, in_batches
 
 # How closely a shortcut's predictions agree with `fit`'s, and both with a fully converged glmnet:
 # as a probability, a share of a Poisson mean, or a share of the outcome's standard deviation.
+# With more columns than rows and a penalty near 1e-10, rounding can take `fit` itself further.
 SOLVER_TOLERANCE = 1e-5
 
 
