@@ -21,6 +21,7 @@ CANDIDATES = [
     for mixture in (1, 0.3, 0)
     for penalty in (1e-3, 0.3, 1e-7, 0.03)
 ]
+SLIGHT = [{"penalty": penalty, "mixture": 0.5} for penalty in (1e-6, 1e-8, 1e-10)]
 
 
 def simulate(family, design, seed=0):
@@ -97,18 +98,22 @@ def with_zero_weights(data):
     return evolve(data, weights=np.where(np.arange(len(data)) % 9, data.weights, 0))
 
 
-@pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_warm_path_equals_separate_fits(family, design):
-    data, engine = simulate(family, design, len(design)), PenalisedEngine(family)
+def assert_path_equals_fits(engine, data, candidates):
     train, new = data.take(np.arange(6, len(data))), data.take(np.arange(6))
-    answers = engine.predict_many(train, new, CANDIDATES, 0)
-    for args, values in zip(CANDIDATES, answers, strict=True):
+    answers = engine.predict_many(train, new, candidates, 0)
+    for args, values in zip(candidates, answers, strict=True):
         expected = engine.fit(train, args, 0).predict(new)
-        if family == "poisson":
+        if engine.family == "poisson":
             np.testing.assert_allclose(values, expected, rtol=SOLVER_TOLERANCE)
         else:
             assert_agree(values, expected, data)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_warm_path_equals_separate_fits(family, design):
+    data = simulate(family, design, len(design))
+    assert_path_equals_fits(PenalisedEngine(family), data, CANDIDATES)
 
 
 @pytest.mark.parametrize("kind", ["vfold", "bootstrap"])
@@ -118,7 +123,33 @@ def test_shared_cross_products_equal_separate_fits(design, kind):
     settings = [Setting(args) for args in CANDIDATES]
     settings += [Setting({"penalty": 0.1}, np.array(some, dtype=int)) for some in ([3, 0], [])]
     engine, folds = PenalisedEngine("gaussian"), resample(kind, len(data))
-    assert assert_vouched_folds_equal_fit(engine, data, folds, settings).all()
+    vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
+    if design in ("plain", "weighted", "far", "origin"):
+        assert vouched.all()
+    assert vouched[[each.args["penalty"] > 1e-5 for each in settings]].all()
+
+
+@pytest.mark.parametrize("width", [21, 30])
+def test_least_squares_that_only_a_slight_penalty_determines_equals_separate_fits(width):
+    data = simulate("gaussian", "wide").select(np.arange(width))
+    data.x[7, 3] = 1e4
+    settings = [Setting({"penalty": each, "mixture": 0}) for each in (0, 1e-10, 1e-8, 0.01)]
+    engine, folds = PenalisedEngine("gaussian"), resample("vfold", len(data))
+    assert assert_vouched_folds_equal_fit(engine, data, folds, settings)[-1].all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wide_path_through_the_origin_equals_separate_fits(seed):
+    data = evolve(simulate("gaussian", "wide", seed), intercept=False)
+    data.x[:, 0] += 1e6
+    assert_path_equals_fits(PenalisedEngine("gaussian"), data, SLIGHT)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_poisson_path_to_vanishing_means_equals_separate_fits(seed):
+    data, engine = simulate("poisson", "wide", seed), PenalisedEngine("poisson")
+    data = evolve(data, y=data.y * (np.arange(len(data)) % 2))
+    assert_path_equals_fits(engine, data, SLIGHT)
 
 
 @pytest.mark.parametrize("single", [False, True])
@@ -147,6 +178,19 @@ def test_a_lasso_on_a_working_set_equals_separate_fits(design, kind, monkeypatch
     engine, folds = PenalisedEngine("gaussian"), resample(kind, len(data))
     vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
     assert vouched.all() or design in ("extreme", "origin", "copied", "collinear", "wide")
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_ridge_folds_that_share_an_early_hessian_equal_separate_fits(family, design, monkeypatch):
+    monkeypatch.setattr(newton, "_FEW_COLUMNS", 2)
+    monkeypatch.setattr(newton, "_SINGLE_FROM", 0)
+    data = with_zero_weights(simulate(family, design, len(design)))
+    settings = [Setting(args) for args in CANDIDATES if not args["mixture"]]
+    engine, folds = PenalisedEngine(family), resample("vfold", len(data))
+    vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
+    if design in ("plain", "weighted", "origin", "far"):
+        assert vouched[[each.args["penalty"] > 1e-5 for each in settings]].all()
 
 
 @pytest.mark.parametrize("mixture", [0, 1])

@@ -28,6 +28,7 @@ from tidycv.engines.penalised.moments import (
 )
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.penalties import Penalty, paths, stepping_stones
+from tidycv.engines.penalised.quadratic import NEAR_FLOOR
 from tidycv.errors import DataError, FitError, UsageError, listing
 from tidycv.lines import Lines
 from tidycv.notes import Note
@@ -148,53 +149,48 @@ class Problem:
 def solve(family: Family, data: ModelData, penalties: Sequence[Penalty]) -> list[Solution]:
     """A solution for each penalty."""
     if family == "gaussian" and suits_sums(*data.design.shape):
-        (by_penalty,) = solve_sums([Sums.of(data)], data.intercept, penalties)
-        return [(row[None], None) for row in by_penalty]
+        sums = [Sums.of(data)]
+        # Wide, uncentred products can round away a slight penalty, and a warm start would show.
+        apart = not data.intercept and len(data.names) >= len(data)
+        groups = [[each] for each in penalties] if apart else [penalties]
+        by_group = (solve_sums(sums, data.intercept, group)[0] for group in groups)
+        return [(row[None], None) for (rows,) in by_group for row in rows]
 
     problem = Problem.of(family, data, row_shares(data))
     scaled = [problem.scaled(penalty) for penalty in penalties]
     solved: dict[int, Solution] = {}
     for path in paths(scaled):
-        found = follow(problem, problem.likelihood, [scaled[at] for at in path])
+        found = _follow(problem, [scaled[at] for at in path])
         solved.update(zip(path, found, strict=True))
     restored = problem.restore(np.array([solved[at][0] for at in range(len(penalties))]))
     return [(rows, solved[at][1]) for at, rows in enumerate(restored)]
 
 
-def follow(
-    problem: Problem,
-    likelihood: Likelihood,
-    path: Sequence[Penalty],
-    scales: Floats | None = None,
-    start: Floats | None = None,
-) -> list[Solution]:
-    """Standardised coefficients, with a place for the intercept, down one mixture's penalties.
-
-    `scales` are those of a fold on a shared design, whose rounding differs from its own fit's.
-    `start` is another fold's answer for the first penalty, which has a lasso part.
-    """
+def _follow(problem: Problem, path: Sequence[Penalty]) -> list[Solution]:
+    """Standardised coefficients, with a place for the intercept, down one mixture's penalties."""
+    likelihood = problem.likelihood
     design, first, back = problem.design, int(not problem.intercept), None
     columns, rows = design.width - 1, design.rows
     if columns > rows and path[0].l1 == 0:
         # A ridge solution lies in the span of the rows, and its penalty ignores rotation.
         back, rotated = _rotation(design.dense[1:], centred=problem.intercept)
         design = Lines(np.vstack([design.dense[:1], rotated]))
-    scales = None if scales is None else scales[first:]
     used = design.select(slice(1, None)) if first else design
-    descent = Descent(likelihood, used, problem.intercept, problem.offset, scales)
-    if start is not None:
-        descent.move_to(start[:, first:])
-    far = start is None and 2 * columns > rows
-    top = reached = descent.slopes().max(initial=0) if far else 0.0
-    found = []
+    descent = Descent(likelihood, used, problem.intercept, problem.offset)
+    crowded = 2 * columns > rows
+    top = reached = descent.slopes().max(initial=0) if crowded else 0.0
+    found: list[Solution] = []
     for goal in path:
         for stone in stepping_stones(top, reached, goal):
             descent.solve(stone.l1, stone.l2)
         trouble, reached = None if descent.solve(goal.l1, goal.l2) else _NOT_CONVERGED, goal.l1
+        slight = goal.amount < NEAR_FLOOR and isinstance(likelihood, Poisson)
+        if found and crowded and slight and descent.is_extreme():
+            # Means that vanish hardly pull on the fit, so where it stops depends on its start.
+            found += _follow(problem, [goal])
+            continue
         if goal.amount == 0 and not isinstance(likelihood, Gaussian) and descent.separates():
             trouble = _SEPARATION
-        if scales is not None and not descent.is_firm:
-            trouble = _NOT_CONVERGED
         coef = np.zeros((len(descent.coef), design.width))
         coef[:, first:] = descent.coef
         if back is not None:

@@ -17,6 +17,8 @@ from tidycv.errors import FitError
 # The least ridge penalty, on standardised columns. It leaves one solution where the lasso has
 # many (copied columns, more columns than rows) and a finite one where classes separate.
 RIDGE_FLOOR = 1e-10
+# Below this penalty, the ridge floor may be what holds back a separated or a very wide fit.
+NEAR_FLOOR = 1e-5
 # A slope this small beside the largest is rounding error.
 _ROUNDING = 1e-14
 _FEWEST_ENTRANTS = 16
@@ -34,6 +36,7 @@ class Quadratic:
 
     The penalties apply to each coefficient times its `scales`, which is 0 for an intercept. The
     last Cholesky factor is kept, since neighbouring problems usually have the same active set.
+    With no lasso penalty, a diagonal G may be given as a vector.
     """
 
     def __init__(self, gram: Floats, scales: Floats, on_intercept: float = RIDGE_FLOOR) -> None:
@@ -122,6 +125,8 @@ class Quadratic:
 
     def solve(self, right: Floats, l2: float) -> Floats:
         """The minimum with no lasso penalty, for a linear term or a matrix of them."""
+        if self.gram.ndim == 1:
+            return (right.T / (self.gram + self.ridge(l2))).T
         return self._solve(np.arange(len(right)), right, l2)
 
     def _solve(self, active: Ints, right: Floats, l2: float) -> Floats:
@@ -165,6 +170,9 @@ class Quadratics:
         for at in (~found).nonzero()[0].tolist():
             coef[at] = each[at].minimise(linear[at], l1, l2[at], start[at])
         return coef
+
+    def are_firm(self) -> Bools:
+        return np.array([each.is_firm for each in self._each])
 
     def _guess(
         self, members: Ints, linear: Floats, l1: float, l2: list[float], coef: Floats
