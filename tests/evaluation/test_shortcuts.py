@@ -298,3 +298,50 @@ def test_scaling_that_the_model_would_undo(model, step, column):
     data = hard_frame(3, set()).with_columns(a=column)
     recipe = getattr(tc.recipe(f"{outcome} ~ a + b + h", data), step)("a", "b").step_dummy("h")
     assert_same_as_loop(tc.workflow(recipe, spec), tc.vfold_cv(data, v=3, seed=1), grid, tolerance)
+
+
+@pytest.mark.parametrize("model", ["lm", "logit", "poisson"])
+@pytest.mark.parametrize("formula", ["a + c + total", "a + one + c", "0 + a + total + c + zero"])
+@pytest.mark.parametrize("kind", [None, "frequency"])
+def test_columns_aliased_in_all_rows_need_no_plain_fit(model, formula, kind, monkeypatch):
+    outcome, spec, grid, tolerance = MODELS[model]
+    data = hard_frame(1, [], 200).with_columns(total=pl.col("a") + pl.col("c"), one=0.1, zero=0.0)
+    workflow = weighted(tc.workflow(f"{outcome} ~ {formula}", spec), kind)
+    for folds in (tc.vfold_cv(data, seed=1), tc.bootstraps(data, 5, seed=1)):
+        assert_same_as_loop(workflow, folds, grid, tolerance)
+    monkeypatch.setattr(type(spec.engine), "fit", None)
+    notes = run(workflow, folds, grid).collect_notes()
+    assert notes.filter(code="aliased").height == 5
+
+
+def test_a_column_aliased_only_beside_a_huge_row_is_kept_by_the_fold_without_it():
+    data = hard_frame(1, [], 200)
+    huge = pl.when(pl.int_range(pl.len()) == 0).then(1e18)
+    data = data.with_columns(a=huge.otherwise("a"), c=huge.otherwise("c"))
+    assert_same_as_loop(
+        tc.workflow("y ~ a + c", tc.linear_reg()), tc.vfold_cv(data, seed=1), None, 1e-8
+    )
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+@pytest.mark.parametrize(
+    "spec", [tc.logistic_reg(), tc.logistic_reg(penalty=0)], ids=["glm", "glmnet"]
+)
+def test_levels_with_one_share_of_events_tie(spec, shortcuts):
+    # A third of each of a, b and c are events, and so are two thirds of d.
+    sizes = {"a": 3, "b": 21, "c": 12, "d": 6}
+    rows = [(g, int(i % 3 <= (g == "d"))) for g, size in sizes.items() for i in range(size)]
+    held = [("a", 1), ("a", 1), ("b", 0), ("c", 0), ("c", 0), ("d", 1)]
+    data = pl.DataFrame(rows + held, schema=["g", "y"], orient="row")
+    folds = tc.manual_rset(data, assessment=[np.arange(len(rows), len(data))])
+    scores = run(tc.workflow("y ~ g", spec), folds, None, shortcuts=shortcuts).collect_metrics()
+    # Of nine pairs, six tie and three are in order.
+    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(6 / 9)
+
+
+def test_a_prediction_that_overflows_is_named_as_the_cause():
+    x = np.append(np.linspace(0, 3, 40), 1e4)
+    data = pl.DataFrame({"x": x, "y": np.exp(x.clip(max=3)).round()})
+    folds = tc.manual_rset(data, assessment=[np.array([3, 20, 40])])
+    notes = run(tc.workflow("y ~ x", tc.poisson_reg()), folds, None).collect_notes()
+    assert "a prediction is too large" in notes.filter(code="undefined-metric")["message"].item()

@@ -15,6 +15,7 @@ from tidycv.display import Part
 from tidycv.engines.data import Mode, ModelData
 from tidycv.errors import UsageError
 from tidycv.folds import Folds
+from tidycv.notes import Note
 
 # The model's own arguments and those of `set_engine`, together. One left unset is absent.
 Args = Mapping[str, Any]
@@ -188,6 +189,13 @@ class Engine(ABC):
         self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
     ) -> CrossPredictions | None:
         """As `cross_predict`, where folds impute different values. Settings use all the columns."""
+        return None
+
+    def droppable(self, data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
+        """Where every fold's `fit` would leave out the same columns: the others, and its note.
+
+        It is asked when `cross_predict` has vouched for no fold, which then gets those others.
+        """
         return None
 
 

@@ -11,7 +11,7 @@ from tidycv.errors import TidycvError
 from tidycv.evaluation.branches import Branch, nested_columns, sharing_a_fit
 from tidycv.evaluation.imputed import fills_of
 from tidycv.evaluation.job import Job
-from tidycv.evaluation.ledger import DONE, Ledger
+from tidycv.evaluation.ledger import DONE, Ledger, RunNote
 from tidycv.evaluation.workers.lent import cores_for
 
 # To search a pair of rows takes about as long as least squares spends on so many cells.
@@ -45,6 +45,7 @@ def predict_across_folds(
         return
     data, learnable = shared.with_zero_weights(), shared.have_all_cells(folds)
     found: CrossPredictions | None
+    note = None
     rows, width = data.design.shape
     if engine.searches_each_fold:
         pairs = int(folds.analysis_sizes @ folds.assessment_sizes) // len(folds)
@@ -58,6 +59,13 @@ def predict_across_folds(
             learnable &= learned
         else:
             found = engine.cross_predict(data, folds, settings)
+            declined = found is not None and not found.vouched.any()
+            retries = declined and shared.sharing == "fixed" and not branch.nested
+            if retries and (others := engine.droppable(data, folds)):
+                found, note = (
+                    engine.cross_predict(data.select(others[0]), folds, settings),
+                    others[1],
+                )
     if found is None:
         return
 
@@ -66,6 +74,9 @@ def predict_across_folds(
     unpredictable = None if shared.predictable.all() else ~shared.predictable[folds.held_out]
     window, span = ledger.window(job, numbers), slice(numbers.start, numbers.stop)
     for group, values, answered in zip(served, found.values, vouched, strict=True):
+        if note is not None:
+            where = (numbers.start + answered.nonzero()[0]).tolist()
+            ledger.notes += [RunNote(note, fold, tuple(group)) for fold in where]
         for index in group:
             window[index] = values
             if unpredictable is not None:

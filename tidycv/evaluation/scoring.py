@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,17 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.errors import counted
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger, RunNote, bytes_per_row
+from tidycv.evaluation.ties import join_ties
 from tidycv.fitting.task import Task
 from tidycv.metrics import Metric
 from tidycv.metrics.batch import Batch
 from tidycv.notes import Note
 
 _RANK_METRICS = ("roc_auc", "pr_auc", "average_precision")
+_SOLVED = ("glm", "glmnet")
 _STRETCH_BYTES = 2**17
+# Squares of more than this overflow.
+_TOO_LARGE = 1e150
 _EVERY = slice(None), slice(None)
 
 
@@ -98,6 +103,9 @@ def _stretches(job: Job, folds: Iterable[int]) -> Iterator[range]:
 def _score_stretch(job: Job, ledger: Ledger, folds: range) -> None:
     edges, span = job.folds.offsets[folds.start : folds.stop + 1], slice(folds.start, folds.stop)
     predictions, rows = ledger.window(job, folds), job.folds.held_out[edges[0] : edges[-1]]
+    if len(job.task.outcome.classes) == 2 and job.engine.name in _SOLVED:
+        for start, stop in pairwise((edges - edges[0]).tolist()):
+            join_ties(predictions[:, start:stop])
     live, keep, disputed = common_rows(job.task, predictions, rows)
     given = sizes = edges[1:] - edges[:-1]
     if not keep.all():
@@ -210,5 +218,11 @@ def _score(
     for at, index in np.argwhere(undefined.any(axis=0)).tolist() if undefined.any() else ():
         metric, fold = job.metrics[index], None if folds is None else first + at
         message = f"{metric.name} is undefined, and null, when {metric.undefined_when}."
+        own = predictions[undefined[:, at, index], starts[at] : starts[at] + sizes[at]]
+        if not np.abs(own).max() < _TOO_LARGE:
+            message = (
+                f"{metric.name} is null, since a prediction is too large to compute with. "
+                "Look for an extreme value among the held-out rows' predictors."
+            )
         where = tuple(np.flatnonzero(live)[undefined[:, at, index]].tolist())
         ledger.score_notes.append(RunNote(Note("undefined-metric", message), fold, where))

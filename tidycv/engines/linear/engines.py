@@ -9,9 +9,10 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arguments import check_choice, check_count
-from tidycv.arrays import Floats
+from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.linear.aliases import without_aliases
 from tidycv.engines.linear.cross_glm import cross_glm, is_plain, predict_glm
 from tidycv.engines.linear.cross_lm import cross_lm, predict_lm
 from tidycv.engines.linear.families import FAMILY_LINKS, Family
@@ -19,6 +20,9 @@ from tidycv.engines.linear.fitting import fit_glm, fit_lm
 from tidycv.engines.linear.models import GlmModel, LmModel
 from tidycv.errors import UsageError, listing, suggestion
 from tidycv.folds import Folds
+from tidycv.notes import Note
+
+_THREADED_CELLS = 200_000
 
 
 @frozen
@@ -29,6 +33,7 @@ class LmEngine(Engine):
     modes: ClassVar[tuple[Mode, ...]] = ("regression",)
     takes_offset: ClassVar[bool] = True
     span_invariant: ClassVar[bool] = True
+    releases_gil_from: ClassVar[float] = _THREADED_CELLS
 
     def check(self, args: Args, mode: Mode) -> None:
         _check_names(self.name, args, ())
@@ -53,6 +58,9 @@ class LmEngine(Engine):
     ) -> CrossPredictions | None:
         return None if _is_wide(data) or len(settings) > 1 else cross_lm(data, folds, [None], fills)
 
+    def droppable(self, data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
+        return without_aliases(data, folds)
+
 
 @frozen
 class GlmEngine(Engine):
@@ -65,6 +73,7 @@ class GlmEngine(Engine):
     takes_offset: ClassVar[bool] = True
     takes_trials: ClassVar[bool] = True
     span_invariant: ClassVar[bool] = True
+    releases_gil_from: ClassVar[float] = _THREADED_CELLS
 
     def check(self, args: Args, mode: Mode) -> None:
         _check_names(self.name, args, ("family", "link", "maxit"))
@@ -115,6 +124,9 @@ class GlmEngine(Engine):
             return cross_lm(data, folds, [None], fills)
         values, vouched = cross_glm(data, folds, family, fills)
         return CrossPredictions(values[None], vouched[None])
+
+    def droppable(self, data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
+        return without_aliases(data, folds)
 
     def _shortcut_family(self, data: ModelData, args: Args) -> Family | None:
         """Other fits stop where R stops, short of the maximum, and only `fit` can repeat that."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tidycv.engines.data import ModelData
+from tidycv.engines.linear.aliases import aliased_note
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.estimates import Estimates
 from tidycv.engines.linear.families import GAUSSIAN, Family
@@ -113,16 +114,8 @@ def _checked_outcome(data: ModelData, family: Family) -> Outcome:
 
 def _note_oddities(estimates: Estimates) -> None:
     if aliased := estimates.aliased:
-        cause = (
-            f"{counted(len(estimates.data), 'row')} cannot estimate more coefficients"
-            if estimates.basis.size == len(estimates.data)
-            else "each is constant or a combination of earlier columns"
-        )
-        note(
-            "aliased",
-            f"The coefficients of {listing(aliased)} are null: {cause}. "
-            "Predictions leave those columns out. Remove them from the model.",
-        )
+        rows = len(estimates.data)
+        report([aliased_note(aliased, rows if estimates.basis.size == rows else None)])
     if estimates.separation is not None:
         note("separation", separation_message(estimates, estimates.separation))
     elif not estimates.converged:

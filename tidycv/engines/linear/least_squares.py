@@ -27,7 +27,8 @@ def condense(basis: Basis, x: Floats, weights: Floats | None, response: Floats) 
     condensed = np.concatenate(pieces)
     if not np.abs(condensed).max() < 1e150:
         raise FitError(
-            "The model's columns hold values too large to square (past 1e150). Rescale them."
+            "The fit met values too large to square (past 1e150). Rescale the predictors and the "
+            "outcome, or look for extreme values."
         )
     return condensed
 

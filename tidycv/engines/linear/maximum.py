@@ -13,6 +13,8 @@ from tidycv.errors import FitError
 
 # Of the information, against that of the first step. Past it a step has too few sound digits.
 _WORST_CONDITION = 1e12
+# A fit that takes so many iterations is probably separated, and would never arrive.
+_SLOW = 10
 
 
 def maximise(problem: Problem, first: Step, deviance: float, iterations: int) -> Path:
@@ -24,42 +26,55 @@ def maximise(problem: Problem, first: Step, deviance: float, iterations: int) ->
     start = problem.descend(first, deviance, 1)
     if not start.converged and iterations > 1 and problem.basis.size:
         with suppress(FitError):
-            route = _iterate(problem, start, iterations - 1)
-            return _stop_as_r(problem, start.point, route, iterations)
+            return _iterate(problem, start, iterations)
     return problem.descend(first, deviance, iterations)
 
 
-def _iterate(problem: Problem, start: Path, iterations: int) -> Floats:
-    """The coefficients after each iteration, to a little past where R would stop."""
+class _Stopped(Exception):
+    """Ends statsmodels' iterations."""
+
+
+def _iterate(problem: Problem, start: Path, iterations: int) -> Path:
+    """Where R's rule stops. A quick fit goes a little further, to the maximum."""
     inverse = np.asarray(np.linalg.inv(start.step.triangle), dtype=np.float64)
-    # Newton's method on the expected information takes the steps of IRLS, whose own code in
-    # statsmodels is slower, holds nine copies of the design, and warns of perfect fits.
-    results = _model(problem, start, inverse).fit(
-        start_params=np.zeros(len(inverse)),
-        method="newton",
-        optim_hessian="eim",
-        maxiter=iterations,
-        tol=np.sqrt(slack(start.point.deviance) / len(inverse)) / 100,
-        scale=1.0,
-        ridge_factor=0,
-        retall=True,
-        warn_convergence=False,
-    )
-    changes = results.mle_retvals["allvecs"][-results.mle_retvals["iterations"] :]
-    return start.point.coefficients + np.array(changes) @ inverse.T
+    before, done, furthest = start.point, 1, start.point.coefficients
+    last: Point | None = None
+    settled = False
 
-
-def _stop_as_r(problem: Problem, before: Point, route: Floats, iterations: int) -> Path:
-    for done, coefficients in enumerate(route, start=2):
-        point = problem.at(coefficients)
+    def follow(change: Floats) -> None:
+        nonlocal before, done, furthest, last, settled
+        furthest = start.point.coefficients + inverse @ change
+        if last is not None:
+            return
+        point, done = problem.at(furthest), done + 1
         fall = before.deviance - point.deviance
         settled = abs(fall) < slack(point.deviance) or problem.family.is_least_squares
         if not (settled or fall > 0):
-            break
-        if settled or done == iterations:
-            return Path(point, problem.step_from(before), done, settled, route[-1])
-        before = point
-    raise FitError("The deviance rose, or had not settled.")
+            raise FitError("The deviance rose.")
+        if not (settled or done == iterations):
+            before = point
+            return
+        last = point
+        if done >= _SLOW:
+            raise _Stopped
+
+    # Newton's method on the expected information takes the steps of IRLS, whose own code in
+    # statsmodels is slower, holds nine copies of the design, and warns of perfect fits.
+    with suppress(_Stopped):
+        _model(problem, start, inverse).fit(
+            start_params=np.zeros(len(inverse)),
+            method="newton",
+            optim_hessian="eim",
+            maxiter=iterations - 1,
+            tol=np.sqrt(slack(start.point.deviance) / len(inverse)) / 100,
+            scale=1.0,
+            ridge_factor=0,
+            callback=follow,
+            warn_convergence=False,
+        )
+    if last is None:
+        raise FitError("The deviance had not settled.")
+    return Path(last, problem.step_from(before), done, settled, furthest)
 
 
 def _model(problem: Problem, start: Path, inverse: Floats) -> Any:

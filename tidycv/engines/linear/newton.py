@@ -17,7 +17,7 @@ from tidycv.engines.linear.settling import SINGLE_CELLS
 from tidycv.lines import Lines, Matrix
 from tidycv.pieces import each_piece, even_slices, runs
 
-_MOST_STEPS = 25
+_MOST_STEPS, _MOST_UNIT_STEPS = 25, 6
 _KEPT_CELLS, _REACH_CELLS = 2**19, 2**18
 _FAR = 1e3
 # From here, a curvature costs more than the many steps that it would save.
@@ -182,6 +182,7 @@ class Counts:
         # How far the predictors have moved since the curvature was last computed.
         # A rough answer can make do with an older one.
         drift, stale = np.inf, max(0.05, 30 * tolerance**0.5)
+        unit_steps = 0
         for _ in range(_MOST_STEPS):
             mean = self.to_mean(np.where(fitted, eta, 0.0))
             if drift > stale:
@@ -191,7 +192,8 @@ class Counts:
             change = factors.solve(self.score(weights * (self.y - mean))[None])[0]
             moves = self.along(change)
             size = np.abs(moves).max()
-            if not np.isfinite(size):
+            unit_steps = unit_steps + 1 if abs(size - 1) < 0.05 else 0
+            if not np.isfinite(size) or unit_steps == _MOST_UNIT_STEPS:
                 return None
             # An exponential mean overshoots badly on a long step up.
             fraction = 1.0 if self.is_logit else 3 / moves.max(initial=3, where=fitted)
