@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tidycv.lines import Exclusive, Lines
+from tidycv.lines import Exclusive, Lines, row_dots
 
 seeds = st.integers(0, 10_000)
 
@@ -60,3 +60,17 @@ def test_an_unknown_row_is_unknown_throughout_its_set():
     own = Exclusive(np.array([2, 0, 0]), 2, np.array([5, np.nan, 1]))
     x = Lines(np.array([[7.0, 8, 9]]), (own,), np.array([1, 0, 2])).matrix
     assert_array_equal(x, [[0, 7, 5], [np.nan, 8, np.nan], [0, 9, 0]])
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("outputs", [1, 5])
+@pytest.mark.parametrize("width", [1, 10, 31, 40])
+def test_a_row_has_the_same_dots_alone_and_among_many(width, outputs, order):
+    rng = np.random.default_rng(width)
+    coefficients, kinds = rng.normal(size=(outputs, width)), rng.normal(size=(7, width))
+    kind = rng.integers(7, size=20_001)
+    x = np.array(kinds[kind], order=order)
+    dots = row_dots(coefficients, x)
+    assert_allclose(dots, coefficients @ x.T, atol=1e-12)
+    alone = np.hstack([row_dots(coefficients, row[None]) for row in kinds])
+    assert_array_equal(dots, alone[:, kind])

@@ -34,12 +34,23 @@ def row_dots(coefficients: Floats, x: Floats) -> Floats:
     """`coefficients @ x.T`, a row at a time: a matrix product gives equal rows unequal digits."""
     coefficients, out = np.ascontiguousarray(coefficients), np.empty((len(coefficients), len(x)))
     for rows in cached_slices(len(x), x.shape[1], 256):
-        block = np.ascontiguousarray(x[rows])
-        if len(coefficients) == 1:
-            np.vecdot(coefficients, block, out=out[0, rows])
+        if x.shape[1] < _WIDE:
+            line_sums(coefficients, x[rows].T, out[:, rows])
+        elif len(coefficients) == 1:
+            np.vecdot(coefficients, np.ascontiguousarray(x[rows]), out=out[0, rows])
         else:
-            out[:, rows] = np.matvec(coefficients, block).T
+            out[:, rows] = np.matvec(coefficients, np.ascontiguousarray(x[rows])).T
     return out
+
+
+def line_sums(coefficients: Floats, lines: Floats, out: Floats) -> None:
+    """Put `coefficients @ lines` in `out`, a line at a time, so that equal columns stay equal."""
+    # einsum adds in another order unless it runs along the lines.
+    if lines.shape[1] == 1:
+        out[:] = np.einsum("jk,ki->ji", coefficients, lines.repeat(2, axis=1))[:, :1]
+    else:
+        along = lines if lines.strides[1] == lines.itemsize else np.ascontiguousarray(lines)
+        np.einsum("jk,ki->ji", coefficients, along, out=out)
 
 
 class Exclusive(NamedTuple):
