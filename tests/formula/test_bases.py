@@ -91,3 +91,11 @@ def test_equal_values_get_equal_splines_to_the_bit(basis):
         for count in (3, 7, 13, 37, 101):
             columns = spline.apply(np.full(count, rng.uniform(-1, 1)))
             assert (columns == columns[0]).all()
+
+
+@pytest.mark.parametrize("basis", [NaturalSpline, BSpline])
+@pytest.mark.parametrize("unit", [1e-120, 1, 1e120])
+def test_splines_depend_on_neither_the_unit_nor_the_number_of_rows(basis, unit):
+    copies = np.random.default_rng(0).integers(len(X), size=50_000)
+    long = basis.learn(X * unit, df=5).apply(X[copies] * unit)
+    assert_allclose(long, basis.learn(X, df=5).apply(X)[copies], atol=1e-12)

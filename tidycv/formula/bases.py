@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -14,8 +15,10 @@ from tidycv.errors import DataError, UsageError, counted, listing
 from tidycv.frames import MISSING
 from tidycv.limits import DESIGN_BYTES, DUMMY_COLUMNS, SPLINE_DEGREE, check_limit
 from tidycv.notes import note
+from tidycv.pieces import cached_slices
 
 Numbers = Sequence[float] | Floats
+_FACTORIALS = np.array([1.0, 1.0, 2.0, 6.0])
 
 
 @frozen(eq=False)
@@ -124,9 +127,11 @@ class NaturalSpline:
     knots: Floats
     boundary: tuple[float, float]
     intercept: bool
-    # From B-splines to those of their combinations that have no curvature at the boundary.
-    projection: Floats
-    slopes: Floats
+    # Each column's cubic on each piece, in the distance from the piece's origin over `unit`. The
+    # axes are the power, the column and the piece. The first and last pieces are the two lines.
+    cubics: Floats
+    origins: Floats
+    unit: float
 
     @classmethod
     def learn(
@@ -139,23 +144,31 @@ class NaturalSpline:
     ) -> NaturalSpline:
         """Place the knots at quantiles of `x`, so as to give `df` columns, unless given."""
         inner, ends = _place_knots(x, df, knots, boundary, 1 + intercept)
-        first = 0 if intercept else 1
-        curvature = _b_splines(np.array(ends), inner, ends, 3, derivative=2)
-        projection = np.zeros((curvature.shape[1], curvature.shape[1] - first - 2))
-        projection[first:] = np.linalg.qr(curvature[:, first:].T, mode="complete")[0][:, 2:]
-        slopes = _b_splines(np.array(ends), inner, ends, 3, derivative=1) @ projection
-        return cls(inner, ends, intercept, projection, slopes)
+        origins = np.array([ends[0], ends[0], *inner.tolist(), ends[1]])
+        # A power of two divides exactly, and keeps cubes in range.
+        unit = math.ldexp(0.5, math.frexp(ends[1] - ends[0])[1])
+        at, orders = origins / unit, np.arange(4).repeat(len(origins))
+        derivatives = _b_splines(np.tile(at, 4), at[2:-1], (at[0], at[-1]), 3, orders)
+        taylor = derivatives[:, 0 if intercept else 1 :] / _FACTORIALS[orders, None]
+        taylor = taylor.reshape(4, len(origins), -1)
+        # The combinations of B-splines that have no curvature at the boundary.
+        outer = slice(None, None, len(origins) - 1)
+        cubics = taylor @ np.linalg.qr(taylor[2, outer].T, mode="complete")[0][:, 2:]
+        cubics[2:, outer] = 0
+        return cls(inner, ends, intercept, cubics.swapaxes(1, 2).copy(), origins, unit)
 
     def apply(self, x: Floats) -> Floats:
         """One column for each degree of freedom."""
-        inside = np.clip(x, *self.boundary)
-        lines = _b_splines(inside, self.knots, self.boundary, 3).T
-        # A matrix product would give equal values unequal last digits.
-        out = np.einsum("kj,ki->ji", self.projection, lines).T
-        beyond = x - inside
-        rows = np.flatnonzero(beyond)
-        out[rows] += beyond[rows, None] * self.slopes[(beyond[rows] > 0).astype(np.intp)]
-        return out
+        out = np.empty((self.cubics.shape[1], len(x)))
+        for rows in cached_slices(len(x), len(out), 1024):
+            piece = _edges_passed(self.origins[1:], x[rows], on_edge=True)
+            distance = (x[rows] - self.origins.take(piece, mode="clip")) / self.unit
+            values = self.cubics[3].take(piece, axis=1, mode="clip")
+            for power in (2, 1, 0):
+                values *= distance
+                values += self.cubics[power].take(piece, axis=1, mode="clip")
+            out[:, rows] = values
+        return out.T
 
 
 def cut_labels(
@@ -276,31 +289,41 @@ def _quantile_knots(x: Floats, count: int, low: float, high: float) -> Floats:
 
 
 def _b_splines(
-    x: Floats, knots: Floats, boundary: tuple[float, float], degree: int, derivative: int = 0
+    x: Floats, knots: Floats, boundary: tuple[float, float], degree: int, orders: Ints | None = None
 ) -> Floats:
-    """Every B-spline at `x`, by de Boor's recurrence: scipy.interpolate is slow to import."""
+    """Every B-spline at `x` or, for each value, their derivatives of these `orders`."""
     grid = np.array([boundary[0]] * degree + knots.tolist() + [boundary[1]] * degree)
     near = grid[np.arange(2 * degree)[:, None] + np.arange(len(knots) + 1)]
-    piece = _edges_passed(knots, x, on_edge=True)
-    # From each value to the knots either side of it. A take that may not raise is quicker.
-    reach = near.take(piece, axis=1, mode="clip")
-    values = np.ones((degree + 1, len(x)))
-    with np.errstate(all="ignore"):
-        reach -= x
-        for order in range(1, degree + 1):
-            left, right = reach[degree - order : degree], reach[degree : degree + order]
-            shares = right - left
-            np.divide(values[:order], shares, out=shares)
-            if order > degree - derivative:
-                left = right = np.full((order, 1), -order)
-            np.multiply(shares, right, out=values[:order])
-            values[order] = 0
-            shares *= left
-            values[1 : order + 1] -= shares
     out = np.zeros((len(knots) + degree + 1, len(x)))
-    cells = piece * len(x) + np.arange(len(x))
-    for j, value in enumerate(values):
-        out[j:].reshape(-1)[cells] = value
+    for rows in cached_slices(len(x), 4 * degree, 1024):
+        piece = _edges_passed(knots, x[rows], on_edge=True)
+        # A take that may not raise is quicker.
+        reach = near.take(piece, axis=1, mode="clip")
+        reach -= x[rows]
+        cells = piece * len(x) + np.arange(rows.start, rows.stop)
+        for j, value in enumerate(_de_boor(reach, None if orders is None else orders[rows])):
+            out[j:].reshape(-1)[cells] = value
     if (missing := np.isnan(x)).any():
         out[:, missing] = np.nan
     return out.T
+
+
+def _de_boor(reach: Floats, orders: Ints | None) -> Floats:
+    """The B-splines that cover each value, from its distances to the knots either side of it.
+
+    scipy.interpolate has this, but is slow to import.
+    """
+    degree = len(reach) // 2
+    values = np.ones((degree + 1, reach.shape[1]))
+    with np.errstate(all="ignore"):
+        for step in range(1, degree + 1):
+            left, right = reach[degree - step : degree], reach[degree : degree + step]
+            shares = right - left
+            np.divide(values[:step], shares, out=shares)
+            if orders is not None:
+                left, right = np.where(step > degree - orders, -step, (left, right))
+            np.multiply(shares, right, out=values[:step])
+            values[step] = 0
+            shares *= left
+            values[1 : step + 1] -= shares
+    return values
