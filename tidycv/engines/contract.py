@@ -36,6 +36,8 @@ class Model(ABC):
     """A fitted model. Only `predict` and `native` are required; the rest refuse by default."""
 
     __slots__ = ()
+    # Whether many short calls of `predict` match one long one, in cost and in every digit.
+    predicts_in_runs: ClassVar[bool] = False
 
     @abstractmethod
     def predict(self, new: ModelData) -> Floats:

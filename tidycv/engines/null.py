@@ -24,6 +24,7 @@ _LEAST_SHARE_LEFT = 1e-6
 class NullModel(Model):
     """`value` is the mean (with no axes), or has a share for each class."""
 
+    predicts_in_runs = True
     value: Floats
     classes: tuple[str, ...]
 

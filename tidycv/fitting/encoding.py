@@ -9,12 +9,14 @@ import polars as pl
 from attrs import frozen
 
 from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.contract import Model
 from tidycv.engines.data import ModelData
 from tidycv.errors import counted
 from tidycv.fitting.outcome import Outcome
-from tidycv.formula import Encoder
+from tidycv.formula import Encoder, Evaluated
 from tidycv.lines import Matrix
 from tidycv.notes import note
+from tidycv.pieces import runs
 from tidycv.recipes import PreppedRecipe
 
 _NO_OUTCOME = np.empty(0)
@@ -54,8 +56,7 @@ class LostLevels:
         fitted = np.bincount(codes, minlength=len(columns) + 1) > 0
         return None if fitted.all() else cls(source, columns, midpoints, fitted)
 
-    def rows_in(self, x: Floats) -> Bools:
-        indicators = x[:, self.columns]
+    def rows_in(self, indicators: Floats) -> Bools:
         return ~self.fitted[_levels(indicators, self.midpoints)] & ~np.isnan(indicators[:, 0])
 
 
@@ -75,15 +76,41 @@ class Encoding:
 
     def encode(self, frame: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> NewRows:
         """Encode new rows, from a frame and any arrays in `made`. The outcome is not needed."""
-        blocked = None
-        if self.recipe is not None:
-            table = self.recipe.process(frame, made)
-            frame, made = table.frame_and_arrays(self.recipe.predictors)
-            blocked = table.unpredictable
-        design = self.encoder.encode(frame, made)
-        predictable = design.complete if blocked is None else design.complete & ~blocked
+        return self._new_rows(*self._evaluate(frame, made), slice(None))
+
+    def predict_frame(self, model: Model, frame: pl.DataFrame) -> Floats:
+        """`encode`, then `predict`, with a long design in runs if the model allows."""
+        evaluated, predictable = self._evaluate(frame, None)
+        pieces = runs(frame.height, len(self.encoder.names))
+        if len(pieces) < 2 or not model.predicts_in_runs:
+            return self.predict(model.predict, self._new_rows(evaluated, predictable, slice(None)))
+        # In this order, each class' probabilities become a column with no copy.
+        values = np.empty(self.outcome.shape(frame.height), order="F")
+        for rows in pieces:
+            new = self._new_rows(evaluated, predictable, rows)
+            values[rows] = new.spread(model.predict(new.data)) if len(new.data) else np.nan
+        return self.restore(values)
+
+    def _new_rows(self, evaluated: Evaluated, predictable: Bools, rows: slice) -> NewRows:
+        design = evaluated.design(rows)
+        data = self.model_data(design.held, design.offset)
+        return NewRows(keep_rows(data, predictable[rows]), predictable[rows])
+
+    def _evaluate(
+        self, frame: pl.DataFrame, made: Mapping[str, Floats] | None
+    ) -> tuple[Evaluated, Bools]:
+        """The checked rows, and which of them can be predicted."""
+        if self.recipe is None:
+            evaluated = self.encoder.evaluate(frame, made)
+            return evaluated, evaluated.complete
+        table = self.recipe.process(frame, made)
+        evaluated = self.encoder.evaluate(*table.frame_and_arrays(self.recipe.predictors))
+        predictable, blocked = evaluated.complete, table.unpredictable
+        if blocked is not None:
+            predictable = predictable & ~blocked
         for lost in self.lost_levels:
-            rows = lost.rows_in(design.x) & predictable
+            indicators = table.matrix([self.encoder.names[at] for at in lost.columns])
+            rows = lost.rows_in(indicators) & predictable
             if rows.any():
                 predictable = predictable & ~rows
                 note(
@@ -92,8 +119,7 @@ class Encoding:
                     f"{counted(int(rows.sum()), 'row')} with that level will predict null. Impute "
                     "the missing values, or pool rare levels with step_other().",
                 )
-        data = self.model_data(design.held, design.offset)
-        return NewRows(keep_rows(data, predictable), predictable)
+        return evaluated, predictable
 
     def model_data(self, x: Matrix, offset: Floats | None) -> ModelData:
         """An encoded matrix with its names, and as yet no outcome."""

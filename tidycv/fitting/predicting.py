@@ -11,7 +11,6 @@ import polars as pl
 from tidycv.arguments import check_choice, check_level
 from tidycv.arrays import Floats
 from tidycv.errors import UsageError, listing
-from tidycv.fitting.encoding import NewRows
 from tidycv.fitting.spec import ModelSpec
 from tidycv.frames import KnownColumns, float_series, frame_of, to_floats
 from tidycv.notes import collecting, note, report
@@ -27,14 +26,10 @@ def threshold_of(spec: ModelSpec) -> float:
     return spec.threshold if isinstance(spec.threshold, float) else math.nan
 
 
-def _encode(fit: Fit, frame: pl.DataFrame) -> NewRows:
-    return fit.encoding.encode(fit._known.admit(frame))
-
-
 def predict_values(fit: Fit, frame: pl.DataFrame) -> Floats:
     """A value, or a row of probabilities, for each row; NaN where there is none."""
     with collecting() as notes:
-        values = fit.encoding.predict(fit.model.predict, _encode(fit, frame))
+        values = fit.encoding.predict_frame(fit.model, fit._known.admit(frame))
     report(notes)
     return values
 
@@ -74,7 +69,7 @@ def predict_interval(
     """Limits on the truth's scale or, for a classifier, of the modelled class' probability."""
     level = check_level("level", level)
     with collecting() as notes:
-        new = _encode(fit, frame)
+        new = fit.encoding.encode(fit._known.admit(frame))
         limits = fit.model.interval(new.data, kind, level)
         first, second = (new.spread(fit.encoding.restore(limit)) for limit in limits)
     report(notes)

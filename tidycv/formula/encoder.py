@@ -28,6 +28,7 @@ from tidycv.frames import (
     read_numbers,
     require_columns,
     require_usable,
+    to_floats,
 )
 from tidycv.lines import Matrix, written_out
 
@@ -47,6 +48,26 @@ class Design:
     @property
     def x(self) -> Floats:
         return written_out(self.held)
+
+
+@frozen(eq=False)
+class Evaluated:
+    """New rows that have passed every check, and whose design is yet to be written."""
+
+    blocks: tuple[Run | Block, ...]
+    plain: Numbers
+    values: Mapping[int, Floats]
+    codes: Mapping[int, Ints]
+    offset: Floats | None
+    complete: Bools
+
+    def design(self, rows: slice = slice(None)) -> Design:
+        """The design of some rows."""
+        values = {at: value[rows] for at, value in self.values.items()}
+        codes = {at: column[rows] for at, column in self.codes.items()}
+        complete = self.complete[rows]
+        held = fill_matrix(self.blocks, self.plain.take(rows), values, codes, len(complete))
+        return Design(held, None if self.offset is None else self.offset[rows], complete, codes)
 
 
 @frozen(eq=False)
@@ -76,14 +97,22 @@ class Encoder:
 
     def encode(self, frame: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> Design:
         """The design for new rows. One with a novel level or an empty cell is not complete."""
+        return self.evaluate(frame, made).design()
+
+    def evaluate(self, frame: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> Evaluated:
+        """The part of `encode` that checks the rows, and makes notes on them."""
         reading = self._source.reading
         plain = _plain_columns(self._source, frame, made or {}, "The model")
         evaluator = self._evaluator(frame, made or {})
         values = {at: evaluator.variable(node) for at, node in reading.variables.items()}
         offset = _offset(evaluator, self._source.offsets)
         codes = {at: category.codes(values[at]) for at, category in self._categories.items()}
-        numeric = [value for at, value in values.items() if at not in codes]
-        complete = _complete(frame.height, offset, plain, numeric, self._keep_missing)
+        numeric = {
+            at: to_floats(value) if isinstance(value, pl.Series) else value
+            for at, value in values.items()
+            if at not in codes
+        }
+        complete = _complete(frame.height, offset, plain, numeric.values(), self._keep_missing)
         for column in codes.values():
             complete &= column != NOVEL if self._keep_missing else column >= 0
         for crossing in self._crossings:
@@ -92,9 +121,7 @@ class Encoder:
             if empty.any():
                 crossing.note_empty(crossed, empty)
                 complete &= ~empty
-        return Design(
-            fill_matrix(self._blocks, plain, values, codes, frame.height), offset, complete, codes
-        )
+        return Evaluated(self._blocks, plain, numeric, codes, offset, complete)
 
     def cells(self, design: Design) -> list[Ints]:
         """Codes for each categorical variable and each interaction of them; negative if none."""

@@ -29,6 +29,12 @@ class Numbers(NamedTuple):
     lines: Floats | list[Floats]
     gaps: Bools | None
 
+    def take(self, rows: slice) -> "Numbers":
+        """These rows, with no copy."""
+        lines = self.lines
+        some = lines[:, rows] if isinstance(lines, np.ndarray) else [line[rows] for line in lines]
+        return Numbers(some, None if self.gaps is None else self.gaps[rows])
+
     def matrix(self) -> Floats:
         """The columns side by side, in an array that nothing else holds."""
         lines = self.lines

@@ -37,6 +37,7 @@ _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 
 @frozen(eq=False, repr=False)
 class _LinearModel(Model):
+    predicts_in_runs = True
     fit: Estimates
 
     @abstractmethod

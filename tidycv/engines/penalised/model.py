@@ -25,6 +25,7 @@ from tidycv.errors import UsageError, counted
 class PenalisedModel(Model, Printable):
     """`coefficients` has a row for each linear predictor, and the intercept in its first column."""
 
+    predicts_in_runs = True
     data: ModelData
     response: Response
     penalty: Penalty

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,13 +33,14 @@ class MultinomModel(Model, Printable):
     `unwinding` turns such a row into coefficients on `basis`.
     """
 
+    predicts_in_runs = True
     data: ModelData
     response: Response
     basis: Basis
     unwinding: Floats
     rotated: Floats
 
-    @property
+    @cached_property
     def coefficients(self) -> Floats:
         """A row for each class that had rows, with the intercept first. Aliased columns get 0."""
         coefficients = np.zeros((1 + len(self.rotated), 1 + len(self.data.names)))
@@ -55,7 +57,7 @@ class MultinomModel(Model, Printable):
 
     def tidy(self, options: TidyOptions) -> pl.DataFrame:
         """broom's table. Intervals are Wald's."""
-        estimate, error = self.coefficients[1:], self._errors(options)
+        estimate, error = self.coefficients[1:].copy(), self._errors(options)
         estimate[np.isnan(error)] = np.nan
         shown = np.exp if options.exponentiate else np.asarray
         with np.errstate(all="ignore"):
