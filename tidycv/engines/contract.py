@@ -37,6 +37,7 @@ class Model(ABC):
 
     __slots__ = ()
     # Whether many short calls of `predict` match one long one, in cost and in every digit.
+    # Such a model is also given rows that cannot be predicted, and may answer anything for them.
     predicts_in_runs: ClassVar[bool] = False
 
     @abstractmethod

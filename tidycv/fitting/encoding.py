@@ -76,25 +76,25 @@ class Encoding:
 
     def encode(self, frame: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> NewRows:
         """Encode new rows, from a frame and any arrays in `made`. The outcome is not needed."""
-        return self._new_rows(*self._evaluate(frame, made), slice(None))
+        evaluated, predictable = self._evaluate(frame, made)
+        return NewRows(keep_rows(self._data(evaluated, slice(None)), predictable), predictable)
 
     def predict_frame(self, model: Model, frame: pl.DataFrame) -> Floats:
         """`encode`, then `predict`, with a long design in runs if the model allows."""
-        evaluated, predictable = self._evaluate(frame, None)
         pieces = runs(frame.height, len(self.encoder.names))
         if len(pieces) < 2 or not model.predicts_in_runs:
-            return self.predict(model.predict, self._new_rows(evaluated, predictable, slice(None)))
+            return self.predict(model.predict, self.encode(frame))
+        evaluated, predictable = self._evaluate(frame, None)
         # In this order, each class' probabilities become a column with no copy.
         values = np.empty(self.outcome.shape(frame.height), order="F")
         for rows in pieces:
-            new = self._new_rows(evaluated, predictable, rows)
-            values[rows] = new.spread(model.predict(new.data)) if len(new.data) else np.nan
+            values[rows] = model.predict(self._data(evaluated, rows))
+        values[np.flatnonzero(~predictable)] = np.nan
         return self.restore(values)
 
-    def _new_rows(self, evaluated: Evaluated, predictable: Bools, rows: slice) -> NewRows:
+    def _data(self, evaluated: Evaluated, rows: slice) -> ModelData:
         design = evaluated.design(rows)
-        data = self.model_data(design.held, design.offset)
-        return NewRows(keep_rows(data, predictable[rows]), predictable[rows])
+        return self.model_data(design.held, design.offset)
 
     def _evaluate(
         self, frame: pl.DataFrame, made: Mapping[str, Floats] | None

@@ -54,13 +54,11 @@ def predict_frame(
         )
     if kind == "conf_int" or kind == "pred_int":
         lower, upper = predict_interval(fit, frame, kind, level)
-        return pl.DataFrame(
-            [float_series(".pred_lower", lower), float_series(".pred_upper", upper)]
-        )
+        return frame_of([float_series(".pred_lower", lower), float_series(".pred_upper", upper)])
     values = predict_values(fit, frame)
     if kind == "prob":
-        return pl.DataFrame(outcome.probability_columns(values))
-    return pl.DataFrame(outcome.prediction_columns(values, threshold_of(spec), probabilities=False))
+        return frame_of(outcome.probability_columns(values))
+    return frame_of(outcome.prediction_columns(values, threshold_of(spec), probabilities=False))
 
 
 def predict_interval(
