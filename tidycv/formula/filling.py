@@ -85,12 +85,17 @@ def _fill_products(
 ) -> None:
     """A row has one cell of the categories, so only that cell's columns are written."""
     places, unknown, products = _cells(block, values, codes, len(out))
-    rows = None if places is None else np.flatnonzero(places)
-    for column, value in products:
-        if places is None:
+    if places is None:
+        for column, value in products:
             out[:, column] = value
-        else:
-            out[rows, places[rows] + (column - 1)] = 1.0 if value is None else value[rows]
+    else:
+        # A row in no cell is zero throughout, so it can write its zero to any column.
+        flat, coded = out.T.reshape(-1), places > 0
+        cells = (places - coded) * len(out) + np.arange(len(out))
+        for column, value in products:
+            flat[column * len(out) :][cells] = (
+                coded * 1.0 if value is None else np.where(coded, value, 0.0)
+            )
     if unknown.any():
         out[unknown] = np.nan
 
