@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 from attrs import frozen
 
@@ -94,6 +96,10 @@ class Estimates:
         return self.problem.at(self.coefficients).deviance
 
     def dispersion(self) -> float:
+        return self._dispersion
+
+    @cached_property
+    def _dispersion(self) -> float:
         if self.family.fixed_dispersion:
             return 1.0
         if self.df_residual <= 0:
