@@ -50,8 +50,8 @@ def initial_validation_split(
     (training,) = draw_shares(rows, first, 1, draws)
     others = complement(rows.n, training)
     # Two rows, or two groups, must be left for the other sets.
-    spare = np.unique(others if rows.groups is None else rows.groups[others])
-    check_parts(rows, prop, [training], rows.n if len(spare) > 1 else 0)
+    spare = others if rows.groups is None else rows.groups[others]
+    check_parts(rows, prop, [training], rows.n if (spare != spare[:1]).any() else 0)
     rows.note_rare_strata(3, "They cannot be in all three sets. Merge rare classes.")
     # The first draw has said all that there is to say about the strata.
     with collecting():
