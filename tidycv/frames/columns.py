@@ -1,6 +1,6 @@
 """Columns by name and type, and their passage to and from arrays."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any, Literal
 
@@ -13,6 +13,8 @@ from tidycv.frames.misreads import check_number_text
 from tidycv.frames.names import unnamed
 
 Kind = Literal["numeric", "boolean", "categorical", "temporal", "empty", "other"]
+# Up to here, copying a column takes less time than making a Series does.
+_SHORT = 2**12
 
 
 def kind_of(dtype: pl.DataType) -> Kind:
@@ -120,6 +122,15 @@ def to_weights(series: pl.Series) -> Floats:
 def float_series(name: str, values: Floats) -> pl.Series:
     """A Float64 column in which NaN has become null."""
     return pl.Series(name, np.ascontiguousarray(values, dtype=np.float64), nan_to_null=True)
+
+
+def many_float_series(arrays: Mapping[str, Floats]) -> dict[str, pl.Series]:
+    """`float_series` for each of some arrays of one length."""
+    rows = len(next(iter(arrays.values()), ()))
+    if len(arrays) < 3 or rows > _SHORT:
+        return {name: float_series(name, values) for name, values in arrays.items()}
+    whole = float_series("", np.concatenate(list(arrays.values())))
+    return {name: whole.slice(at * rows, rows).alias(name) for at, name in enumerate(arrays)}
 
 
 def is_missing(series: pl.Series) -> Bools:

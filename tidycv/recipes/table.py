@@ -19,6 +19,7 @@ from tidycv.frames import (
     frame_of,
     is_missing,
     kind_of,
+    many_float_series,
     read_numbers,
     take_rows,
     to_factor,
@@ -138,14 +139,18 @@ class Table:
             own = [self.columns[name] for name in names]
             if all(map(is_, own, map(given.get, names))) and set(map(type, own)) == {pl.Series}:
                 return frame[names]
-        columns = ((name, self.series(name)) for name in names)
+        made = many_float_series(self._arrays(names))
+        columns = ((name, made[name] if name in made else self.series(name)) for name in names)
         return frame_of(own if own.name == name else own.alias(name) for name, own in columns)
 
     def frame_and_arrays(self, names: Sequence[str]) -> tuple[pl.DataFrame, dict[str, Floats]]:
         """Some columns, with no conversion of those that are arrays."""
-        made = {name: own for name in names if isinstance(own := self.columns[name], np.ndarray)}
+        made = self._arrays(names)
         rest = [name for name in names if name not in made]
         return self.frame(rest) if rest else pl.DataFrame(height=self.height), made
+
+    def _arrays(self, names: Sequence[str]) -> dict[str, Floats]:
+        return {name: own for name in names if isinstance(own := self.columns[name], np.ndarray)}
 
     def floats(self, name: str) -> Floats:
         """A column as numbers, with NaN for missing. Do not write to it."""
