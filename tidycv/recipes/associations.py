@@ -1,5 +1,6 @@
 """How columns relate to each other and to an outcome, for the steps that filter them."""
 
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -55,21 +56,32 @@ def dependent_columns(matrix: Floats) -> list[int]:
     return dependent
 
 
-def explained_shares(matrix: Floats, outcome: Floats | Factor) -> Floats:
-    """The share of each column's variance that the outcome explains, over rows with both."""
-    scored = outcome.codes >= 0 if isinstance(outcome, Factor) else ~np.isnan(outcome)
-    matrix = matrix if scored.all() else matrix[scored]
-    centred, missing = _centred(matrix)
-    # With no gaps, one column of ones stands for them all.
-    present = np.ones((len(matrix), 1)) if missing is None else (~missing).astype(np.float64)
+def explained_shares(blocks: Iterable[Floats], outcome: Floats | Factor) -> Iterator[Floats]:
+    """For each block, the share of each column's variance that the outcome explains.
+
+    A column is scored over the rows that have both.
+    """
     if isinstance(outcome, Factor):
-        classes = (np.arange(len(outcome.levels))[:, None] == outcome.codes[scored]).astype(float)
-        explained = _ratio((classes @ centred) ** 2, classes @ present).sum(axis=0)
+        scored = outcome.codes >= 0
+        targets = (np.arange(len(outcome.levels))[:, None] == outcome.codes[scored]).astype(float)
     else:
-        target = _centred(outcome[scored, None])[0][:, 0]
-        spread = target**2 @ present - _ratio((target @ present) ** 2, present.sum(axis=0))
-        explained = _ratio((target @ centred) ** 2, spread)
-    return _ratio(explained, np.einsum("ij,ij->j", centred, centred))
+        scored = ~np.isnan(outcome)
+        targets = _centred(outcome[scored, None])[0].T
+    # With no gaps, one column of ones stands for them all.
+    whole = _spreads(targets, np.ones((targets.shape[1], 1)), isinstance(outcome, Factor))
+    for block in blocks:
+        centred, missing = _centred(block if scored.all() else block[scored])
+        spreads = whole
+        if missing is not None:
+            spreads = _spreads(targets, (~missing).astype(np.float64), isinstance(outcome, Factor))
+        explained = _ratio((targets @ centred) ** 2, spreads).sum(axis=0)
+        yield _ratio(explained, np.einsum("ij,ij->j", centred, centred))
+
+
+def _spreads(targets: Floats, present: Floats, are_classes: bool) -> Floats:
+    """Over each column's rows: each class' count, or the outcome's centred sum of squares."""
+    sums = targets @ present
+    return sums if are_classes else targets**2 @ present - _ratio(sums**2, present.sum(axis=0))
 
 
 def _centred(matrix: Floats) -> tuple[Floats, Bools | None]:

@@ -192,8 +192,8 @@ class SelectBest(Step):
     def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
         outcome, target = table.outcome(), self.target(table)
         names = [name for name in names if name != outcome]
-        blocks = (explained_shares(table.lines(some).T, target) for some in table.in_blocks(names))
-        scores = np.concatenate([np.empty(0), *blocks])
+        blocks = (table.lines(some).T for some in table.in_blocks(names))
+        scores = np.concatenate([np.empty(0), *explained_shares(blocks, target)])
         order = np.argsort(-scores.round(12), kind="stable")
         yield Ranking((), tuple(names[index] for index in order), scores[order], self.k)
 
