@@ -64,7 +64,7 @@ def test_an_unknown_row_is_unknown_throughout_its_set():
 
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("outputs", [1, 5])
-@pytest.mark.parametrize("width", [1, 10, 31, 40])
+@pytest.mark.parametrize("width", [1, 10, 23, 40])
 def test_a_row_has_the_same_dots_alone_and_among_many(width, outputs, order):
     rng = np.random.default_rng(width)
     coefficients, kinds = rng.normal(size=(outputs, width)), rng.normal(size=(7, width))

@@ -17,6 +17,8 @@ FEWEST_IN_SET, _FEWEST_CELLS = 8, 2**16
 # numpy's `@` keeps Python's lock unless its answer has more cells than this.
 _LOCKED_CELLS = 500
 _TILE, _WIDE = 8, 32
+# A dot product of fewer terms costs more to call than to work out.
+_FEWEST_IN_DOT = 24
 
 
 def sets_pay(rows: int, in_sets: int, columns: int) -> bool:
@@ -34,7 +36,7 @@ def row_dots(coefficients: Floats, x: Floats) -> Floats:
     """`coefficients @ x.T`, a row at a time: a matrix product gives equal rows unequal digits."""
     coefficients, out = np.ascontiguousarray(coefficients), np.empty((len(coefficients), len(x)))
     for rows in cached_slices(len(x), x.shape[1], 256):
-        if x.shape[1] < _WIDE:
+        if x.shape[1] < _FEWEST_IN_DOT:
             line_sums(coefficients, x[rows].T, out[:, rows])
         elif len(coefficients) == 1:
             np.vecdot(coefficients, np.ascontiguousarray(x[rows]), out=out[0, rows])
