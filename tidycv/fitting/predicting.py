@@ -11,7 +11,6 @@ import polars as pl
 from tidycv.arguments import check_choice, check_level
 from tidycv.arrays import Floats
 from tidycv.errors import UsageError, listing
-from tidycv.fitting.encoding import NewRows
 from tidycv.fitting.spec import ModelSpec
 from tidycv.frames import KnownColumns, float_series, frame_of, to_floats
 from tidycv.notes import collecting, note, report
@@ -27,14 +26,10 @@ def threshold_of(spec: ModelSpec) -> float:
     return spec.threshold if isinstance(spec.threshold, float) else math.nan
 
 
-def _encode(fit: Fit, frame: pl.DataFrame) -> NewRows:
-    return fit.encoding.encode(fit._known.admit(frame))
-
-
 def predict_values(fit: Fit, frame: pl.DataFrame) -> Floats:
     """A value, or a row of probabilities, for each row; NaN where there is none."""
     with collecting() as notes:
-        values = fit.encoding.predict(fit.model.predict, _encode(fit, frame))
+        values = fit.encoding.predict_frame(fit.model, fit._known.admit(frame))
     report(notes)
     return values
 
@@ -59,13 +54,11 @@ def predict_frame(
         )
     if kind == "conf_int" or kind == "pred_int":
         lower, upper = predict_interval(fit, frame, kind, level)
-        return pl.DataFrame(
-            [float_series(".pred_lower", lower), float_series(".pred_upper", upper)]
-        )
+        return frame_of([float_series(".pred_lower", lower), float_series(".pred_upper", upper)])
     values = predict_values(fit, frame)
     if kind == "prob":
-        return pl.DataFrame(outcome.probability_columns(values))
-    return pl.DataFrame(outcome.prediction_columns(values, threshold_of(spec), probabilities=False))
+        return frame_of(outcome.probability_columns(values))
+    return frame_of(outcome.prediction_columns(values, threshold_of(spec), probabilities=False))
 
 
 def predict_interval(
@@ -74,7 +67,7 @@ def predict_interval(
     """Limits on the truth's scale or, for a classifier, of the modelled class' probability."""
     level = check_level("level", level)
     with collecting() as notes:
-        new = _encode(fit, frame)
+        new = fit.encoding.encode(fit._known.admit(frame))
         limits = fit.model.interval(new.data, kind, level)
         first, second = (new.spread(fit.encoding.restore(limit)) for limit in limits)
     report(notes)
