@@ -82,10 +82,10 @@ def fitted_rows(data, rows):
     return data.take(rows if data.weights is None else rows[data.weights[rows] > 0])
 
 
-def assert_matches_fit(engine, train, new, values):
+def assert_matches_fit(engine, train, new, values, noted=()):
     with collecting() as notes:
         expected = engine.fit(train, {}, 0).predict(new)
-    assert notes == []
+    assert notes == list(noted)
     tolerance = 1e-8 if engine.name == "lm" else 1e-6
     np.testing.assert_allclose(values, expected, rtol=tolerance, atol=tolerance)
 
@@ -119,10 +119,11 @@ def test_predict_many_equals_fit(model, design):
     for seed in range(2):
         data = make_data(model, design, np.random.default_rng(seed))
         train, new = fitted_rows(data, np.arange(70)), data.take(np.arange(70, 90))
-        (values,) = ENGINES[model].predict_many(train, new, [{}], 0)
+        with collecting() as notes:
+            (values,) = ENGINES[model].predict_many(train, new, [{}], 0)
         assert values is not None or design in HARD
         if values is not None:
-            assert_matches_fit(ENGINES[model], train, new, values)
+            assert_matches_fit(ENGINES[model], train, new, values, notes)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -282,3 +283,30 @@ def test_windows_of_any_length_and_order_equal_fit(model, design):
     folds = Folds.from_rows(300, [rows[stop : stop + 8] for _, stop in ends], kept)
     vouched = check_cross(ENGINES[model], data, folds)
     assert vouched.all() or "extreme" in design
+
+
+def with_pure_levels(seed):
+    """Up to three rare levels, each of one outcome, some of them scaled, weighted or offset."""
+    rng = np.random.default_rng(seed)
+    model, n = ["binomial", "poisson"][seed % 2], int(rng.choice([90, 400, 3000]))
+    design = ["plain", "weights", "offset", "shifted", "extreme x"][seed % 5]
+    data = make_data(model, design, rng, n)
+    levels = np.where(rng.random(n) < 0.1, rng.integers(0, 4, n), 9)[:, None] == np.arange(4)
+    for level in levels.T[: rng.integers(1, 4)]:
+        data.y[level] = rng.integers(2) * (model == "binomial")
+    x, names = np.column_stack([data.x, levels * rng.choice([1, -2.5])]), tuple("pqrsabcd")
+    return ENGINES[model], evolve(data, x=x, names=names, terms=tuple("pqrsgggg")), design
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_pure_levels_get_the_predictions_and_the_note_of_a_fit(seed):
+    engine, data, design = with_pure_levels(seed)
+    with collecting() as notes:
+        (values,) = engine.predict_many(data, data, [{}], 0)
+    with collecting() as expected_notes:
+        expected = engine.fit(data, {}, 0).predict(data)
+    assert values is not None or design == "extreme x" or len(data) < 100
+    if values is not None:
+        assert notes == expected_notes
+        assert [item.code for item in notes] == ["separation"]
+        np.testing.assert_allclose(values, expected, rtol=1e-6)

@@ -18,17 +18,21 @@ from tidycv.engines.linear.fills import fold_factors, with_indicators
 from tidycv.engines.linear.indicators import centre_design
 from tidycv.engines.linear.newton import Block, Counts
 from tidycv.engines.linear.outcome import (
+    Outcome,
     as_prediction,
     check_outcome,
     fractional_counts,
     response_of,
 )
 from tidycv.engines.linear.products import Regression
+from tidycv.engines.linear.pure_levels import find_pure_levels, follow_r
+from tidycv.engines.linear.separation import separation_message
 from tidycv.engines.linear.settling import in_groups, settle
 from tidycv.engines.linear.starts import first_step, pooled_start, warm_start
 from tidycv.errors import DataError
 from tidycv.folds import Folds
 from tidycv.lines import Lines
+from tidycv.notes import note
 
 _GROUP_CELLS = 2**25
 # In any linear predictor.
@@ -46,13 +50,23 @@ def is_plain(data: ModelData, family: Family) -> bool:
     return len(data) > 0 and fractional_counts(data, family) is None
 
 
+def has_pure_levels(data: ModelData, family: Family) -> bool:
+    """Whether some level separates the outcome, so that folds share no maximum."""
+    return find_pure_levels(data, *_counts(data, family)) is not None
+
+
 @np.errstate(all="ignore")
 def predict_glm(train: ModelData, new: ModelData, family: Family) -> Floats | None:
-    """One fit's predictions, or None if they cannot be vouched for."""
+    """One fit's predictions, with its note of any pure levels, or None if it cannot vouch."""
     counts, weights = _counts(train, family)
-    coefficients = counts.maximise(weights, warm_start(counts, weights))
+    if (pure := find_pure_levels(train, counts, weights)) is None:
+        coefficients = counts.maximise(weights, warm_start(counts, weights))
+    else:
+        coefficients = follow_r(counts, Outcome.of(train), family, pure.rows)
     if coefficients is None:
         return None
+    if pure is not None:
+        note("separation", separation_message(train, pure.columns, int(pure.rows.sum())))
     eta = counts.basis.combine(new.x, coefficients, new.offset)
     return as_prediction(family.link.mean(eta), train.classes, train.event)
 
@@ -64,7 +78,8 @@ def cross_glm(
     """The held-out predictions, and the folds that they hold for."""
     counts, weights = _counts(data, family)
     eta, vouched = np.zeros((1, len(folds.held_out))), np.zeros(len(folds), dtype=bool)
-    start = pooled_start(counts, weights, folds)
+    is_separated = find_pure_levels(data, counts, weights) is not None
+    start = None if is_separated else pooled_start(counts, weights, folds)
     if start is not None:
         if fills is not None:
             counts, _ = _counts(with_indicators(data, fills), family)

@@ -13,7 +13,7 @@ from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.linear.aliases import without_aliases
-from tidycv.engines.linear.cross_glm import cross_glm, is_plain, predict_glm
+from tidycv.engines.linear.cross_glm import cross_glm, has_pure_levels, is_plain, predict_glm
 from tidycv.engines.linear.cross_lm import cross_lm, predict_lm
 from tidycv.engines.linear.families import FAMILY_LINKS, Family
 from tidycv.engines.linear.fitting import fit_glm, fit_lm
@@ -91,23 +91,19 @@ class GlmEngine(Engine):
     def predict_many(
         self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
     ) -> Sequence[Floats | None]:
-        answers: list[Floats | None] = []
-        for args in candidates:
-            family = self._shortcut_family(train, args)
-            if family is None or _is_wide(train):
-                answers.append(None)
-            elif family.is_least_squares:
-                answers.append(predict_lm(train, new))
-            else:
-                answers.append(predict_glm(train, new, family))
-        return answers
+        family = self._common_family(train, candidates)
+        values = None
+        if family is not None and family.is_least_squares:
+            values = predict_lm(train, new)
+        elif family is not None:
+            values = predict_glm(train, new, family)
+        return [values] * len(candidates)
 
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions | None:
-        families = {self._shortcut_family(data, setting.args) for setting in settings}
-        family = families.pop()
-        if families or family is None or _is_wide(data) or not _has_coefficients(data, settings):
+        family = self._common_family(data, [setting.args for setting in settings])
+        if family is None or not _has_coefficients(data, settings):
             return None
         if family.is_least_squares:
             return cross_lm(data, folds, [setting.columns for setting in settings])
@@ -117,8 +113,8 @@ class GlmEngine(Engine):
     def cross_predict_filled(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
     ) -> CrossPredictions | None:
-        family = self._shortcut_family(data, settings[0].args)
-        if family is None or _is_wide(data) or len(settings) > 1:
+        family = self._common_family(data, [settings[0].args])
+        if family is None or len(settings) > 1:
             return None
         if family.is_least_squares:
             return cross_lm(data, folds, [None], fills)
@@ -126,13 +122,19 @@ class GlmEngine(Engine):
         return CrossPredictions(values[None], vouched[None])
 
     def droppable(self, data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
-        return without_aliases(data, folds)
+        family = self._family({})
+        is_separated = family.is_canonical_count and has_pure_levels(data, family)
+        return None if is_separated else without_aliases(data, folds)
 
-    def _shortcut_family(self, data: ModelData, args: Args) -> Family | None:
-        """Other fits stop where R stops, short of the maximum, and only `fit` can repeat that."""
-        family = self._family(args)
+    def _common_family(self, data: ModelData, candidates: Sequence[Args]) -> Family | None:
+        """The candidates' one family, if it has a shortcut.
+
+        Other fits stop where R stops, short of the maximum, and only `fit` can repeat that.
+        """
+        family, *others = {self._family(args) for args in candidates}
         exact = family.is_least_squares or family.is_canonical_count
-        return family if exact and "maxit" not in args and is_plain(data, family) else None
+        usual = not (others or _is_wide(data) or any("maxit" in args for args in candidates))
+        return family if exact and usual and is_plain(data, family) else None
 
     def _family(self, args: Args) -> Family:
         name = check_choice("family", args.get("family", self.family), FAMILY_LINKS)

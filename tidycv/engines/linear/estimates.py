@@ -13,7 +13,7 @@ from tidycv.engines.linear.basis import INTERCEPT, Basis
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.outcome import Outcome
 from tidycv.engines.linear.scoring import Problem
-from tidycv.engines.linear.separation import Separation
+from tidycv.engines.linear.separation import Separation, separation_message
 
 
 @frozen(eq=False, kw_only=True)
@@ -54,6 +54,13 @@ class Estimates:
     def aliased(self) -> list[str]:
         kept = set(self.basis.columns.tolist())
         return [name for column, name in enumerate(self.data.names) if column not in kept]
+
+    @property
+    def separation_message(self) -> str | None:
+        if (found := self.separation) is None:
+            return None
+        blamed = self.basis.columns[found.culprits - self.basis.intercept]
+        return separation_message(self.data, blamed, found.rows)
 
     @property
     def raw_coefficients(self) -> Floats:

@@ -19,8 +19,8 @@ from tidycv.engines.linear.least_squares import (
 from tidycv.engines.linear.maximum import maximise
 from tidycv.engines.linear.outcome import Outcome, check_outcome, fractional_counts
 from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS, Point, Problem, Step
-from tidycv.engines.linear.separation import Separation, find_separation
-from tidycv.errors import FitError, counted, listing
+from tidycv.engines.linear.separation import find_separation
+from tidycv.errors import FitError, counted
 from tidycv.notes import note, report
 
 _MOST_REFINEMENTS = 100
@@ -116,32 +116,11 @@ def _note_oddities(estimates: Estimates) -> None:
     if aliased := estimates.aliased:
         rows = len(estimates.data)
         report([aliased_note(aliased, rows if estimates.basis.size == rows else None)])
-    if estimates.separation is not None:
-        note("separation", separation_message(estimates, estimates.separation))
+    if message := estimates.separation_message:
+        note("separation", message)
     elif not estimates.converged:
         note(
             "not-converged",
             f"The fit had not converged after {counted(estimates.iterations, 'iteration')}, so "
             "its numbers are not final. Raise `maxit` in set_engine(), or simplify the model.",
         )
-
-
-def separation_message(estimates: Estimates, separation: Separation) -> str:
-    """Name the terms, and a term's columns where they have names of their own."""
-    data, basis = estimates.data, estimates.basis
-    by_term: dict[str, list[str]] = {}
-    for column in basis.columns[separation.culprits - basis.intercept]:
-        by_term.setdefault(data.terms[column], []).append(data.names[column])
-    if not by_term:
-        return (
-            f"The outcome {data.outcome!r} has the same value in every fitted row, so the "
-            "estimates mean nothing. Use more rows, or stratify the resamples by the outcome."
-        )
-    columns = [name for term, names in by_term.items() for name in names if name != term]
-    return (
-        f"Separation: {data.outcome!r} is predicted perfectly in {separation.rows:,} of "
-        f"{counted(len(data), 'row')} by {listing(by_term, 12)}"
-        f"{f' (through {listing(columns)})' if columns else ''}. Those coefficients have no "
-        "finite estimate, so their values and standard errors mean nothing. Remove a term that "
-        "gives the outcome away, merge rare levels, or use a penalty."
-    )

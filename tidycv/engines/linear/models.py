@@ -18,7 +18,6 @@ from tidycv.engines.linear.coefficients import coefficient_table, float_columns
 from tidycv.engines.linear.covariance import covariance_of
 from tidycv.engines.linear.distributions import critical_value
 from tidycv.engines.linear.estimates import Estimates
-from tidycv.engines.linear.fitting import separation_message
 from tidycv.engines.linear.goodness import COUNTS, glm_statistics, lm_statistics
 from tidycv.engines.linear.influence import (
     inflation_table,
@@ -219,8 +218,8 @@ class GlmModel(_LinearModel):
         return f"Family: {self.fit.family.name}, link: {self.fit.family.link_name}"
 
     def _cautions(self) -> list[str]:
-        if self.fit.separation is not None:
-            return [separation_message(self.fit, self.fit.separation)]
+        if message := self.fit.separation_message:
+            return [message]
         return [] if self.fit.converged else ["The fit did not converge."]
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import evolve, frozen
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Solver
@@ -68,7 +68,7 @@ class Counts:
     offset: Floats | None
     is_logit: bool
 
-    def take(self, rows: slice) -> Counts:
+    def take(self, rows: slice | Ints) -> Counts:
         offset = None if self.offset is None else self.offset[rows]
         x = x.take(rows) if isinstance(x := self.x, Lines) else np.asfortranarray(x[rows])
         return Counts(self.basis, x, self.y[rows], offset, self.is_logit)

@@ -6,9 +6,11 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.least_squares import condense, triangle_of
 from tidycv.engines.linear.scoring import Path, Problem, Step
+from tidycv.errors import counted, listing
 
 # On rows of unit length and directions in the unit box.
 _VIOLATION = 1e-9
@@ -174,3 +176,23 @@ def _without_innocent(search: _Search, columns: Ints, doubtful: Ints, count: int
         for half in np.array_split(doubtful, 2):
             columns = _without_innocent(search, columns, half, count)
     return columns
+
+
+def separation_message(data: ModelData, blamed: Ints, rows: int) -> str:
+    """Name the terms, and a term's columns where they have names of their own."""
+    by_term: dict[str, list[str]] = {}
+    for column in blamed:
+        by_term.setdefault(data.terms[column], []).append(data.names[column])
+    if not by_term:
+        return (
+            f"The outcome {data.outcome!r} has the same value in every fitted row, so the "
+            "estimates mean nothing. Use more rows, or stratify the resamples by the outcome."
+        )
+    columns = [name for term, names in by_term.items() for name in names if name != term]
+    return (
+        f"Separation: {data.outcome!r} is predicted perfectly in {rows:,} of "
+        f"{counted(len(data), 'row')} by {listing(by_term, 12)}"
+        f"{f' (through {listing(columns)})' if columns else ''}. Those coefficients have no "
+        "finite estimate, so their values and standard errors mean nothing. Remove a term that "
+        "gives the outcome away, merge rare levels, or use a penalty."
+    )
