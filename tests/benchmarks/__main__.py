@@ -13,11 +13,21 @@ import sys
 import warnings
 from functools import partial
 
-from tests.benchmarks import features, headline, memory, report, resampling, scaling, shapes, survey
+from tests.benchmarks import (
+    features,
+    headline,
+    memory,
+    report,
+    resampling,
+    scaling,
+    shapes,
+    survey,
+    trouble,
+)
 from tests.benchmarks.r import R
 from tests.benchmarks.timing import profile
 
-_DEFAULT_SUITES = ("headline", "survey", "shapes", "features")
+_DEFAULT_SUITES = ("headline", "survey", "shapes", "trouble", "features")
 _SUITES = (*_DEFAULT_SUITES, "scaling")
 
 
@@ -42,9 +52,12 @@ def main():
         wanted = re.compile(options.only, re.IGNORECASE).search
         return [item for item in items if suite in suites and wanted(item.name)]
 
-    usual = chosen("headline", headline.JOBS) + chosen("survey", survey.JOBS)
-    awkward = chosen("shapes", shapes.JOBS)
-    jobs = usual + awkward
+    tables = {
+        "Resampling": chosen("headline", headline.JOBS) + chosen("survey", survey.JOBS),
+        "Awkward shapes": chosen("shapes", shapes.JOBS),
+        "Troublesome data": chosen("trouble", trouble.JOBS),
+    }
+    jobs = [job for table in tables.values() for job in table]
     singles = chosen("features", features.FEATURES)
     scaled = chosen("scaling", headline.JOBS)
     if not (jobs or singles or scaled):
@@ -60,9 +73,7 @@ def main():
     r = R(options.rscript, options.r_limit) if with_r else None
     disagreeing = []
     if jobs:
-        disagreeing += (
-            resampling.check(jobs) if options.quick else resampling.measure(usual, awkward, r)
-        )
+        disagreeing += resampling.check(jobs) if options.quick else resampling.measure(tables, r)
     if singles and options.quick:
         disagreeing += features.check(singles)
     elif singles:

@@ -1,5 +1,7 @@
 """Seeded, simulated frames, and the same data as the arrays that scikit-learn takes."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 from attrs import evolve, frozen
@@ -13,7 +15,8 @@ class Data:
 
     `outcome` is "number", "binary" (about a quarter "yes"), "classes" (four) or "count". `missing`
     is the share of null cells in x1 to x3. `weights` adds w, and `groups` adds g. With
-    `correlated`, each predictor has a correlation of 0.8 with the one before.
+    `correlated`, each predictor has a correlation of 0.8 with the one before. `change` takes the
+    finished frame and gives another.
     """
 
     rows: int
@@ -25,6 +28,7 @@ class Data:
     groups: int = 0
     uniform: bool = False
     correlated: bool = False
+    change: Callable | None = None
 
     @property
     def design_bytes(self):
@@ -54,7 +58,8 @@ class Data:
             columns["w"] = rng.integers(1, 5, rows)
         if self.groups:
             columns["g"] = rng.permutation(rows) % self.groups
-        return pl.DataFrame({**columns, "y": _outcome(self.outcome, signal, rng)})
+        frame = pl.DataFrame({**columns, "y": _outcome(self.outcome, signal, rng)})
+        return self.change(frame) if self.change else frame
 
 
 def _outcome(kind, signal, rng):

@@ -18,13 +18,16 @@ def check(jobs):
     return _disagreeing(outcomes)
 
 
-def measure(usual, awkward, r=None):
-    """Print the timings. Returns the names of jobs where the sides disagree."""
-    outcomes = _table("Resampling", usual, r) + _table("Awkward shapes", awkward, None)
-    if usual and awkward:
-        print(f"\nBoth tables together. {_mean(outcomes)}")
+def measure(tables, r=None):
+    """Print the timings of each titled list. Returns the names of jobs where the sides disagree."""
+    outcomes = []
+    for title, jobs in tables.items():
+        earlier = bool(outcomes)
+        outcomes += _table(title, jobs, r if any(job.r for job in jobs) else None)
+        if earlier and jobs:
+            print(f"\nWith the tables above. {_mean(outcomes)}")
     if memory.MEASURABLE:
-        _print_memory([job for job in usual if job.memory])
+        _print_memory([one.job for one in outcomes if one.job.memory])
     return _disagreeing(outcomes)
 
 

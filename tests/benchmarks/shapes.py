@@ -24,14 +24,10 @@ FIVE = vfold(5)
 RIDGE_LOGISTIC = formula(tc.logistic_reg(penalty=0.01, mixture=0))
 MULTINOMIAL = formula(tc.multinom_reg())
 TREE = formula(tc.decision_tree(cost_complexity=0)), validate(DecisionTreeRegressor(**RPART))
-BOOSTING = (
-    formula(tc.boost_tree()),
-    validate(
-        HistGradientBoostingRegressor(
-            **BOOSTER, max_iter=15, l2_regularization=1, early_stopping=False
-        )
-    ),
+BOOSTED = HistGradientBoostingRegressor(
+    **BOOSTER, max_iter=15, l2_regularization=1, early_stopping=False
 )
+BOOSTING = formula(tc.boost_tree()), validate(BOOSTED)
 VOTE = tc.nearest_neighbor(weight_func="rectangular")
 NEIGHBOURS = formula(VOTE), validate(make_pipeline(StandardScaler(), KNeighborsRegressor()))
 
