@@ -111,7 +111,6 @@ JOBS = [
         "one tree, 10,000 rows, five-point scales",
         Data(10_000, 10, change=on_five_points),
         *TREE,
-        FIVE,
     ),
     Rough(
         "boosting, 5,000 rows, sampling weights",

@@ -51,7 +51,7 @@ class Nodes:
         """A split stands while cp is under this, which is never above its parent's."""
         return complexities(self.right, self.risk)
 
-    @property
+    @cached_property
     def threshold(self) -> Floats:
         """The midpoint, as in rpart. Infinite where a split parts known from missing values."""
         middle = self.below / 2 + self.above / 2

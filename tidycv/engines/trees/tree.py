@@ -43,6 +43,7 @@ _RULES: dict[str, Rule] = {
 class TreeModel(Model):
     """A pruned tree."""
 
+    predicts_in_runs = True
     tree: Nodes
     cp: float
     labels: tuple[ColumnLabel, ...]
