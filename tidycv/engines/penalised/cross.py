@@ -167,7 +167,10 @@ def _together(
             # A Poisson fold sets the floor by its own mean count.
             if l1 + l2 < NEAR_FLOOR and (counts or pooled.is_extreme()):
                 break
-            hessian, points = pooled.whole_hessian(), pooled.coef.ravel() + gaps
+            hessian, points = (
+                pooled.stand_in(l1, l2) or pooled.whole_hessian(),
+                pooled.coef.ravel() + gaps,
+            )
             arrived, wanted = group.settle(hessian, scales, l1, l2, points, _TOLERANCE)
             if not arrived.any():
                 break

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.linear.secants import Secants, remember, secant_step
-from tidycv.engines.penalised.likelihoods import Likelihood
+from tidycv.engines.penalised.kronecker import Kronecker
+from tidycv.engines.penalised.likelihoods import Likelihood, Multinomial
 from tidycv.engines.penalised.quadratic import RIDGE_FLOOR, Quadratic, ridge_of
 from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.lines import Lines
@@ -18,9 +20,11 @@ _LAST_STEP = 1e-7
 _MOST_STEPS, _APPROACHING_STEPS = 300, 8
 # The Hessian is the costly part, so it is kept while each step is this much below the last.
 _CONTRACTION = 0.25
+# A step is stretched if it is longer than this, and than this share of the last.
+_RUNNING = 0.5
 # A Hessian costs about one step for each so many coefficients.
-_SIZE_PER_STEP = 4
-_MOST_SECANTS = 60
+_SIZE_PER_STEP = 16
+_MOST_SECANTS, _RECENT_SECANTS = 60, 10
 # A large Hessian still serves folds after the linear predictors have moved so far.
 _NEAR_MEAN, _NEAR_MOST = 0.15, 1.0
 # A rough fit forms large Hessians in single precision, with a diagonal raised to cover its error.
@@ -30,6 +34,9 @@ ROUNDING = 1e-13
 _FEW_COLUMNS, _FEWEST_SPARE, _MOST_SPARE = 128, 16, 48
 # The floor lets a separated row go well past this linear predictor.
 _EXTREME = 12.0
+# A stand-in serves so many coefficients, if a ridge penalty bounds how far it can be wrong.
+_STAND_IN_FROM, _STAND_IN_RIDGE = 300, 1e-3
+_MOST_STAND_INS, _STAND_IN_STEPS = 6, 25
 
 
 def promising(slopes: Floats, used: Bools, entering: int) -> Ints:
@@ -100,6 +107,15 @@ class Descent:
                 return self._quadratic.gram
         return self.refresh().gram
 
+    def stand_in(self, l1: float, l2: float) -> Kronecker | None:
+        """What can take the place of a costly Hessian at the present point."""
+        likelihood = self.likelihood
+        if l1 or l2 < _STAND_IN_RIDGE or self.coef.size < _STAND_IN_FROM:
+            return None
+        if not isinstance(likelihood, Multinomial):
+            return None
+        return Kronecker(self.design, self.current.curvature, likelihood.shares, self._scales)
+
     def slopes(self) -> Floats:
         """How steeply the loss falls along each penalised column."""
         slopes = np.abs(self.design.against(self.current.residual)).max(axis=0)
@@ -113,6 +129,12 @@ class Descent:
                 self._approach(l2)
         elif self._quadratic is None:
             self._widen(l1)
+        for _ in range(_MOST_STAND_INS):
+            if (stand_in := self.stand_in(l1, l2)) is None:
+                break
+            self._quadratic = None
+            if self._converge(0, l2, _STAND_IN_STEPS, stand_in):
+                return True
         for _ in range(_MOST_STEPS):
             converged = not len(self._columns) or self._converge(l1, l2)
             if not converged or not self._widen(l1):
@@ -178,7 +200,9 @@ class Descent:
         self._gradient = self._working.against(self.current.residual).ravel()
         self._quadratic = None
 
-    def _converge(self, l1: float, l2: float, most_steps: int = _MOST_STEPS) -> bool:
+    def _converge(
+        self, l1: float, l2: float, most_steps: int = _MOST_STEPS, stand_in: Kronecker | None = None
+    ) -> bool:
         scales, last_step = self._scales_now, self._last_step
         ridge = ridge_of(scales, l2, self._on_intercept)
 
@@ -190,13 +214,14 @@ class Descent:
         secants: Secants = []
         patience = min(len(coef) // _SIZE_PER_STEP, _MOST_SECANTS)
         for _ in range(most_steps):
-            fresh = self._quadratic is None
-            quadratic = self._quadratic or self.refresh()
+            fresh = self._quadratic is None and stand_in is None
+            quadratic = stand_in or self._quadratic or self.refresh()
             gradient = self._gradient
             if l1 == 0:
-                solve = partial(quadratic.minimise, l1=0, l2=l2, start=coef)
-                step = secant_step(solve, gradient - ridge * coef, secants)
+                solve = partial(quadratic.solve, l2=l2)
+                step = _scaled_step(solve, gradient - ridge * coef, secants[-_RECENT_SECANTS:])
             else:
+                assert isinstance(quadratic, Quadratic)
                 linear = gradient + quadratic.gram @ coef
                 step = quadratic.minimise(linear, l1, l2, coef) - coef
             move = self._working.along(step.reshape(len(self.coef), -1))
@@ -207,26 +232,42 @@ class Descent:
                 if value <= objective * (1 + ROUNDING) or not length > last_step:
                     break
                 step, move, length = step / 2, move / 2, length / 2
+            # Towards separation, Newton's steps are all about 1 long, and there may be dozens.
+            stretch = fresh and l1 == 0 and length == distance > _RUNNING * max(previous, 1)
+            while stretch:
+                further = self.likelihood.evaluate(self.eta + 2 * move)
+                if stretch := (lower := further.loss + cost(coef + 2 * step)) < value:
+                    step, move, trial, value = 2 * step, 2 * move, further, lower
             stalled = fresh and distance > previous / 2 and value >= objective * (1 - ROUNDING)
             coef, objective = coef + step, value
             self.eta += move
             self.current = trial
             self._gradient = self._working.against(trial.residual).ravel()
-            exact = self.likelihood.is_quadratic and length == distance and quadratic.is_firm
+            whole = self.likelihood.is_quadratic and length == distance
+            exact = whole and self._quadratic is not None and self._quadratic.is_firm
             converged = distance < last_step or stalled or exact
             self._current_hessian &= distance < last_step
             # Near separation the curvature vanishes too fast for secants: they get one try.
             final = converged and not self._is_rough
-            doubtful = final and bool(patience and secants) and self.is_extreme()
+            doubtful = final and not stand_in and bool(patience and secants) and self.is_extreme()
             if converged and not doubtful:
                 break
             if l1 == 0:
                 remember(secants, step, gradient - self._gradient + ridge * step)
             slow = length < distance or distance > _CONTRACTION * previous
-            if doubtful or (slow and not 0 < len(secants) < patience):
+            if doubtful or (slow and not stand_in and not 0 < len(secants) < patience):
                 self._quadratic, secants, converged = None, [], False
                 if patience and not self._is_rough and self.is_extreme():
                     patience = 0
             previous = np.inf if doubtful else distance
         self.coef[:, self._columns] = coef.reshape(len(self.coef), -1)
         return converged
+
+
+def _scaled_step(solve: Callable[[Floats], Floats], downhill: Floats, secants: Secants) -> Floats:
+    """`secant_step`, with the old Hessian scaled to the curvature along the last step."""
+    if not secants:
+        return solve(downhill)
+    step, fall = secants[-1]
+    scale = step @ fall / (fall @ solve(fall))
+    return secant_step(lambda right: scale * solve(right), downhill, secants)

@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.linear.settling import SINGLE_CELLS, in_groups, settle
+from tidycv.engines.penalised.kronecker import Kronecker
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.quadratic import Quadratic, Quadratics, ridge_of
@@ -64,7 +65,13 @@ class FoldGroup:
         return Descent(sample, design, self.intercept, offset, last_step=_POOLED_STEP)
 
     def settle(
-        self, hessian: Floats, scales: Floats, l1: float, l2: float, coef: Floats, tolerance: float
+        self,
+        hessian: Floats | Kronecker,
+        scales: Floats,
+        l1: float,
+        l2: float,
+        coef: Floats,
+        tolerance: float,
     ) -> tuple[Bools, Bools]:
         """Move each fold's flat `coef` to its minimum. `scales` are 0 for the intercept.
 
@@ -72,8 +79,11 @@ class FoldGroup:
         """
         width, predictors = self.design.width, self.likelihood.predictors
         scales = np.tile(scales, predictors)
-        shared = Quadratic(hessian, np.sign(scales[0]))
-        own = Quadratics(hessian, scales)
+        if isinstance(hessian, Kronecker):
+            shared: Kronecker | Quadratic = hessian
+        else:
+            gram = hessian
+            shared, own = Quadratic(gram, np.sign(scales[0])), Quadratics(gram, scales)
         ridges, scores = ridge_of(scales, l2), np.zeros_like(coef)
 
         def stepper(folds: Ints, points: Floats, single: bool) -> tuple[Floats, Floats]:
@@ -82,9 +92,9 @@ class FoldGroup:
             if l1 == 0:
                 pulls = found - ridges[folds] * points
                 return shared.solve(pulls.T, l2).T, pulls
-            steps = own.minimise(folds, found + points @ hessian, l1, [l2] * len(folds), points)
+            steps = own.minimise(folds, found + points @ gram, l1, [l2] * len(folds), points)
             steps -= points
-            return steps, steps @ hessian + ridges[folds] * steps
+            return steps, steps @ gram + ridges[folds] * steps
 
         single = self.design.dense.size in SINGLE_CELLS
         rough = self._in_single if single else self

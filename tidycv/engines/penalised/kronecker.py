@@ -1,0 +1,42 @@
+"""A stand-in for a multinomial Hessian that needs one product of the columns, not one per pair.
+
+It supposes that the rows' covariances among the classes differ only in size. Steps on it converge
+more slowly than Newton's, but to the same point.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tidycv.arrays import Floats
+from tidycv.engines.penalised.quadratic import Quadratic
+from tidycv.lines import Lines, squared
+
+
+class Kronecker:
+    """For a ridge penalty on every class. `scales` are those of one class's coefficients."""
+
+    def __init__(
+        self, design: Lines, probabilities: Floats, shares: Floats, scales: Floats
+    ) -> None:
+        among = np.diag(probabilities @ shares) - squared(probabilities * np.sqrt(shares))
+        sizes = shares * np.maximum(1 - np.square(probabilities).sum(axis=0), 0)
+        gram = design.products(sizes)
+        # A shift that all the classes share changes no probability, so the penalty keeps it at 0.
+        contrasts = np.linalg.eigh(np.eye(len(among)) - 1 / len(among))[1][:, 1:]
+        spreads, turn = np.linalg.eigh(contrasts.T @ among @ contrasts / among.trace())
+        self._axes = contrasts @ turn
+        self._blocks = [Quadratic(max(spread, 0) * gram, scales) for spread in spreads]
+        self._diagonal = np.outer(among.diagonal() / among.trace(), gram.diagonal()).ravel()
+
+    def diagonal(self) -> Floats:
+        return self._diagonal
+
+    def solve(self, right: Floats, l2: float) -> Floats:
+        """As `Quadratic.solve`."""
+        turned = self._axes.T @ right.reshape(len(self._axes), -1)
+        solved = [
+            block.solve(own.reshape(-1, *right.shape[1:]), l2).ravel()
+            for block, own in zip(self._blocks, turned, strict=True)
+        ]
+        return (self._axes @ solved).reshape(right.shape)
