@@ -45,13 +45,18 @@ def find_imputed(task: Task, training: Training) -> tuple[Imputed, ...] | None:
 
 
 def fills_of(imputed: Sequence[Imputed], job: Job, numbers: range) -> tuple[Fills, Bools]:
-    """What these folds put in the gaps, and which of them have values to learn that from."""
+    """What these folds put in the gaps, and which of them know two values of every column."""
+    return fills_in(imputed, job.folds, numbers)
+
+
+def fills_in(imputed: Sequence[Imputed], folds: Folds, numbers: range) -> tuple[Fills, Bools]:
     gaps = np.array([np.isnan(each.raw) for each in imputed])
     shifts, learned = np.zeros((len(numbers), len(imputed))), np.ones(len(numbers), dtype=bool)
     for line, fold in enumerate(numbers):
-        for index, values in enumerate(_known_values(imputed, gaps, job.folds, fold)):
+        for index, values in enumerate(_known_values(imputed, gaps, folds, fold)):
             each = imputed[index]
-            if len(values):
+            # A column with one known value is constant, which only its own fold can note.
+            if len(values) and (values[0] != values[-1] or np.ptp(values)):
                 shifts[line, index] = (each.learn(values) - each.value) * each.slope
             else:
                 learned[line] = False

@@ -13,6 +13,8 @@ import numpy as np
 from tidycv.arrays import Bools, Floats
 from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData
+from tidycv.engines.linear.fills import with_indicators
+from tidycv.engines.penalised.gaps import Gaps
 from tidycv.engines.penalised.gaussian import solve_sums, sums_by_fold
 from tidycv.engines.penalised.likelihoods import Gaussian, Poisson
 from tidycv.engines.penalised.moments import LEAST_SPREAD, fold_moments, net_outcome, row_shares
@@ -33,20 +35,18 @@ _MANY_COLUMNS, _SAMPLED_ROWS, _FEW_ENTRANTS = 256, 32, 0.25
 def cross_solve(
     family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty], fills: Fills | None
 ) -> Iterator[tuple[int, Floats, Bools]]:
-    """Folds, each with coefficients for every penalty and whether they hold.
-
-    With `fills`, the family is Gaussian and the data has their indicators.
-    """
+    """Folds, each with coefficients for every penalty and whether they hold."""
     tall = suits_sums(*data.design.shape)
-    if fills is not None:
-        return _from_sums(data, folds, penalties, fills) if tall else iter(())
     if family != "gaussian":
-        return _on_one_design(family, data, folds, penalties) if tall else iter(())
+        return _on_one_design(family, data, folds, penalties, fills) if tall else iter(())
+    if fills is not None:
+        data = with_indicators(data, fills)
+        return _from_sums(data, folds, penalties, fills) if suits_sums(*data.x.shape) else iter(())
     spread = float(net_outcome(data).std())
     if all(_selects(each, spread) for each in penalties) and (
         not tall or _few_enter(data, penalties)
     ):
-        return _on_one_design(family, data, folds, penalties)
+        return _on_one_design(family, data, folds, penalties, None)
     return _from_sums(data, folds, penalties, None) if tall else iter(())
 
 
@@ -70,8 +70,6 @@ def _from_sums(
         # A penalty that is not wanted borrows another's answer, which is not vouched for.
         places = wanted.cumsum() - 1
         for fold, solved, held in zip(group, found[:, places], firm[:, places], strict=True):
-            if fills is not None:
-                solved = np.hstack([solved, solved[:, 1 + fills.columns] * fills.shifts[fold]])
             yield fold, solved[:, None], held & wanted
 
 
@@ -92,16 +90,23 @@ def _few_enter(data: ModelData, penalties: Sequence[Penalty]) -> bool:
 
 
 def _on_one_design(
-    family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty]
+    family: Family, data: ModelData, folds: Folds, penalties: Sequence[Penalty], fills: Fills | None
 ) -> Iterator[tuple[int, Floats, Bools]]:
     weights = row_shares(data)
     problem = Problem.of(family, data, weights, sets=True)
     design = problem.design if data.intercept else problem.design.select(slice(1, None))
     if not design.width:
         return
+    gaps = None
+    if fills is not None:
+        scaling = problem.scaling
+        directions = (fills.columns[:, None] == scaling.columns) / scaling.scale
+        if not directions.any(axis=1).all():
+            return
+        gaps = Gaps.of(fills, np.pad(directions, ((0, 0), (int(data.intercept), 0))))
     scaled = [problem.scaled(penalty) for penalty in penalties]
     for members, shares in shares_in_groups(folds, weights):
-        scales, sound = _scales(problem, data, shares)
+        scales, sound = _scales(problem, data, shares, gaps and gaps.of_folds(members))
         if family == "poisson":
             sound &= shares @ data.y > 0
         if not sound.all():
@@ -113,18 +118,31 @@ def _on_one_design(
             coef, held = _on_working_sets(problem, design, shares, scales, scaled)
         else:
             shares /= problem.size
-            group = FoldGroup(problem.likelihood, design, data.intercept, problem.offset, shares)
+            own = gaps and gaps.of_folds(members)
+            group = FoldGroup(
+                problem.likelihood, design, data.intercept, problem.offset, shares, own
+            )
             coef, held = _together(group, scales, scaled)
         yield from zip(members.tolist(), problem.restore(coef), held, strict=True)
 
 
-def _scales(problem: Problem, data: ModelData, shares: Floats) -> tuple[Floats, Bools]:
+def _scales(
+    problem: Problem, data: ModelData, shares: Floats, gaps: Gaps | None
+) -> tuple[Floats, Bools]:
     """Each fold's deviation of each line of the design, and the folds where those are accurate."""
     means, squares = fold_moments(problem.design, shares)
     variances = squares - means**2
+    filled = np.arange(0)
+    if gaps is not None:
+        filled = gaps.directions.argmax(axis=1) + (not data.intercept)
+        marks, moves = gaps.marks.dense, gaps.shifts * gaps.directions.max(axis=1)
+        share, values = shares @ marks.T, problem.design.select(filled).matrix
+        covariances = shares @ (values * marks.T) - share * means[:, filled]
+        variances[:, filled] += moves * (2 * covariances + moves * share * (1 - share))
     doubtful = ~(variances > LEAST_SPREAD * squares)
     doubtful[:, 0], variances[:, 0] = False, 0
-    sound = np.isfinite(squares.sum(axis=1))
+    # Only its own fold can word the note for a filled column that is constant.
+    sound = np.isfinite(squares.sum(axis=1)) & ~doubtful[:, filled].any(axis=1)
     for fold in np.flatnonzero(doubtful.any(axis=1) & sound):
         columns = problem.scaling.columns[doubtful[fold, 1:]]
         # Beside an intercept, a constant column gets no coefficient under any penalty.

@@ -13,8 +13,8 @@ from tidycv.arrays import Bools, Floats
 from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
-from tidycv.engines.linear.fills import with_indicators
 from tidycv.engines.penalised.cross import cross_solve
+from tidycv.engines.penalised.gaps import as_filled
 from tidycv.engines.penalised.model import PenalisedModel
 from tidycv.engines.penalised.penalties import Penalty
 from tidycv.engines.penalised.predictions import Response, predict, predict_rows
@@ -88,9 +88,7 @@ class PenalisedEngine(Engine):
     def cross_predict_filled(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
     ) -> CrossPredictions | None:
-        if self.family != "gaussian":
-            return None
-        return self._across(with_indicators(data, fills), folds, settings, fills)
+        return self._across(data, folds, settings, fills)
 
     @np.errstate(all="ignore")
     def _across(
@@ -110,7 +108,11 @@ class PenalisedEngine(Engine):
 
             def record(solution: tuple[int, Floats, Bools]) -> None:
                 fold, coefficients, held = solution
-                found = predict_rows(response, coefficients, chosen, folds.assessment(fold))
+                rows = folds.assessment(fold)
+                if fills is None:
+                    found = predict_rows(response, coefficients, chosen, rows)
+                else:
+                    found = predict(response, coefficients, as_filled(chosen, fills, fold, rows))
                 values[members, folds.span(fold)], vouched[members, fold] = found, held
 
             in_batches(record, cross_solve(self.family, chosen, folds, penalties, fills))

@@ -9,11 +9,12 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats
-from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
+from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.least_squares import LM_TOLERANCE, drop_aliased, quick_triangle
+from tidycv.engines.penalised.gaps import Gaps, as_filled
 from tidycv.engines.penalised.likelihoods import Multinomial
 from tidycv.engines.penalised.moments import require_finite, row_shares
 from tidycv.engines.penalised.multinom_model import MultinomModel
@@ -71,22 +72,34 @@ class MultinomEngine(Engine):
         response = Response.of("multinomial", data)
         return MultinomModel(data, response, basis, unwinding, descent.coef)
 
-    @np.errstate(all="ignore")
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
+    ) -> CrossPredictions | None:
+        return self._across(data, folds, settings, None)
+
+    def cross_predict_filled(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
+    ) -> CrossPredictions | None:
+        return self._across(data, folds, settings, fills)
+
+    @np.errstate(all="ignore")
+    def _across(
+        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills | None
     ) -> CrossPredictions | None:
         values = np.full((len(settings), len(folds.held_out), len(data.classes)), np.nan)
         vouched = np.zeros((len(settings), len(folds)), dtype=bool)
         try:
             for position, setting in enumerate(settings):
-                for fold, shares in _fold_predictions(data.select(setting.columns), folds):
+                for fold, shares in _fold_predictions(data.select(setting.columns), folds, fills):
                     values[position, folds.span(fold)], vouched[position, fold] = shares, True
         except FitError:
             return None
         return CrossPredictions(values, vouched)
 
 
-def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floats]]:
+def _fold_predictions(
+    data: ModelData, folds: Folds, fills: Fills | None
+) -> Iterator[tuple[int, Floats]]:
     """Each untroubled fold's probabilities, a few steps on from the fit to all the rows."""
     if data.weights is not None and not data.weights.any():
         return
@@ -97,8 +110,10 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
     if len(basis.columns) < len(data.names) or nearly_aliased.any():
         return
     response = Response.of("multinomial", data)
+    gaps = None if fills is None else Gaps.of(fills, unwinding[fills.columns + data.intercept])
     for members, shares in shares_in_groups(folds, likelihood.shares):
-        group = FoldGroup(likelihood, design, data.intercept, None, shares)
+        own = gaps and gaps.of_folds(members)
+        group = FoldGroup(likelihood, design, data.intercept, None, shares, own)
         pooled = group.pooled()
         if not pooled.solve(0, 0):
             return
@@ -115,7 +130,8 @@ def _fold_predictions(data: ModelData, folds: Folds) -> Iterator[tuple[int, Floa
             model = MultinomModel(
                 data, response, basis, unwinding, coef[line].reshape(pooled.coef.shape)
             )
-            yield members[line], model.predict(data.take(folds.assessment(members[line])))
+            fold = members[line]
+            yield fold, model.predict(as_filled(data, fills, fold, folds.assessment(fold)))
 
 
 def _start(data: ModelData) -> tuple[Multinomial, Basis, Floats, Lines]:

@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.linear.settling import SINGLE_CELLS, in_groups, settle
+from tidycv.engines.penalised.gaps import Gaps
 from tidycv.engines.penalised.kronecker import Kronecker
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.newton import Descent
@@ -43,7 +44,7 @@ def shares_in_groups(folds: Folds, weights: Floats) -> Iterator[tuple[Ints, Floa
 class FoldGroup:
     """`shares` has a line of row weights for each fold, and replaces those of `likelihood`.
 
-    `design` is led by a column of ones if there is an `intercept`.
+    `design` is led by a column of ones if there is an `intercept`. `gaps` has these folds' shifts.
     """
 
     likelihood: Likelihood
@@ -51,6 +52,7 @@ class FoldGroup:
     intercept: bool
     offset: Floats | None
     shares: Floats
+    gaps: Gaps | None
 
     def pooled(self) -> Descent:
         """A rough path for the rows as the folds use them, or for a sample of very many."""
@@ -129,13 +131,21 @@ class FoldGroup:
         # Rows that no fold fits may be all that tells two columns apart.
         unseen = design.take(np.flatnonzero(most == 0)).products(None) * most[most > 0].mean()
         allowed = total - LEAST_SHARE * (total + unseen) + 1e-12 * np.eye(design.width)
+        if self.gaps is not None:
+            # (a + b)^2 is at least (a^2 - 2 b^2) / 2, so shifts can take no more than this.
+            overlaps, directions = 2 * self.gaps.marks.products(most), self.gaps.directions
+            for each, shifts in zip(lost, self.gaps.shifts, strict=True):
+                moves = shifts[:, None] * directions[:, columns]
+                each += moves.T @ overlaps @ moves
         return np.array([_is_positive(allowed - each) for each in lost])
 
     @cached_property
     def _in_single(self) -> FoldGroup:
         design = self.design.in_single
         shares: Any = self.shares.astype(np.float32)
-        return evolve(self, likelihood=self.likelihood.in_single(), design=design, shares=shares)
+        gaps = self.gaps and evolve(self.gaps, marks=self.gaps.marks.in_single)
+        likelihood = self.likelihood.in_single()
+        return evolve(self, likelihood=likelihood, design=design, shares=shares, gaps=gaps)
 
     def _furthest_moves(self, changes: Floats) -> Floats:
         def furthest(run: slice, lines: Lines, moves: Floats) -> Floats:
@@ -145,16 +155,22 @@ class FoldGroup:
 
     def _scores(self, folds: Ints, coef: Floats) -> Floats:
         chosen = slice(None) if len(folds) == len(self.shares) else folds
+        gaps = self.gaps and self.gaps.of_folds(folds)
 
         def score(run: slice, lines: Lines, eta: Floats) -> Floats:
             if self.offset is not None:
                 eta += self.offset[run]
+            if gaps is not None:
+                eta += gaps.along(coef.reshape(len(folds), -1, lines.width), run)
             residuals, shares = self.likelihood.residuals(eta, run), self.shares[chosen, None, run]
             residuals = np.multiply(residuals, shares, out=eta if len(eta) == len(folds) else None)
-            return lines.against(residuals.reshape(-1, lines.rows))
+            scores = lines.against(residuals.reshape(-1, lines.rows))
+            if gaps is not None:
+                scores += gaps.against(residuals, run).reshape(scores.shape)
+            return scores
 
         # The folds often start from one point.
-        points = coef[:1] if (coef == coef[0]).all() else coef
+        points = coef[:1] if gaps is None and (coef == coef[0]).all() else coef
         return reduce(np.add, self._over_runs(score, points)).reshape(len(folds), -1)
 
     def _over_runs(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -11,7 +11,9 @@ from attrs import evolve, frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import CrossPredictions, Engine, Setting
 from tidycv.engines.data import ModelData, gather_rows
+from tidycv.engines.penalised.gaps import as_filled
 from tidycv.errors import TidycvError
+from tidycv.evaluation.imputed import Imputed, fills_in
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.reducing.moments import Ranked, best_columns, components
 from tidycv.evaluation.sharing import Shared, may_share, share
@@ -34,12 +36,16 @@ _NO_GAP = 1e-11
 
 @frozen(eq=False)
 class Reduction:
-    """`shared` has the columns from before the last `step`, which reduces the `inputs`."""
+    """`shared` has the columns from before the last `step`, which reduces the `inputs`.
+
+    A fold puts its own values in the gaps of the `imputed` columns before it reduces them.
+    """
 
     shared: Shared
     step: Pca | SelectBest
     inputs: Ints
     others: Ints
+    imputed: tuple[Imputed, ...]
 
     def for_setting(self, recipe: Preprocessor) -> Reduction | None:
         """The same rows, for another value of the last step's tuned argument."""
@@ -58,29 +64,44 @@ class Reduction:
         self, engine: Engine, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions:
         """As the engine's own, with each fold on its own design."""
-        data, step, most = self.shared.data, self.step, self._most(self.step)
-        x = data.x[:, self.inputs] if len(self.others) else data.x
-        if isinstance(step, Pca):
-            rankings = components(x, folds, most)
-        else:
-            assert self.shared.encoding.recipe is not None
-            rankings = best_columns(x, step.target(self.shared.encoding.recipe.table), folds, most)
+        data = self.shared.data
         cuts = [len(s.columns) - len(self.others) for s in settings if s.columns is not None]
         classes = (len(data.classes),) if data.classes else ()
         values = np.full((len(settings), len(folds.held_out), *classes), np.nan)
         vouched = np.zeros((len(settings), len(folds)), dtype=bool)
-        twinned = _may_have_twins(x) if isinstance(step, Pca) else np.zeros(len(x), dtype=bool)
 
-        def answer(numbered: tuple[int, Ranked | None]) -> None:
-            fold, ranked = numbered
-            twins = (held_out := folds.assessment(fold))[twinned[held_out]]
-            if ranked is None or (design := self._design(x, ranked, cuts, twins)) is None:
-                return
-            if found := engine.cross_predict(design, folds.select(np.array([fold])), settings):
-                values[:, folds.span(fold)], vouched[:, fold] = found.values, found.vouched[:, 0]
+        def answer_all(data: ModelData, members: Ints) -> None:
+            x = data.x[:, self.inputs] if len(self.others) else data.x
+            twinned = _may_have_twins(x) if isinstance(self.step, Pca) else np.zeros(len(x), bool)
 
-        in_batches(answer, enumerate(rankings))
+            def answer(numbered: tuple[int, Ranked | None]) -> None:
+                fold, ranked = numbered
+                twins = (held_out := folds.assessment(fold))[twinned[held_out]]
+                if ranked is None or (design := self._design(data, x, ranked, cuts, twins)) is None:
+                    return
+                if found := engine.cross_predict(design, folds.select(np.array([fold])), settings):
+                    values[:, folds.span(fold)] = found.values
+                    vouched[:, fold] = found.vouched[:, 0]
+
+            some = folds if len(members) == len(folds) else folds.select(members)
+            in_batches(answer, zip(members.tolist(), self._rankings(x, some), strict=True))
+
+        if self.imputed:
+            fills, learned = fills_in(self.imputed, folds, range(len(folds)))
+            in_batches(
+                lambda one: answer_all(as_filled(data, fills, one[0], np.arange(len(data))), one),
+                iter(np.argwhere(learned)),
+            )
+        else:
+            answer_all(data, np.arange(len(folds)))
         return CrossPredictions(values, vouched)
+
+    def _rankings(self, x: Floats, folds: Folds) -> Iterator[Ranked | None]:
+        step, recipe = self.step, self.shared.encoding.recipe
+        if isinstance(step, Pca):
+            return components(x, folds, self._most(step))
+        assert recipe is not None
+        return best_columns(x, step.target(recipe.table), folds, self._most(step))
 
     def _most(self, step: object) -> int:
         if isinstance(step, SelectBest):
@@ -88,7 +109,9 @@ class Reduction:
         assert isinstance(step, Pca)
         return int(min(step.num_comp if step.threshold is None else np.inf, len(self.inputs)))
 
-    def _design(self, x: Floats, ranked: Ranked, cuts: list[int], twins: Ints) -> ModelData | None:
+    def _design(
+        self, data: ModelData, x: Floats, ranked: Ranked, cuts: list[int], twins: Ints
+    ) -> ModelData | None:
         """None unless each cut falls in a clear gap."""
         merits, leaders = ranked
         count = self.step.count(merits) if isinstance(self.step, Pca) else len(leaders)
@@ -97,7 +120,7 @@ class Reduction:
         clear = gaps > max(_LEAST_GAP * merits[0], _NO_GAP)
         if max(cuts, default=0) > len(leaders) or not clear.all():
             return None
-        data, leaders = self.shared.data, leaders[:count]
+        leaders = leaders[:count]
         if leaders.ndim == 1:
             lines = x.T[leaders.astype(np.intp)]
         else:
@@ -132,7 +155,7 @@ def find_reduction(job: Job) -> Reduction | None:
         return None
     with suppress(TidycvError), cores_for(job.control, *task.shape):
         shared = share(job, earlier, check=True)
-        if shared is None or shared.sharing not in ("fixed", "scaled") or not shared.fitted.all():
+        if shared is None or shared.sharing == "span" or not shared.fitted.all():
             return None
         prepped = shared.encoding.recipe
         assert prepped is not None
@@ -140,7 +163,7 @@ def find_reduction(job: Job) -> Reduction | None:
         if names:
             inputs = np.array(sorted(places[name] for name in names))
             others = np.delete(np.arange(len(shared.data.names)), inputs)
-            return Reduction(shared, step, inputs, others)
+            return Reduction(evolve(shared, imputed=()), step, inputs, others, shared.imputed)
     return None
 
 
