@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from attrs import evolve
 
-from tidycv.engines.contract import Setting
+from tidycv.engines.contract import Fills, Setting
 from tidycv.engines.data import ModelData
 from tidycv.engines.penalised import (
     SOLVER_TOLERANCE,
@@ -74,11 +74,20 @@ def assert_agree(actual, expected, data):
     np.testing.assert_allclose(actual, expected, atol=SOLVER_TOLERANCE * unit, rtol=0)
 
 
-def assert_vouched_folds_equal_fit(engine, data, folds, settings):
-    crossed = engine.cross_predict(data, folds, settings)
+def assert_vouched_folds_equal_fit(engine, data, folds, settings, fills=None):
+    if fills is None:
+        crossed = engine.cross_predict(data, folds, settings)
+    else:
+        crossed = engine.cross_predict_filled(data, folds, settings, fills)
     for position, fold in zip(*np.nonzero(crossed.vouched), strict=True):
         setting, rows = settings[position], folds.analysis(fold)
         chosen = data.select(setting.columns)
+        if fills is not None:
+            chosen = evolve(data, x=data.x.copy())
+            for column, gap, shift in zip(
+                fills.columns, fills.gaps, fills.shifts[fold], strict=True
+            ):
+                chosen.x[gap, column] += shift
         rows = rows if data.weights is None else rows[data.weights[rows] > 0]
         with collecting() as notes:
             model = engine.fit(chosen.take(rows), setting.args, 0)
@@ -191,6 +200,86 @@ def test_ridge_folds_that_share_an_early_hessian_equal_separate_fits(family, des
     vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings)
     if design in ("plain", "weighted", "origin", "far"):
         assert vouched[[each.args["penalty"] > 1e-5 for each in settings]].all()
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_stand_in_for_the_hessian_leads_to_the_same_fits(design, monkeypatch):
+    data = with_zero_weights(simulate("multinomial", design, len(design)))
+    train = data if data.weights is None else data.take(np.flatnonzero(data.weights))
+    engine, folds = PenalisedEngine("multinomial"), resample("vfold", len(data))
+    candidates = [{"penalty": each, "mixture": 0} for each in (0.3, 0.03, 1e-3, 1e-7)]
+    expected = [engine.fit(train, args, 0).predict(data) for args in candidates]
+    monkeypatch.setattr(newton, "_STAND_IN_FROM", 0)
+    for args, values in zip(candidates, expected, strict=True):
+        assert_agree(engine.fit(train, args, 0).predict(data), values, data)
+    assert_path_equals_fits(engine, train, candidates)
+    assert_vouched_folds_equal_fit(engine, data, folds, [*map(Setting, candidates)])
+    if design in ("plain", "weighted", "origin", "far"):
+        monkeypatch.setattr(newton.Descent, "_hessian", None)
+        assert engine.cross_predict(data, folds, [*map(Setting, candidates[:2])]).vouched.all()
+
+
+def test_folds_that_all_lack_a_class_are_handed_back(monkeypatch):
+    monkeypatch.setattr(newton, "_STAND_IN_FROM", 0)
+    data, settings = simulate("multinomial", "plain"), [Setting({"penalty": 0.1, "mixture": 0})]
+    folds = Folds.from_rows(90, [np.flatnonzero(data.y == 3)])
+    found = PenalisedEngine("multinomial").cross_predict(data, folds, settings)
+    assert found is None or not found.vouched.any()
+
+
+@pytest.mark.parametrize("family", [*FAMILIES[1:], "nnet"])
+def test_stretched_steps_and_mended_hessians_reach_the_same_separation(family, monkeypatch):
+    data = simulate(family.replace("nnet", "multinomial"), "plain").select(np.arange(3))
+    data = data.take(np.tile(np.arange(90), 5))
+    data.x[:, 2] = np.isin(np.arange(450), np.flatnonzero(data.y == 0)[:3])
+    engine = MultinomEngine() if family == "nnet" else PenalisedEngine(family)
+    formed, form = [], newton.Descent._hessian
+    monkeypatch.setattr(newton.Descent, "_hessian", lambda *a: formed.append(1) or form(*a))
+
+    def fit():
+        formed.clear()
+        with collecting() as notes:
+            model = engine.fit(data, {} if family == "nnet" else {"penalty": 0}, 0)
+        return model.predict(data), notes, len(formed)
+
+    found, notes, count = fit()
+    monkeypatch.setattr(newton, "_FEW_MOVED", 0)
+    monkeypatch.setattr(newton, "_RUNNING", np.inf)
+    expected, plain_notes, plain_count = fit()
+    np.testing.assert_allclose(found, expected, rtol=SOLVER_TOLERANCE, atol=1e-10)
+    assert notes == plain_notes
+    assert [each.code for each in notes] == ["separation"]
+    assert count < plain_count / 2
+
+
+@pytest.mark.parametrize("kind", ["vfold", "bootstrap"])
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("family", [*FAMILIES, "nnet"])
+def test_folds_that_impute_their_own_values_equal_separate_fits(family, design, kind):
+    data = with_zero_weights(simulate(family.replace("nnet", "multinomial"), design, len(design)))
+    rng, folds = np.random.default_rng(2), resample(kind, len(data))
+    gaps, shifts = rng.random((2, len(data))) < 0.2, rng.normal(0, 0.1, (len(folds), 2))
+    fills = Fills(np.array([3, 0]), gaps, shifts)
+    for column, gap in zip(fills.columns, gaps, strict=True):
+        data.x[gap, column] = data.x[~gap, column].mean()
+    engine = MultinomEngine() if family == "nnet" else PenalisedEngine(family)
+    settings = [Setting({})] if family == "nnet" else [*map(Setting, CANDIDATES)]
+    vouched = assert_vouched_folds_equal_fit(engine, data, folds, settings, fills)
+    if design in ("plain", "weighted", "origin"):
+        assert vouched.mean() > 0.5
+
+
+@pytest.mark.parametrize("family", ["binomial", "nnet"])
+def test_a_fill_that_makes_twins_of_two_columns_is_handed_back(family):
+    data = simulate(family.replace("nnet", "multinomial"), "plain").select(np.arange(3))
+    data, gap = data.take(np.tile(np.arange(90), 4)), np.arange(360) % 7 == 0
+    data.x[gap, 1] = 0
+    data.x[:, 2] = data.x[:, 1] + gap
+    fills = Fills(np.array([2]), gap[None], np.array([[-1.0], [0], [0.01]]))
+    engine = MultinomEngine() if family == "nnet" else PenalisedEngine(family)
+    settings = [Setting({} if family == "nnet" else {"penalty": 1e-5, "mixture": 0})]
+    vouched = assert_vouched_folds_equal_fit(engine, data, resample("vfold", 360), settings, fills)
+    assert vouched.tolist() == [[False, True, True]]
 
 
 @pytest.mark.parametrize("mixture", [0, 1])

@@ -31,6 +31,11 @@ ENDINGS = {
     "by share": lambda r, size: r.step_normalize(NUMBERS).step_pca(
         NUMBERS, num_comp=size, threshold=0.7
     ),
+    "imputed": lambda r, size: ENDINGS["components"](r.step_impute_mean("a"), size),
+    "beside imputed": lambda r, size: (
+        r.step_impute_median("a").step_normalize(NUMBERS).step_pca("b", "c", num_comp=size)
+    ),
+    "best imputed": lambda r, size: r.step_impute_median(NUMBERS).step_select_best(NUMBERS, k=size),
     "best": lambda r, size: r.step_select_best(NUMBERS, k=size),
     "best dummies": lambda r, size: (
         r.step_dummy("g").step_normalize("b", "c").step_select_best(NUMBERS, k=size)
@@ -89,6 +94,25 @@ def test_one_prep_serves_every_fold(model, ending, noise):
     folds = tc.vfold_cv(data, v=4, seed=1)
     assert_same_as_loop(workflow, folds, grid, MODELS[model][3])
     assert count_preps(workflow, folds, grid) == 1
+
+
+@pytest.mark.parametrize("model", ["lm", "logit"])
+@pytest.mark.parametrize("ending", ["imputed", "beside imputed", "best imputed"])
+@pytest.mark.parametrize("noise", [4, 250])
+def test_one_prep_serves_folds_that_impute(model, ending, noise):
+    data = with_noise(hard_frame(1, (), n=200), 4 if ending == "beside imputed" else noise)
+    data = data.with_columns(pl.when(pl.int_range(200) % 7 > 0).then("a"))
+    workflow, grid = workflow_of(model, data, ending, [1, 2])
+    folds = tc.vfold_cv(data, v=4, seed=1)
+    assert_same_as_loop(workflow, folds, grid, MODELS[model][3])
+    assert count_preps(workflow, folds, grid) == 1
+
+
+@pytest.mark.parametrize("ending", ["imputed", "beside imputed", "best imputed"])
+def test_a_fold_that_knows_one_value_of_an_imputed_column(ending):
+    data = hard_frame(2, ()).with_columns(a=pl.Series([0.3, *[None] * 12, *[0.1] * 47]))
+    workflow, grid = workflow_of("lasso", data, ending, 1)
+    assert_same_as_loop(workflow, tc.vfold_cv(data, v=3, seed=1), grid, 1e-5)
 
 
 @pytest.mark.parametrize("ending", ["components", "best dummies"])

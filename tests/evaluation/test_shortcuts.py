@@ -88,7 +88,7 @@ def test_recipes(model, seed, hardships, resampler, steps, kind, draws):
     assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, tolerance)
 
 
-@pytest.mark.parametrize("model", ["lm", "logit", "poisson", "lasso"])
+@pytest.mark.parametrize("model", ["lm", "logit", "poisson", "lasso", "ridge logit", "multinomial"])
 @settings(max_examples=25)
 @given(seeds, hardships, resamplers, weight_kinds, st.data())
 def test_imputed_columns(model, seed, hardships, resampler, kind, draws):
@@ -105,7 +105,7 @@ def test_imputed_columns(model, seed, hardships, resampler, kind, draws):
     assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, tolerance)
 
 
-@pytest.mark.parametrize("model", ["lm", "logit", "lasso"])
+@pytest.mark.parametrize("model", ["lm", "logit", "lasso", "ridge logit", "multinomial"])
 @pytest.mark.parametrize("steps", ["filled", "filled, unscaled", "filled and filtered"])
 def test_a_fold_that_knows_one_value_of_an_imputed_column(model, steps):
     outcome, spec, grid, tolerance = MODELS[model]

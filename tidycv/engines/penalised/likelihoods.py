@@ -28,6 +28,10 @@ class Evaluation:
 
 @frozen(eq=False)
 class Likelihood(ABC):
+    """`shares` are the rows' weights."""
+
+    shares: Floats
+
     is_quadratic: ClassVar[bool] = False
 
     @property
@@ -40,7 +44,7 @@ class Likelihood(ABC):
         """Whether every change in `eta` changes the fit."""
         return True
 
-    def on(self, rows: slice, shares: Floats) -> Self:
+    def on(self, rows: slice | Ints, shares: Floats) -> Self:
         """The likelihood of some rows, with other weights."""
         taken = {name: own[rows] for name, own in self._arrays().items()}
         return evolve(self, **taken | {"shares": shares})
@@ -76,7 +80,6 @@ class Likelihood(ABC):
 @frozen(eq=False)
 class Gaussian(Likelihood):
     y: Floats
-    shares: Floats
 
     is_quadratic = True
 
@@ -94,7 +97,6 @@ class Binomial(Likelihood):
     """`signs` is +1 for the event and -1 otherwise."""
 
     signs: Floats
-    shares: Floats
 
     def residuals(self, eta: Floats, rows: slice) -> Floats:
         eta *= self.signs[rows]
@@ -119,7 +121,6 @@ class Binomial(Likelihood):
 class Poisson(Likelihood):
     y: Floats
     log_y: Floats
-    shares: Floats
 
     def residuals(self, eta: Floats, rows: slice) -> Floats:
         return np.subtract(self.y[rows], np.exp(eta, out=eta), out=eta)
@@ -141,7 +142,6 @@ class Multinomial(Likelihood):
     """Each of the `classes` occurs. With `reference`, class 0 has no row in `eta`."""
 
     codes: Ints
-    shares: Floats
     reference: bool
     classes: int
 

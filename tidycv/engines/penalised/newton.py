@@ -27,6 +27,9 @@ _SIZE_PER_STEP = 16
 _MOST_SECANTS, _RECENT_SECANTS = 60, 10
 # A large Hessian still serves folds after the linear predictors have moved so far.
 _NEAR_MEAN, _NEAR_MOST = 0.15, 1.0
+# A Hessian is mended if this share of the rows, or less, have moved so far. Taking terms from a
+# larger one would leave rounding that rivals the ridge floor.
+_FEW_MOVED, _MOVED, _LARGEST_MENDED = 0.1, 0.03, 100.0
 # A rough fit forms large Hessians in single precision, with a diagonal raised to cover its error.
 _SINGLE_FROM, _SINGLE_ROUNDING = 64, 3e-5
 ROUNDING = 1e-13
@@ -75,6 +78,8 @@ class Descent:
         # Least squares needs no floor there, and with one its answer would depend on the centring.
         self._on_intercept = 0.0 if likelihood.is_quadratic else RIDGE_FLOOR
         self._quadratic: Quadratic | None = None
+        # The last Hessian that was formed from all the rows, and their curvature then.
+        self._formed: tuple[Floats, Floats] | None = None
         # Whether the Hessian is that of the present point, but for a last tiny step.
         self._current_hessian = False
         self.likelihood = likelihood
@@ -92,9 +97,11 @@ class Descent:
         """The Hessian at the present point."""
         if self._current_hessian and self._quadratic is not None:
             return self._quadratic
-        hessian = self._hessian(self._working)
+        if self._formed is None or (hessian := self._mended(*self._formed)) is None:
+            hessian = self._hessian(self._working)
+            self._formed, self._eta_of_hessian = (hessian, self.current.curvature), self.eta.copy()
         self._quadratic = Quadratic(hessian, self._scales_now, self._on_intercept)
-        self._current_hessian, self._eta_of_hessian = True, self.eta.copy()
+        self._current_hessian = True
         return self._quadratic
 
     def whole_hessian(self) -> Floats:
@@ -112,9 +119,12 @@ class Descent:
         likelihood = self.likelihood
         if l1 or l2 < _STAND_IN_RIDGE or self.coef.size < _STAND_IN_FROM:
             return None
-        if not isinstance(likelihood, Multinomial):
+        # The loss is not finite where folds were pooled that all lack a class.
+        if not isinstance(likelihood, Multinomial) or not np.isfinite(self.current.loss):
             return None
-        return Kronecker(self.design, self.current.curvature, likelihood.shares, self._scales)
+        # Uncentred columns would lose too much in single precision.
+        design = self.design if self._scales[0] or self.design.sets else self.design.in_single
+        return Kronecker(design, self.current.curvature, likelihood.shares, self._scales)
 
     def slopes(self) -> Floats:
         """How steeply the loss falls along each penalised column."""
@@ -177,6 +187,18 @@ class Descent:
         hessian.ravel()[:: len(hessian) + 1] *= 1 + _SINGLE_ROUNDING
         return hessian
 
+    def _mended(self, hessian: Floats, curvature: Floats) -> Floats | None:
+        """An old Hessian with new terms for the rows that have moved, if they are few."""
+        moved = np.flatnonzero(np.abs(self.eta - self._eta_of_hessian).max(axis=0) > _MOVED)
+        if not 0 < len(moved) < _FEW_MOVED * self.design.rows:
+            return None
+        if self._suits_single(self._working) or hessian.diagonal().max() > _LARGEST_MENDED:
+            return None
+        lines = self._working.take(moved)
+        part = self.likelihood.on(moved, self.likelihood.shares[moved])
+        old = part.hessian(lines, curvature[..., moved])
+        return hessian - old + part.hessian(lines, self.current.curvature[..., moved])
+
     def _widen(self, l1: float) -> bool:
         """Choose a new working set, if a column outside this one would enter."""
         if len(self._columns) == self.design.width:
@@ -198,7 +220,7 @@ class Descent:
             self.design if len(columns) == self.design.width else self.design.select(columns)
         )
         self._gradient = self._working.against(self.current.residual).ravel()
-        self._quadratic = None
+        self._quadratic = self._formed = None
 
     def _converge(
         self, l1: float, l2: float, most_steps: int = _MOST_STEPS, stand_in: Kronecker | None = None
@@ -236,7 +258,8 @@ class Descent:
             stretch = fresh and l1 == 0 and length == distance > _RUNNING * max(previous, 1)
             while stretch:
                 further = self.likelihood.evaluate(self.eta + 2 * move)
-                if stretch := (lower := further.loss + cost(coef + 2 * step)) < value:
+                lower = further.loss + cost(coef + 2 * step)
+                if stretch := lower < value * (1 - ROUNDING):
                     step, move, trial, value = 2 * step, 2 * move, further, lower
             stalled = fresh and distance > previous / 2 and value >= objective * (1 - ROUNDING)
             coef, objective = coef + step, value

@@ -73,13 +73,13 @@ def multinomial_of(data: ModelData, shares: Floats, *, reference: bool) -> Multi
     present = classes_present(data)
     # A row of no weight may hold a class that no other has.
     codes = np.minimum(np.searchsorted(present, data.y), len(present) - 1)
-    return Multinomial(codes, shares, reference, len(present))
+    return Multinomial(shares, codes, reference, len(present))
 
 
 def likelihood_of(family: Family, data: ModelData, shares: Floats) -> Likelihood:
     """The family's likelihood, once the outcome is known to suit it."""
     if family == "gaussian":
-        return Gaussian(net_outcome(data), shares)
+        return Gaussian(shares, net_outcome(data))
     if family == "multinomial":
         return multinomial_of(data, shares, reference=False)
     if family == "binomial":
@@ -89,7 +89,7 @@ def likelihood_of(family: Family, data: ModelData, shares: Floats) -> Likelihood
                 f"{listing(data.classes)}. Use multinom_reg()."
             )
         classes_present(data)
-        return Binomial(np.where(data.y == data.event, 1.0, -1.0), shares)
+        return Binomial(shares, np.where(data.y == data.event, 1.0, -1.0))
     if data.y.min() < 0:
         raise DataError(
             f"Poisson regression needs counts, but {data.outcome!r} has {data.y.min():g}. "
@@ -97,7 +97,7 @@ def likelihood_of(family: Family, data: ModelData, shares: Floats) -> Likelihood
         )
     if not data.y.any():
         raise FitError(f"{data.outcome!r} is 0 in every row to fit. Add rows with other counts.")
-    return Poisson(data.y, np.log(np.where(data.y > 0, data.y, 1)), shares)
+    return Poisson(shares, data.y, np.log(np.where(data.y > 0, data.y, 1)))
 
 
 @frozen(eq=False)
@@ -127,10 +127,10 @@ class Problem:
                 variance = shares[None] @ (likelihood.y - origin) ** 2
             require_finite(variance, (data.outcome,))
             unit = size = float(np.sqrt(variance[0])) or 1.0
-            likelihood, offset = Gaussian((likelihood.y - origin) / unit, shares), None
+            likelihood, offset = Gaussian(shares, (likelihood.y - origin) / unit), None
         elif isinstance(likelihood, Poisson):
             size = float(shares @ data.y)
-            likelihood = Poisson(likelihood.y, likelihood.log_y, shares / size)
+            likelihood = Poisson(shares / size, likelihood.y, likelihood.log_y)
         scaling, design = (scale_sets(data, shares) if sets else None) or standardise(data, shares)
         return cls(likelihood, scaling, design, data.intercept, offset, origin, unit, size)
 
