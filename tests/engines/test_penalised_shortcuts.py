@@ -305,6 +305,15 @@ def test_multinomial_folds_equal_separate_fits_or_are_handed_back(design, kind):
         assert not vouched[0].any()
 
 
+def test_a_level_that_lacks_a_class_needs_no_pooled_fit(monkeypatch):
+    data, engine = simulate("multinomial", "plain").select(np.arange(2)), MultinomEngine()
+    data.x[:, 1], folds = np.arange(90) % 2, resample("vfold", 90)
+    assert assert_vouched_folds_equal_fit(engine, data, folds, [Setting({})]).all()
+    data.x[data.y == 2, 1] = 0
+    monkeypatch.setattr(newton.Descent, "solve", None)
+    assert not engine.cross_predict(data, folds, [Setting({})]).vouched.any()
+
+
 def test_a_multinomial_fold_that_separates_or_loses_a_class_is_handed_back():
     data = simulate("multinomial", "plain").select(np.arange(2))
     pairs = np.concatenate([np.flatnonzero(data.y == code)[:2] for code in range(4)])

@@ -20,7 +20,7 @@ from tidycv.engines.penalised.moments import require_finite, row_shares
 from tidycv.engines.penalised.multinom_model import MultinomModel
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.predictions import Response
-from tidycv.engines.penalised.problems import multinomial_of
+from tidycv.engines.penalised.problems import classes_present, multinomial_of
 from tidycv.engines.penalised.together import FoldGroup, shares_in_groups
 from tidycv.errors import FitError, UsageError, listing
 from tidycv.folds import Folds
@@ -33,6 +33,7 @@ _BLAMED_SHARE = 0.25
 _NEARLY_ALIASED = 1e-2
 # In a linear predictor. Only a fraction of either reaches a probability.
 _NEGLIGIBLE, _TOLERANCE = 1e-5, 2e-7
+_SAMPLED_ROWS = 16
 
 
 @frozen
@@ -103,6 +104,8 @@ def _fold_predictions(
     """Each untroubled fold's probabilities, a few steps on from the fit to all the rows."""
     if data.weights is not None and not data.weights.any():
         return
+    if fills is None and _a_level_lacks_a_class(data):
+        return
     likelihood, basis, unwinding, design = _start(data)
     # The length of each raw column, in units of what earlier columns leave unexplained.
     lengths = np.linalg.norm(np.linalg.inv(basis.uncentring() @ unwinding), axis=0)
@@ -132,6 +135,15 @@ def _fold_predictions(
             )
             fold = members[line]
             yield fold, model.predict(as_filled(data, fills, fold, folds.assessment(fold)))
+
+
+def _a_level_lacks_a_class(data: ModelData) -> bool:
+    """The commonest separation, which every fold shares and a pooled fit is slow to find."""
+    sparse = np.flatnonzero((data.x[:: len(data) // _SAMPLED_ROWS + 1] == 0).any(axis=0))
+    if not len(sparse):
+        return False
+    lines, marks = data.x.T[sparse], data.y[:, None] == classes_present(data)
+    return bool((lines @ marks == 0)[lines.min(axis=1) >= 0].any())
 
 
 def _start(data: ModelData) -> tuple[Multinomial, Basis, Floats, Lines]:

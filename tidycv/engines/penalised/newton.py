@@ -22,8 +22,9 @@ _MOST_STEPS, _APPROACHING_STEPS = 300, 8
 _CONTRACTION = 0.25
 # A step is stretched if it is longer than this, and than this share of the last.
 _RUNNING = 0.5
-# A Hessian costs about one step for each so many coefficients.
-_SIZE_PER_STEP = 16
+# A Hessian costs about one step for each so many coefficients. A rough fit ends before a
+# new one would repay that, so it waits longer.
+_SIZE_PER_STEP, _ROUGH_SIZE_PER_STEP = 16, 4
 _MOST_SECANTS, _RECENT_SECANTS = 60, 10
 # A large Hessian still serves folds after the linear predictors have moved so far.
 _NEAR_MEAN, _NEAR_MOST = 0.15, 1.0
@@ -234,7 +235,8 @@ class Descent:
         coef = self.coef[:, self._columns].ravel()
         objective, previous, converged = self.current.loss + cost(coef), np.inf, False
         secants: Secants = []
-        patience = min(len(coef) // _SIZE_PER_STEP, _MOST_SECANTS)
+        per_step = _ROUGH_SIZE_PER_STEP if self._is_rough else _SIZE_PER_STEP
+        patience = min(len(coef) // per_step, _MOST_SECANTS)
         for _ in range(most_steps):
             fresh = self._quadratic is None and stand_in is None
             quadratic = stand_in or self._quadratic or self.refresh()
