@@ -11,6 +11,8 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.linear.settling import SINGLE_CELLS, in_groups, settle
+from tidycv.engines.penalised.gaps import Gaps
+from tidycv.engines.penalised.kronecker import Kronecker
 from tidycv.engines.penalised.likelihoods import Likelihood
 from tidycv.engines.penalised.newton import Descent
 from tidycv.engines.penalised.quadratic import Quadratic, Quadratics, ridge_of
@@ -42,7 +44,7 @@ def shares_in_groups(folds: Folds, weights: Floats) -> Iterator[tuple[Ints, Floa
 class FoldGroup:
     """`shares` has a line of row weights for each fold, and replaces those of `likelihood`.
 
-    `design` is led by a column of ones if there is an `intercept`.
+    `design` is led by a column of ones if there is an `intercept`. `gaps` has these folds' shifts.
     """
 
     likelihood: Likelihood
@@ -50,6 +52,7 @@ class FoldGroup:
     intercept: bool
     offset: Floats | None
     shares: Floats
+    gaps: Gaps | None
 
     def pooled(self) -> Descent:
         """A rough path for the rows as the folds use them, or for a sample of very many."""
@@ -64,7 +67,13 @@ class FoldGroup:
         return Descent(sample, design, self.intercept, offset, last_step=_POOLED_STEP)
 
     def settle(
-        self, hessian: Floats, scales: Floats, l1: float, l2: float, coef: Floats, tolerance: float
+        self,
+        hessian: Floats | Kronecker,
+        scales: Floats,
+        l1: float,
+        l2: float,
+        coef: Floats,
+        tolerance: float,
     ) -> tuple[Bools, Bools]:
         """Move each fold's flat `coef` to its minimum. `scales` are 0 for the intercept.
 
@@ -72,8 +81,11 @@ class FoldGroup:
         """
         width, predictors = self.design.width, self.likelihood.predictors
         scales = np.tile(scales, predictors)
-        shared = Quadratic(hessian, np.sign(scales[0]))
-        own = Quadratics(hessian, scales)
+        if isinstance(hessian, Kronecker):
+            shared: Kronecker | Quadratic = hessian
+        else:
+            gram = hessian
+            shared, own = Quadratic(gram, np.sign(scales[0])), Quadratics(gram, scales)
         ridges, scores = ridge_of(scales, l2), np.zeros_like(coef)
 
         def stepper(folds: Ints, points: Floats, single: bool) -> tuple[Floats, Floats]:
@@ -82,9 +94,9 @@ class FoldGroup:
             if l1 == 0:
                 pulls = found - ridges[folds] * points
                 return shared.solve(pulls.T, l2).T, pulls
-            steps = own.minimise(folds, found + points @ hessian, l1, [l2] * len(folds), points)
+            steps = own.minimise(folds, found + points @ gram, l1, [l2] * len(folds), points)
             steps -= points
-            return steps, steps @ hessian + ridges[folds] * steps
+            return steps, steps @ gram + ridges[folds] * steps
 
         single = self.design.dense.size in SINGLE_CELLS
         rough = self._in_single if single else self
@@ -119,13 +131,21 @@ class FoldGroup:
         # Rows that no fold fits may be all that tells two columns apart.
         unseen = design.take(np.flatnonzero(most == 0)).products(None) * most[most > 0].mean()
         allowed = total - LEAST_SHARE * (total + unseen) + 1e-12 * np.eye(design.width)
+        if self.gaps is not None:
+            # (a + b)^2 is at least (a^2 - 2 b^2) / 2, so shifts can take no more than this.
+            overlaps, directions = 2 * self.gaps.marks.products(most), self.gaps.directions
+            for each, shifts in zip(lost, self.gaps.shifts, strict=True):
+                moves = shifts[:, None] * directions[:, columns]
+                each += moves.T @ overlaps @ moves
         return np.array([_is_positive(allowed - each) for each in lost])
 
     @cached_property
     def _in_single(self) -> FoldGroup:
         design = self.design.in_single
         shares: Any = self.shares.astype(np.float32)
-        return evolve(self, likelihood=self.likelihood.in_single(), design=design, shares=shares)
+        gaps = self.gaps and evolve(self.gaps, marks=self.gaps.marks.in_single)
+        likelihood = self.likelihood.in_single()
+        return evolve(self, likelihood=likelihood, design=design, shares=shares, gaps=gaps)
 
     def _furthest_moves(self, changes: Floats) -> Floats:
         def furthest(run: slice, lines: Lines, moves: Floats) -> Floats:
@@ -135,16 +155,22 @@ class FoldGroup:
 
     def _scores(self, folds: Ints, coef: Floats) -> Floats:
         chosen = slice(None) if len(folds) == len(self.shares) else folds
+        gaps = self.gaps and self.gaps.of_folds(folds)
 
         def score(run: slice, lines: Lines, eta: Floats) -> Floats:
             if self.offset is not None:
                 eta += self.offset[run]
+            if gaps is not None:
+                eta += gaps.along(coef.reshape(len(folds), -1, lines.width), run)
             residuals, shares = self.likelihood.residuals(eta, run), self.shares[chosen, None, run]
             residuals = np.multiply(residuals, shares, out=eta if len(eta) == len(folds) else None)
-            return lines.against(residuals.reshape(-1, lines.rows))
+            scores = lines.against(residuals.reshape(-1, lines.rows))
+            if gaps is not None:
+                scores += gaps.against(residuals, run).reshape(scores.shape)
+            return scores
 
         # The folds often start from one point.
-        points = coef[:1] if (coef == coef[0]).all() else coef
+        points = coef[:1] if gaps is None and (coef == coef[0]).all() else coef
         return reduce(np.add, self._over_runs(score, points)).reshape(len(folds), -1)
 
     def _over_runs(
