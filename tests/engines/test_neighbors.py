@@ -62,6 +62,13 @@ def test_one_search_gives_what_fitting_gives(seed, weight_kind, outcome):
     assert_shortcut_is_exact(ENGINE, train, random_data(9, outcome, 30).select(columns), candidates)
 
 
+def test_many_columns_are_scanned_by_manhattan_distance():
+    x, new = np.random.default_rng(0).normal(size=(2, 300, 20))
+    model = ENGINE.fit(model_data(x, np.arange(300)), VOTE | {"dist_power": 1}, 0)
+    nearest = np.abs((new[:, None] - x) / x.std(axis=0)).sum(axis=2).argsort(axis=1)[:, :5]
+    np.testing.assert_allclose(model.predict(model_data(new, np.zeros(300))), nearest.mean(axis=1))
+
+
 def test_new_rows_are_searched_in_blocks(monkeypatch):
     data = random_data(0, "three")
     model = ENGINE.fit(data, {}, 0)

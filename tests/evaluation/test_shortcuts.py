@@ -324,9 +324,7 @@ def test_a_column_aliased_only_beside_a_huge_row_is_kept_by_the_fold_without_it(
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
-@pytest.mark.parametrize(
-    "spec", [tc.logistic_reg(), tc.logistic_reg(penalty=0)], ids=["glm", "glmnet"]
-)
+@pytest.mark.parametrize("spec", [tc.logistic_reg(), tc.multinom_reg()], ids=["glm", "nnet"])
 def test_levels_with_one_share_of_events_tie(spec, shortcuts):
     # A third of each of a, b and c are events, and so are two thirds of d.
     sizes = {"a": 3, "b": 21, "c": 12, "d": 6}
@@ -345,3 +343,11 @@ def test_a_prediction_that_overflows_is_named_as_the_cause():
     folds = tc.manual_rset(data, assessment=[np.array([3, 20, 40])])
     notes = run(tc.workflow("y ~ x", tc.poisson_reg()), folds, None).collect_notes()
     assert "a prediction is too large" in notes.filter(code="undefined-metric")["message"].item()
+
+
+def test_a_heavy_penalty_keeps_the_order_of_its_predictions():
+    data = pl.DataFrame({"x": [0, 0, 1, 1, 2, 2, 3, 3] * 3, "y": [0, 0, 0, 0, 1, 1, 1, 1] * 3})
+    folds = tc.manual_rset(data, assessment=[np.arange(8)])
+    spec = tc.logistic_reg(penalty=1e7, mixture=0)
+    scores = run(tc.workflow("y ~ x", spec), folds, None).collect_metrics()
+    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == 1

@@ -20,7 +20,6 @@ from tidycv.metrics.batch import Batch
 from tidycv.notes import Note
 
 _RANK_METRICS = ("roc_auc", "pr_auc", "average_precision")
-_SOLVED = ("glm", "glmnet")
 _STRETCH_BYTES = 2**17
 # Squares of more than this overflow.
 _TOO_LARGE = 1e150
@@ -103,7 +102,7 @@ def _stretches(job: Job, folds: Iterable[int]) -> Iterator[range]:
 def _score_stretch(job: Job, ledger: Ledger, folds: range) -> None:
     edges, span = job.folds.offsets[folds.start : folds.stop + 1], slice(folds.start, folds.stop)
     predictions, rows = ledger.window(job, folds), job.folds.held_out[edges[0] : edges[-1]]
-    if len(job.task.outcome.classes) == 2 and job.engine.name in _SOLVED:
+    if len(job.task.outcome.classes) == 2 and job.engine.span_invariant:
         for start, stop in pairwise((edges - edges[0]).tolist()):
             join_ties(predictions[:, start:stop])
     live, keep, disputed = common_rows(job.task, predictions, rows)

@@ -1,7 +1,8 @@
 """Probabilities that are equal but for a solver's rounding.
 
-A logistic model of factors gives levels with the same share of events the same probability. Left to
-its last digits, a rank metric would order those levels by chance.
+With no penalty, a logistic model of factors gives levels with the same share of events the same
+probability. Left to its last digits, a rank metric would order those levels by chance. A penalty
+can shrink real differences just as far, so penalised models are not to come here.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from tidycv.arrays import Floats
 
 _TIED_LOGITS = 1e-6
 # A model has few cells if its first predictions repeat. Among many, near ties would be real.
-_GLANCE, _MOST_CELLS = 256, 1000
+_GLANCE, _MOST_CELLS = 256, 200
 
 
 def join_ties(probabilities: Floats) -> None:
@@ -23,6 +24,10 @@ def join_ties(probabilities: Floats) -> None:
         with np.errstate(all="ignore"):
             logits = np.log(own[:, 1] / own[:, 0])
             cells = np.unique(logits)
-            tied = np.diff(cells) < _TIED_LOGITS
-        for cell in tied.nonzero()[0] if len(cells) <= _MOST_CELLS else ():
-            own[logits == cells[cell + 1]] = own[np.argmax(logits == cells[cell])]
+            leaders = cells[~(np.diff(cells, prepend=np.nan) < _TIED_LOGITS)]
+        if len(leaders) > _MOST_CELLS:
+            continue
+        groups = leaders.searchsorted(logits, "right") - 1
+        sample = np.empty(len(leaders), dtype=np.intp)
+        sample[groups] = np.arange(len(own))
+        own[:] = own.take(sample.take(groups), axis=0)

@@ -16,6 +16,8 @@ _FAR = 1e12
 # No tree pays with so many columns, whatever they hold.
 _MOST_JUDGED = 128
 _NARROW = 32
+# A Manhattan scan is slow, and a tree beats it on up to so many columns if they are correlated.
+_MOST_FOR_TREE = 15
 
 
 @frozen(eq=False)
@@ -54,7 +56,8 @@ class Points:
         sample = self.values[:: len(self.values) // 100 + 1, :_MOST_JUDGED]
         inner = ((sample > sample.min(axis=0)) & (sample < sample.max(axis=0))).any(axis=0)
         dimensions = np.where(inner, 1, 0.2).sum()
-        return self.power not in (1, 2) or bool(np.log2(len(self.values) / 200) > dimensions)
+        has_scan = self.power == 2 or (self.power == 1 and dimensions > _MOST_FOR_TREE)
+        return not has_scan or bool(np.log2(len(self.values) / 200) > dimensions)
 
     @cached_property
     def _rough(self) -> tuple[Floats | float, float, Rough]:
