@@ -90,7 +90,7 @@ def _fill_products(
             out[:, column] = value
     else:
         # A row in no cell is zero throughout, so it can write its zero to any column.
-        flat, coded = out.T.reshape(-1), places > 0
+        flat, coded = out.T.reshape(-1, copy=False), places > 0
         cells = (places - coded) * len(out) + np.arange(len(out))
         for column, value in products:
             flat[column * len(out) :][cells] = (
