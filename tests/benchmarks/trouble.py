@@ -1,4 +1,4 @@
-"""Jobs whose data or settings defeat the usual shortcuts. Each was chosen because tidycv lost."""
+"""Jobs whose data or settings defeat the usual shortcuts. tidycv lost on each, or nearly."""
 
 import polars as pl
 from sklearn.decomposition import PCA

@@ -51,7 +51,7 @@ def test_the_matrix_is_the_same(seed, hardships, formula, one_hot):
     def designs():
         with quietly():
             encoder, design = terms.learn(data[:40], one_hot=one_hot)
-            return design, encoder.encode(data[40:])
+            return design, encoder.evaluate(data[40:]).design()
 
     with every_factor_a_set():
         coded = designs()

@@ -54,8 +54,8 @@ def check_formula(text):
             encoder, design = terms.learn(FRAME)
             assert design.x.shape == (FRAME.height, len(encoder.names))
             assert np.isfinite(design.x[design.complete]).all()
-            np.testing.assert_array_equal(encoder.encode(FRAME).x, design.x)
-            assert len(encoder.encode(FRAME.clear()).x) == 0
+            np.testing.assert_array_equal(encoder.evaluate(FRAME).design().x, design.x)
+            assert len(encoder.evaluate(FRAME.clear()).design().x) == 0
             assert all(len(codes) == FRAME.height for codes in encoder.cells(design))
             assert len(terms.truth(FRAME)) == FRAME.height
             terms.trials(FRAME)

@@ -59,7 +59,7 @@ def test_coefficients_and_predictions_match_r(fit):
     assert_allclose(found, np.array(fit["coefficients"], dtype=float), rtol=1e-8)
     if fit["predictions"] is not None:
         with quietly():
-            new = encoder.encode(NEW.select(terms.predictor_columns[::-1] or "x"))
+            new = encoder.evaluate(NEW.select(terms.predictor_columns[::-1] or "x")).design()
         predicted = with_intercept(encoder, new) @ np.nan_to_num(found)
         predicted += new.offset if terms.has_offset else 0
         expected = np.array(fit["predictions"], dtype=float)
@@ -72,8 +72,8 @@ def test_a_row_is_encoded_alone_as_it_was_in_training(fit):
     _, _, encoder, design = learn(fit["formula"])
     encoder = pickle.loads(pickle.dumps(encoder))
     assert design.x.flags.f_contiguous
-    assert_allclose(encoder.encode(TRAIN[7:8]).x, design.x[7:8], rtol=1e-12, atol=1e-14)
-    assert encoder.encode(TRAIN.clear()).x.shape == (0, len(encoder.names))
+    assert_allclose(encoder.evaluate(TRAIN[7:8]).design().x, design.x[7:8], rtol=1e-12, atol=1e-14)
+    assert encoder.evaluate(TRAIN.clear()).design().x.shape == (0, len(encoder.names))
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_row_is_encoded_alone_as_it_was_in_training(fit):
 )
 def test_sharing_keeps_its_promise(fit):
     terms, _, encoder, design = learn(fit["formula"])
-    from_part = learn(fit["formula"], TRAIN[15:])[2].encode(TRAIN)
+    from_part = learn(fit["formula"], TRAIN[15:])[2].evaluate(TRAIN).design()
     if terms.sharing == "fixed":
         assert_array_equal(from_part.x, design.x)
     else:

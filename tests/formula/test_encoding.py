@@ -29,7 +29,7 @@ def learn(formula, frame=DATA, usable=None, **options):
 
 def encode(formula, new, **options):
     with collecting() as notes:
-        design = learn(formula, **options)[0].encode(pl.DataFrame(new))
+        design = learn(formula, **options)[0].evaluate(pl.DataFrame(new)).design()
     return design, notes
 
 
@@ -122,7 +122,7 @@ def test_cells_cover_variables_and_their_interactions():
     encoder, _ = learn("y ~ g * h * x")
     new = pl.DataFrame({"g": ["a", "c", "c", None], "h": list("vuvu"), "x": [1] * 4})
     with collecting():
-        g, h, both = encoder.cells(encoder.encode(new))
+        g, h, both = encoder.cells(encoder.evaluate(new).design())
     assert (g.tolist(), h.tolist()) == ([0, 2, 2, -1], [1, 0, 1, 0])
     assert np.maximum(both, -1).tolist() == [1, 4, -1, -1]
 

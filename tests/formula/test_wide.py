@@ -21,7 +21,7 @@ def test_any_numeric_types_give_the_same_design(types):
     frame = FRAME.cast({name: types[at % len(types)] for at, name in enumerate(FRAME.columns)})
     encoder, design = learn(frame)
     np.testing.assert_array_equal(design.x, VALUES)
-    np.testing.assert_array_equal(encoder.encode(FRAME[:, ::-1]).x, VALUES)
+    np.testing.assert_array_equal(encoder.evaluate(FRAME[:, ::-1]).design().x, VALUES)
 
 
 @pytest.mark.parametrize("gap", [None, float("nan")])
@@ -50,7 +50,7 @@ def test_terms_keep_their_order_around_a_category():
 )
 def test_bad_new_data_is_named(new, message):
     with pytest.raises(tc.DataError, match=message):
-        learn(FRAME)[0].encode(new)
+        learn(FRAME)[0].evaluate(new).design()
 
 
 def test_a_step_on_many_columns_needs_only_those_that_the_model_uses():

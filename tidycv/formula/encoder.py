@@ -95,12 +95,8 @@ class Encoder:
         """The training levels of each categorical variable, the reference first."""
         return {category.name: category.levels for category in self._categories.values()}
 
-    def encode(self, frame: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> Design:
-        """The design for new rows. One with a novel level or an empty cell is not complete."""
-        return self.evaluate(frame, made).design()
-
     def evaluate(self, frame: pl.DataFrame, made: Mapping[str, Floats] | None = None) -> Evaluated:
-        """The part of `encode` that checks the rows, and makes notes on them."""
+        """Check new rows. One with a novel level or an empty cell is noted, and not complete."""
         reading = self._source.reading
         plain = _plain_columns(self._source, frame, made or {}, "The model")
         evaluator = self._evaluator(frame, made or {})
