@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from tidycv.arrays import Ints
+from tidycv.arrays import Bools, Floats, Ints
 
 
 @frozen(eq=False)
@@ -63,6 +63,13 @@ class Folds:
     def fold_of_held_out(self) -> Ints:
         """The fold of each entry of `held_out`."""
         return np.repeat(np.arange(len(self)), self.assessment_sizes)
+
+    def analysis_sums(self, values: Floats | Bools) -> Floats:
+        """The sum of a value for each row, over each fold's analysis rows."""
+        if self.kept is not None:
+            return np.array([values[rows].sum() for rows in self.kept], dtype=np.float64)
+        held_out = np.bincount(self.fold_of_held_out, values[self.held_out], len(self))
+        return np.asarray(values.sum() - held_out)
 
     def positions(self, folds: Ints) -> Ints:
         """Where the rows of several folds stand in `held_out`."""

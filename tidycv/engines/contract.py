@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NoReturn
 
 import polars as pl
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.display import Part
@@ -123,6 +123,13 @@ class Fills:
     columns: Ints
     gaps: Bools
     shifts: Floats
+
+    def apply(self, data: ModelData, fold: int, rows: Ints) -> ModelData:
+        """These rows, with a fold's own values in their gaps."""
+        own = data.take(rows)
+        x = own.x
+        x.T[self.columns] += self.shifts[fold, :, None] * self.gaps.take(rows, axis=1)
+        return evolve(own, x=x)
 
 
 class Engine(ABC):

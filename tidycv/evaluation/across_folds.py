@@ -37,7 +37,7 @@ def predict_across_folds(
         if columns is not None or not branch.nested:
             settings.append(Setting(job.candidates[group[0]].plan.spec.args, columns))
             served.append(group)
-    if not settings or (shared.imputed and branch.nested):
+    if not settings or (shared.imputed and branch.nested and reduction is None):
         return
     try:
         folds = shared.training_folds(job, numbers)
@@ -54,7 +54,7 @@ def predict_across_folds(
         if reduction is not None:
             found = reduction.cross_predict(engine, folds, settings)
         elif shared.imputed:
-            fills, learned = fills_of(shared.imputed, job, numbers)
+            fills, learned = fills_of(shared.imputed, job.folds, numbers)
             found = engine.cross_predict_filled(data, folds, settings, fills)
             learnable &= learned
         else:
@@ -62,10 +62,8 @@ def predict_across_folds(
             declined = found is not None and not found.vouched.any()
             retries = declined and shared.sharing == "fixed" and not branch.nested
             if retries and (others := engine.droppable(data, folds)):
-                found, note = (
-                    engine.cross_predict(data.select(others[0]), folds, settings),
-                    others[1],
-                )
+                kept, note = others
+                found = engine.cross_predict(data.select(kept), folds, settings)
     if found is None:
         return
 

@@ -9,7 +9,6 @@ from attrs import frozen
 
 from tidycv.arrays import Bools, Floats
 from tidycv.engines.contract import Fills
-from tidycv.evaluation.job import Job
 from tidycv.fitting.task import Task
 from tidycv.fitting.training import Training
 from tidycv.folds import Folds
@@ -44,12 +43,8 @@ def find_imputed(task: Task, training: Training) -> tuple[Imputed, ...] | None:
     return tuple(found)
 
 
-def fills_of(imputed: Sequence[Imputed], job: Job, numbers: range) -> tuple[Fills, Bools]:
+def fills_of(imputed: Sequence[Imputed], folds: Folds, numbers: range) -> tuple[Fills, Bools]:
     """What these folds put in the gaps, and which of them know two values of every column."""
-    return fills_in(imputed, job.folds, numbers)
-
-
-def fills_in(imputed: Sequence[Imputed], folds: Folds, numbers: range) -> tuple[Fills, Bools]:
     gaps = np.array([np.isnan(each.raw) for each in imputed])
     shifts, learned = np.zeros((len(numbers), len(imputed))), np.ones(len(numbers), dtype=bool)
     for line, fold in enumerate(numbers):

@@ -78,10 +78,7 @@ class Shared:
         """How many rows each fold fits."""
         if self.fitted.all():
             return folds.analysis_sizes
-        if folds.kept is not None:
-            return np.array([np.count_nonzero(self.fitted[rows]) for rows in folds.kept])
-        held_out = folds.fold_of_held_out[self.fitted[folds.held_out]]
-        return np.count_nonzero(self.fitted) - np.bincount(held_out, minlength=len(folds))
+        return folds.analysis_sums(self.fitted).astype(np.intp)
 
     def have_all_cells(self, folds: Folds) -> Bools:
         """The folds whose fitted rows hold every level, interaction cell and class."""

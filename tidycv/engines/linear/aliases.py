@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.least_squares import condense, drop_aliased, triangle_of
@@ -34,7 +34,7 @@ def aliased_note(names: Sequence[str], too_few_rows: int | None = None) -> Note:
 def without_aliases(data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
     """The other columns and the note, if some are aliased in all the rows, and so in each fold."""
     weights = np.ones(len(data)) if data.weights is None else data.weights
-    if _in_each_fold(np.sign(weights), folds).min() <= len(data.names) + 1:
+    if folds.analysis_sums(weights > 0).min() <= len(data.names) + 1:
         return None
     basis = Basis.centred(data.x, data.intercept, data.weights)
     try:
@@ -45,14 +45,6 @@ def without_aliases(data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
     dropped = np.setdiff1d(basis.columns, kept).tolist()
     for column in dropped:
         squares = weights * data.x[:, column] ** 2
-        if _in_each_fold(squares, folds).min() < _LEAST_SHARE * squares.sum():
+        if folds.analysis_sums(squares).min() < _LEAST_SHARE * squares.sum():
             return None
     return (kept, aliased_note([data.names[column] for column in dropped])) if dropped else None
-
-
-def _in_each_fold(values: Floats, folds: Folds) -> Floats:
-    """The sum over each fold's analysis rows."""
-    if folds.kept is not None:
-        return np.array([values[rows].sum() for rows in folds.kept])
-    held_out = np.bincount(folds.fold_of_held_out, values[folds.held_out], len(folds))
-    return np.asarray(values.sum() - held_out)

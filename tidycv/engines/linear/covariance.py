@@ -30,7 +30,7 @@ def covariance_of(
     """Sampling weights get a sandwich unasked, scaled by n / (n - 1) as in survey analysis."""
     inverse, count, df = fit.inverse_triangle(), fit.outcome.count, fit.df_reference
     if robust is None and clusters is None and not fit.is_sampled:
-        return Covariance(inverse * np.sqrt(fit.dispersion()), df, False)
+        return Covariance(inverse * np.sqrt(fit.dispersion), df, False)
     if fit.df_residual <= 0:
         return Covariance(inverse * np.nan, df, True)
     # Weighted rows with orthonormal columns, on which the bread is the identity.

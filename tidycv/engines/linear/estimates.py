@@ -102,11 +102,8 @@ class Estimates:
             return float(self.working @ self.working_residuals() ** 2)
         return self.problem.at(self.coefficients).deviance
 
-    def dispersion(self) -> float:
-        return self._dispersion
-
     @cached_property
-    def _dispersion(self) -> float:
+    def dispersion(self) -> float:
         if self.family.fixed_dispersion:
             return 1.0
         if self.df_residual <= 0:

@@ -23,7 +23,7 @@ def lm_statistics(fit: Estimates) -> dict[str, float]:
     deviance, df, count = np.float64(fit.deviance()), fit.basis.size - first, fit.outcome.count
     explained = np.sum((fit.triangle @ fit.coefficients)[first:] ** 2)
     r_squared = explained / (explained + deviance) if df else 0.0
-    dispersion = np.float64(fit.dispersion())
+    dispersion = np.float64(fit.dispersion)
     if not df:
         statistic = np.nan
     elif fit.is_sampled:

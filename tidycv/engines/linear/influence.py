@@ -33,7 +33,7 @@ def residuals_of(fit: Estimates) -> tuple[Floats, Floats]:
 def row_diagnostics(fit: Estimates) -> dict[str, Floats]:
     """As in broom, `.fitted` is on the link's scale and a glm's `.resid` is a deviance residual."""
     deviance, pearson = residuals_of(fit)
-    hat, dispersion = fit.leverages(), fit.dispersion()
+    hat, dispersion = fit.leverages(), fit.dispersion
     room = np.where((hat < 1) & (fit.outcome.weights > 0), 1 - hat, np.nan)
     studentized = np.copysign(np.sqrt(deviance**2 + hat * pearson**2 / room), deviance)
     if not fit.family.fixed_dispersion:

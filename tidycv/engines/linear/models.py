@@ -59,7 +59,7 @@ class _LinearModel(Model):
                     f"{fit.family.name} model with the {fit.family.link_name} link. "
                     "Use type='conf_int' for an interval of the mean."
                 )
-            variance += fit.dispersion()
+            variance += fit.dispersion
         eta, margin = fit.eta(new), critical_value(level, covariance.df) * np.sqrt(variance)
         low, high = eta - margin, eta + margin
         link = fit.family.link
@@ -205,7 +205,7 @@ class GlmModel(_LinearModel):
         return [
             self._family_line(),
             *self._summary_tables("Deviance residuals"),
-            f"Dispersion: {format_value(fit.dispersion(), 7)}"
+            f"Dispersion: {format_value(fit.dispersion, 7)}"
             f" ({'fixed' if fit.family.fixed_dispersion else 'estimated'})",
             f"Null deviance: {shown['null.deviance']} on {shown['df.null']} degrees of freedom",
             f"Residual deviance: {shown['deviance']} on {shown['df.residual']} degrees of freedom",

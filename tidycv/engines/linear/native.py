@@ -83,7 +83,7 @@ def _glm(fit: Estimates, endog: Any, exog: Any) -> Any:
     )
     model.df_model, model.df_resid = fit.basis.size - fit.basis.intercept, fit.df_residual
     # statsmodels divides by the scale, and takes 0 to mean that none was given.
-    scale = float(np.nan_to_num(fit.dispersion(), nan=np.inf)) or 1e-300
+    scale = float(np.nan_to_num(fit.dispersion, nan=np.inf)) or 1e-300
     start, use_t = fit.basis.uncentring() @ fit.previous, not fit.family.fixed_dispersion
     step = partial(model.fit, start, maxiter=1, scale=scale, use_t=use_t)
     if not fit.is_sampled:

@@ -18,7 +18,7 @@ _MOST_STEPS = 60
 
 def profile_limits(fit: Estimates, level: float) -> tuple[Floats, Floats]:
     """Lower and upper limits of the raw coefficients; NaN where there is none."""
-    size, dispersion, problem = fit.basis.size, fit.dispersion(), fit.problem
+    size, dispersion, problem = fit.basis.size, fit.dispersion, fit.problem
     limits = np.full((2, size), np.nan)
     if not dispersion > 0:
         return limits[0], limits[1]

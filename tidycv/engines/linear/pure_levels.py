@@ -94,9 +94,6 @@ def follow_r(counts: Counts, outcome: Outcome, family: Family, pure: Bools) -> F
         fall, before = (before - now) / slack(now), now
         if not fall > 1 + _CLOSE_CALL:
             drift = np.abs(counts.predictors(coefficients) * fitted - eta).max()
-            return (
-                coefficients
-                if settled and 0 < fall < 1 - _CLOSE_CALL and drift < _SETTLED
-                else None
-            )
+            stops = settled and 0 < fall < 1 - _CLOSE_CALL and drift < _SETTLED
+            return coefficients if stops else None
     return None

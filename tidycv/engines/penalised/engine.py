@@ -14,7 +14,6 @@ from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
 from tidycv.engines.penalised.cross import cross_solve
-from tidycv.engines.penalised.gaps import as_filled
 from tidycv.engines.penalised.model import PenalisedModel
 from tidycv.engines.penalised.penalties import Penalty
 from tidycv.engines.penalised.predictions import Response, predict, predict_rows
@@ -83,15 +82,10 @@ class PenalisedEngine(Engine):
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions | None:
-        return self._across(data, folds, settings, None)
-
-    def cross_predict_filled(
-        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
-    ) -> CrossPredictions | None:
-        return self._across(data, folds, settings, fills)
+        return self.cross_predict_filled(data, folds, settings, None)
 
     @np.errstate(all="ignore")
-    def _across(
+    def cross_predict_filled(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills | None
     ) -> CrossPredictions | None:
         def key(position: int) -> bytes | None:
@@ -112,7 +106,7 @@ class PenalisedEngine(Engine):
                 if fills is None:
                     found = predict_rows(response, coefficients, chosen, rows)
                 else:
-                    found = predict(response, coefficients, as_filled(chosen, fills, fold, rows))
+                    found = predict(response, coefficients, fills.apply(chosen, fold, rows))
                 values[members, folds.span(fold)], vouched[members, fold] = found, held
 
             in_batches(record, cross_solve(self.family, chosen, folds, penalties, fills))

@@ -7,18 +7,7 @@ from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import Fills
-from tidycv.engines.data import ModelData
 from tidycv.lines import Lines
-
-
-def as_filled(data: ModelData, fills: Fills | None, fold: int, rows: Ints) -> ModelData:
-    """These rows, with a fold's own values in their gaps."""
-    own = data.take(rows)
-    if fills is None:
-        return own
-    x = own.x
-    x.T[fills.columns] += fills.shifts[fold, :, None] * fills.gaps.take(rows, axis=1)
-    return evolve(own, x=x)
 
 
 @frozen(eq=False)

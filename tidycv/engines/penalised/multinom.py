@@ -14,7 +14,7 @@ from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.least_squares import LM_TOLERANCE, drop_aliased, quick_triangle
-from tidycv.engines.penalised.gaps import Gaps, as_filled
+from tidycv.engines.penalised.gaps import Gaps
 from tidycv.engines.penalised.likelihoods import Multinomial
 from tidycv.engines.penalised.moments import require_finite, row_shares
 from tidycv.engines.penalised.multinom_model import MultinomModel
@@ -76,15 +76,10 @@ class MultinomEngine(Engine):
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions | None:
-        return self._across(data, folds, settings, None)
-
-    def cross_predict_filled(
-        self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
-    ) -> CrossPredictions | None:
-        return self._across(data, folds, settings, fills)
+        return self.cross_predict_filled(data, folds, settings, None)
 
     @np.errstate(all="ignore")
-    def _across(
+    def cross_predict_filled(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills | None
     ) -> CrossPredictions | None:
         values = np.full((len(settings), len(folds.held_out), len(data.classes)), np.nan)
@@ -134,7 +129,9 @@ def _fold_predictions(
                 data, response, basis, unwinding, coef[line].reshape(pooled.coef.shape)
             )
             fold = members[line]
-            yield fold, model.predict(as_filled(data, fills, fold, folds.assessment(fold)))
+            rows = folds.assessment(fold)
+            new = data.take(rows) if fills is None else fills.apply(data, fold, rows)
+            yield fold, model.predict(new)
 
 
 def _a_level_lacks_a_class(data: ModelData) -> bool:

@@ -11,9 +11,8 @@ from attrs import evolve, frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import CrossPredictions, Engine, Setting
 from tidycv.engines.data import ModelData, gather_rows
-from tidycv.engines.penalised.gaps import as_filled
 from tidycv.errors import TidycvError
-from tidycv.evaluation.imputed import Imputed, fills_in
+from tidycv.evaluation.imputed import fills_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.reducing.moments import Ranked, best_columns, components
 from tidycv.evaluation.sharing import Shared, may_share, share
@@ -38,14 +37,13 @@ _NO_GAP = 1e-11
 class Reduction:
     """`shared` has the columns from before the last `step`, which reduces the `inputs`.
 
-    A fold puts its own values in the gaps of the `imputed` columns before it reduces them.
+    A fold puts its own values in the gaps of imputed columns before it reduces them.
     """
 
     shared: Shared
     step: Pca | SelectBest
     inputs: Ints
     others: Ints
-    imputed: tuple[Imputed, ...]
 
     def for_setting(self, recipe: Preprocessor) -> Reduction | None:
         """The same rows, for another value of the last step's tuned argument."""
@@ -86,10 +84,10 @@ class Reduction:
             some = folds if len(members) == len(folds) else folds.select(members)
             in_batches(answer, zip(members.tolist(), self._rankings(x, some), strict=True))
 
-        if self.imputed:
-            fills, learned = fills_in(self.imputed, folds, range(len(folds)))
+        if self.shared.imputed:
+            fills, learned = fills_of(self.shared.imputed, folds, range(len(folds)))
             in_batches(
-                lambda one: answer_all(as_filled(data, fills, one[0], np.arange(len(data))), one),
+                lambda one: answer_all(fills.apply(data, one[0], np.arange(len(data))), one),
                 iter(np.argwhere(learned)),
             )
         else:
@@ -163,7 +161,7 @@ def find_reduction(job: Job) -> Reduction | None:
         if names:
             inputs = np.array(sorted(places[name] for name in names))
             others = np.delete(np.arange(len(shared.data.names)), inputs)
-            return Reduction(evolve(shared, imputed=()), step, inputs, others, shared.imputed)
+            return Reduction(shared, step, inputs, others)
     return None
 
 
