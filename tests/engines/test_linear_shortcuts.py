@@ -9,7 +9,7 @@ from attrs import evolve
 
 from tidycv.engines.contract import Setting
 from tidycv.engines.data import ModelData
-from tidycv.engines.linear import GlmEngine, LmEngine, cholesky, dealing, newton, products
+from tidycv.engines.linear import GlmEngine, LmEngine, cholesky, dealing, fold_glm, newton, products
 from tidycv.errors import TidycvError
 from tidycv.folds import Folds
 from tidycv.notes import collecting
@@ -299,7 +299,9 @@ def with_pure_levels(seed):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_pure_levels_get_the_predictions_and_the_note_of_a_fit(seed):
+def test_pure_levels_get_the_predictions_and_the_note_of_a_fit(seed, monkeypatch):
+    monkeypatch.setattr(fold_glm, "_FEWEST_CELLS", 0)
+    monkeypatch.setattr(fold_glm, "_by_scoring", lambda *_: None)
     engine, data, design = with_pure_levels(seed)
     with collecting() as notes:
         (values,) = engine.predict_many(data, data, [{}], 0)
@@ -310,3 +312,36 @@ def test_pure_levels_get_the_predictions_and_the_note_of_a_fit(seed):
         assert notes == expected_notes
         assert [item.code for item in notes] == ["separation"]
         np.testing.assert_allclose(values, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_pure_reference_level_blames_the_other_levels(seed, monkeypatch):
+    monkeypatch.setattr(fold_glm, "_by_scoring", lambda *_: None)
+    rng, model = np.random.default_rng(seed), ["binomial", "poisson"][seed % 2]
+    data = make_data(model, ["plain", "weights", "offset"][seed % 3], rng, n=2000)
+    codes = rng.choice(4, len(data), p=[0.01, 0.02, 0.47, 0.5])
+    data.y[codes < 1 + seed // 6] = 0
+    x = np.column_stack([data.x, codes[:, None] == [1, 2, 3]])
+    data = evolve(data, x=x, names=tuple("pqrsbcd"), terms=tuple("pqrsggg"))
+    with collecting() as notes:
+        (values,) = ENGINES[model].predict_many(data, data, [{}], 0)
+    assert_matches_fit(ENGINES[model], data, data, values, notes)
+    rows = np.count_nonzero(codes < 1 + seed // 6)
+    assert f"in {rows} of 2,000 rows by 'g' (through 'b', 'c', 'd')" in notes[0].message
+
+
+@pytest.mark.parametrize("ties", [False, True])
+@pytest.mark.parametrize("direction", [(1, 0, 0), (1, -1, 0), (1, 1, 1)])
+@pytest.mark.parametrize("n", [40, 600])
+def test_a_separated_fold_gets_the_predictions_and_the_note_of_a_fit(n, direction, ties):
+    rng = np.random.default_rng(n)
+    data = make_data("binomial", "plain", rng, n + 200)
+    if ties:
+        np.rint(data.x, out=data.x)
+    score = data.x[:, :3] @ direction
+    data.y[:] = np.where(score == 0, data.y, score > 0)
+    train, new = data.take(np.arange(n)), data.take(np.arange(n, n + 200))
+    with collecting() as notes:
+        (values,) = ENGINES["binomial"].predict_many(train, new, [{}], 0)
+    assert [item.code for item in notes] == ["separation"]
+    assert_matches_fit(ENGINES["binomial"], train, new, values, notes)

@@ -15,24 +15,19 @@ from tidycv.engines.linear.cholesky import Solver
 from tidycv.engines.linear.dealing import fold_batches
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.fills import fold_factors, with_indicators
-from tidycv.engines.linear.indicators import centre_design
 from tidycv.engines.linear.newton import Block, Counts
 from tidycv.engines.linear.outcome import (
-    Outcome,
     as_prediction,
     check_outcome,
     fractional_counts,
-    response_of,
 )
 from tidycv.engines.linear.products import Regression
-from tidycv.engines.linear.pure_levels import find_pure_levels, follow_r
-from tidycv.engines.linear.separation import separation_message
+from tidycv.engines.linear.pure_levels import find_pure_levels
 from tidycv.engines.linear.settling import in_groups, settle
-from tidycv.engines.linear.starts import first_step, pooled_start, warm_start
+from tidycv.engines.linear.starts import first_step, pooled_start
 from tidycv.errors import DataError
 from tidycv.folds import Folds
 from tidycv.lines import Lines
-from tidycv.notes import note
 
 _GROUP_CELLS = 2**25
 # In any linear predictor.
@@ -52,23 +47,7 @@ def is_plain(data: ModelData, family: Family) -> bool:
 
 def has_pure_levels(data: ModelData, family: Family) -> bool:
     """Whether some level separates the outcome, so that folds share no maximum."""
-    return find_pure_levels(data, *_counts(data, family)) is not None
-
-
-@np.errstate(all="ignore")
-def predict_glm(train: ModelData, new: ModelData, family: Family) -> Floats | None:
-    """One fit's predictions, with its note of any pure levels, or None if it cannot vouch."""
-    counts, weights = _counts(train, family)
-    if (pure := find_pure_levels(train, counts, weights)) is None:
-        coefficients = counts.maximise(weights, warm_start(counts, weights))
-    else:
-        coefficients = follow_r(counts, Outcome.of(train), family, pure.rows)
-    if coefficients is None:
-        return None
-    if pure is not None:
-        note("separation", separation_message(train, pure.columns, int(pure.rows.sum())))
-    eta = counts.basis.combine(new.x, coefficients, new.offset)
-    return as_prediction(family.link.mean(eta), train.classes, train.event)
+    return find_pure_levels(data, *Counts.of(data, family)) is not None
 
 
 @np.errstate(all="ignore")
@@ -76,13 +55,13 @@ def cross_glm(
     data: ModelData, folds: Folds, family: Family, fills: Fills | None = None
 ) -> tuple[Floats, Bools]:
     """The held-out predictions, and the folds that they hold for."""
-    counts, weights = _counts(data, family)
+    counts, weights = Counts.of(data, family)
     eta, vouched = np.zeros((1, len(folds.held_out))), np.zeros(len(folds), dtype=bool)
     is_separated = find_pure_levels(data, counts, weights) is not None
     start = None if is_separated else pooled_start(counts, weights, folds)
     if start is not None:
         if fills is not None:
-            counts, _ = _counts(with_indicators(data, fills), family)
+            counts, _ = Counts.of(with_indicators(data, fills), family)
             start = np.pad(start, (0, len(fills.columns)))
         fits = _FoldFits(counts, weights, start, fills)
         exact = first_step(counts, weights, start, absorb=fills is None)
@@ -175,11 +154,3 @@ class _FoldFits:
             return block.against(residuals).astype(np.float64, copy=False)
 
         return reduce(np.add, counts.over_blocks(of_block))
-
-
-def _counts(data: ModelData, family: Family) -> tuple[Counts, Floats]:
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    if data.trials is not None:
-        weights = weights * data.trials
-    basis, x = centre_design(data.design, data.intercept, weights)
-    return Counts(basis, x, response_of(data), data.offset, family.kind == "binomial"), weights

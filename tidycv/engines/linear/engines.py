@@ -13,10 +13,11 @@ from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.linear.aliases import without_aliases
-from tidycv.engines.linear.cross_glm import cross_glm, has_pure_levels, is_plain, predict_glm
+from tidycv.engines.linear.cross_glm import cross_glm, has_pure_levels, is_plain
 from tidycv.engines.linear.cross_lm import cross_lm, predict_lm
 from tidycv.engines.linear.families import FAMILY_LINKS, Family
 from tidycv.engines.linear.fitting import fit_glm, fit_lm
+from tidycv.engines.linear.fold_glm import predict_glm
 from tidycv.engines.linear.models import GlmModel, LmModel
 from tidycv.errors import UsageError, listing, suggestion
 from tidycv.folds import Folds

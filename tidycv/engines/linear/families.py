@@ -56,6 +56,10 @@ class Family:
         return (self.kind, self.link_name) == ("gaussian", "identity")
 
     @property
+    def is_logit(self) -> bool:
+        return self.link_name == "logit"
+
+    @property
     def is_canonical_count(self) -> bool:
         """Logit or log-linear, where scoring steps are Newton's and converge quadratically."""
         return (self.kind, self.link_name) in (("binomial", "logit"), ("poisson", "log"))

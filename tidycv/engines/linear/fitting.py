@@ -55,13 +55,19 @@ def fit_lm(data: ModelData) -> Estimates:
     return estimates
 
 
-def fit_glm(data: ModelData, family: Family, iterations: int | None) -> Estimates:
-    """Maximum likelihood. Standard errors use the weights of R's last iteration, as R's do."""
+def fit_glm(
+    data: ModelData, family: Family, iterations: int | None, *, direct: bool = False
+) -> Estimates:
+    """Maximum likelihood. Standard errors use the weights of R's last iteration, as R's do.
+
+    With `direct`, no step is statsmodels'.
+    """
     outcome = _checked_outcome(data, family)
     with np.errstate(all="ignore"):
         basis = Basis.centred(data.x, data.intercept, outcome.weights)
         problem, first, deviance = Problem(basis, data.x, data.offset, outcome, family).begin()
-        path = maximise(problem, first, deviance, iterations or DEFAULT_ITERATIONS)
+        steps = Problem.descend if direct else maximise
+        path = steps(problem, first, deviance, iterations or DEFAULT_ITERATIONS)
         separation = find_separation(problem, first, path)
         point, reported, converged = path.point, path.step, path.converged
         if family.is_canonical_count and separation is None and (converged or not iterations):

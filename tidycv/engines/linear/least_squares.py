@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.basis import Basis
 from tidycv.errors import FitError
+from tidycv.lines import squared
 
 # The share of a column's length that earlier columns must leave unexplained, as in R.
 LM_TOLERANCE = 1e-7
@@ -42,25 +45,32 @@ def triangle_of(rows: Floats) -> Floats:
     return triangle
 
 
-def quick_triangle(basis: Basis, x: Floats, weights: Floats, response: Floats) -> Floats:
-    """`[R, Q'response]`, from cross-products where that is accurate and by QR elsewhere."""
+def quick_triangle(
+    basis: Basis, x: Floats, weights: Floats, response: Floats, kept: Floats | None = None
+) -> Floats:
+    """`[R, Q'response]`, from cross-products where that is accurate and by QR elsewhere.
+
+    `kept` is the block of all the rows with a spare line, which a small design need not make again.
+    """
+    from scipy.linalg import lapack
+
     size = basis.size
-    if len(x) < size:
+    if len(x) < size or not size:
         # With more columns than rows, a square factor could dwarf the data.
-        return np.asarray(np.linalg.qr(condense(basis, x, weights, response), mode="r"))
-    products = np.zeros((size + 1, size + 1))
-    for rows, block in basis.blocks(x, spare=1):
-        block[-1] = response[rows]
-        block *= np.sqrt(weights[rows])
-        products += block @ block.T
-    try:
-        lower = np.linalg.cholesky(products[:size, :size])
-        inverse = np.linalg.inv(lower)
-    except np.linalg.LinAlgError:
-        pass
-    else:
-        if ((inverse**2).sum(axis=0) * products.diagonal()[:size] < _MOST_INFLATION).all():
-            return np.column_stack([lower.T, inverse @ products[:size, size]])
+        return np.asarray(np.linalg.qr(condense(basis, x, weights, response), mode="r"))[:size]
+    products: Any = 0
+    for rows, block in basis.blocks(x, spare=1) if kept is None else [(slice(None), kept)]:
+        roots = np.sqrt(weights[rows])
+        block = np.multiply(block, roots, out=None if block is kept else block)
+        np.multiply(response[rows], roots, out=block[-1])
+        products += squared(block)
+    # The whole factor's last column is Q'response. Its corner is not wanted, and must not fail.
+    products[size, size] = np.inf
+    factor, failed = lapack.dpotrf(products)
+    if not failed:
+        inverse, _ = lapack.dtrtri(factor[:size, :size])
+        if (np.vecdot(inverse, inverse) * products.diagonal()[:size]).max() < _MOST_INFLATION:
+            return factor[:size]
     return triangle_of(condense(basis, x, weights, response))[:size]
 
 

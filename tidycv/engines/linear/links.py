@@ -27,7 +27,7 @@ class Link:
 
 
 def _inside(share: Floats) -> Floats:
-    return np.clip(share, EPSILON, 1 - EPSILON)
+    return np.minimum(np.maximum(share, EPSILON), 1 - EPSILON)
 
 
 def _floored(values: Floats) -> Floats:

@@ -14,7 +14,7 @@ from tidycv.errors import FitError
 # Of the information, against that of the first step. Past it a step has too few sound digits.
 _WORST_CONDITION = 1e12
 # A fit that takes so many iterations is probably separated, and would never arrive.
-_SLOW = 10
+SLOW = 10
 
 
 def maximise(problem: Problem, first: Step, deviance: float, iterations: int) -> Path:
@@ -22,6 +22,8 @@ def maximise(problem: Problem, first: Step, deviance: float, iterations: int) ->
 
     So `Problem.descend` starts again if a step leaves the family's range or meets a numerically
     singular information matrix, or if the deviance rises or is still falling when the steps end.
+    It also takes over a slow logit or log-linear fit, as statsmodels loses the digits of a mean
+    that is near its bound.
     """
     start = problem.descend(first, deviance, 1)
     if not start.converged and iterations > 1 and problem.basis.size:
@@ -51,11 +53,13 @@ def _iterate(problem: Problem, start: Path, iterations: int) -> Path:
         settled = abs(fall) < slack(point.deviance) or problem.family.is_least_squares
         if not (settled or fall > 0):
             raise FitError("The deviance rose.")
+        if done > SLOW and problem.family.is_canonical_count:
+            raise FitError("The means are nearing their bounds.")
         if not (settled or done == iterations):
             before = point
             return
         last = point
-        if done >= _SLOW:
+        if done >= SLOW:
             raise _Stopped
 
     # Newton's method on the expected information takes the steps of IRLS, whose own code in

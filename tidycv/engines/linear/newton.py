@@ -10,16 +10,21 @@ import numpy as np
 from attrs import evolve, frozen
 
 from tidycv.arrays import Floats, Ints
+from tidycv.engines.data import ModelData
 from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Solver
+from tidycv.engines.linear.families import Family
+from tidycv.engines.linear.indicators import centre_design
+from tidycv.engines.linear.outcome import response_of
 from tidycv.engines.linear.settling import SINGLE_CELLS
 from tidycv.lines import Lines, Matrix
 from tidycv.pieces import each_piece, even_slices, runs
 
 _MOST_STEPS, _MOST_UNIT_STEPS = 25, 6
 _KEPT_CELLS, _REACH_CELLS = 2**19, 2**18
-_FAR = 1e3
+_FAR, _LONG_STRIDE = 1e3, 2.0
+_SMALL_CELLS = 2**17
 # From here, a curvature costs more than the many steps that it would save.
 _MANY_COEFFICIENTS = 64
 _SINGLE_FROM = 128
@@ -67,6 +72,15 @@ class Counts:
     y: Floats
     offset: Floats | None
     is_logit: bool
+
+    @classmethod
+    def of(cls, data: ModelData, family: Family) -> tuple[Counts, Floats]:
+        """The rows, and their weights."""
+        weights = np.ones(len(data)) if data.weights is None else data.weights
+        if data.trials is not None:
+            weights = weights * data.trials
+        basis, x = centre_design(data.design, data.intercept, weights)
+        return cls(basis, x, response_of(data), data.offset, family.is_logit), weights
 
     def take(self, rows: slice | Ints) -> Counts:
         offset = None if self.offset is None else self.offset[rows]
@@ -119,6 +133,10 @@ class Counts:
     @property
     def _column_runs(self) -> list[slice]:
         return even_slices(self.x.shape[1], max(_REACH_CELLS // len(self.y), 1))
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.y) * self.basis.size <= _SMALL_CELLS
 
     @property
     def favours_secants(self) -> bool:
@@ -176,13 +194,15 @@ class Counts:
     def maximise(self, weights: Floats, start: Floats, tolerance: float = 1e-9) -> Floats | None:
         """The coefficients, once the error left in every linear predictor is under `tolerance`.
 
-        Under separation some row's predictor keeps moving by 1 a step, so there is no answer.
+        Under separation there is no answer: some row's predictor keeps moving by 1 a step, or the
+        rows' mean move keeps growing. A small design gives up sooner, as it has less to lose.
         """
         coefficients, fitted, eta = start, weights > 0, self.predictors(start)
         # How far the predictors have moved since the curvature was last computed.
         # A rough answer can make do with an older one.
         drift, stale = np.inf, max(0.05, 30 * tolerance**0.5)
-        unit_steps = 0
+        unit_steps, stride = 0, np.inf
+        too_long = _LONG_STRIDE if self.is_small else 10 * _LONG_STRIDE
         for _ in range(_MOST_STEPS):
             mean = self.to_mean(np.where(fitted, eta, 0.0))
             if drift > stale:
@@ -191,9 +211,17 @@ class Counts:
                     return None
             change = factors.solve(self.score(weights * (self.y - mean))[None])[0]
             moves = self.along(change)
-            size = np.abs(moves).max()
+            size, stride, last = (
+                (lengths := np.abs(moves)).max(),
+                lengths.sum() / len(moves),
+                stride,
+            )
             unit_steps = unit_steps + 1 if abs(size - 1) < 0.05 else 0
-            if not np.isfinite(size) or unit_steps == _MOST_UNIT_STEPS:
+            if (
+                not np.isfinite(size)
+                or unit_steps == _MOST_UNIT_STEPS
+                or stride > max(last, too_long)
+            ):
                 return None
             # An exponential mean overshoots badly on a long step up.
             fraction = 1.0 if self.is_logit else 3 / moves.max(initial=3, where=fitted)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from tidycv.errors import FitError
 DEFAULT_ITERATIONS = 25
 TOLERANCE = 1e-8
 _MOST_HALVINGS = 60
-# Past this logit, 1 less the mean has lost too many digits.
-_NEAR_BOUND = 15.0
+_KEPT_CELLS = 2**20
+# The linear predictor at which a mean stops short of its bound.
+_FURTHEST = -float(np.log(EPSILON))
 
 
 @frozen(eq=False)
@@ -30,6 +32,8 @@ class Point:
     eta: Floats
     mean: Floats
     deviance: float
+    # On the logit link, 1 less the mean.
+    rest: Floats | None = None
 
 
 @frozen(eq=False)
@@ -65,7 +69,19 @@ class Problem:
     family: Family
 
     def at(self, coefficients: Floats) -> Point:
-        return self._point(coefficients, self.basis.combine(self.x, coefficients, self.offset))
+        if self._kept is None:
+            return self._point(coefficients, self.basis.combine(self.x, coefficients, self.offset))
+        eta = coefficients @ self._kept[:-1]
+        return self._point(coefficients, eta if self.offset is None else eta + self.offset)
+
+    @cached_property
+    def _kept(self) -> Floats | None:
+        """The centred columns and a spare line, unless they would be a large copy."""
+        if len(self.x) * self.basis.size > _KEPT_CELLS:
+            return None
+        block = self.basis.block(self.x, slice(None), spare=1)
+        block[-1] = 0
+        return block
 
     def step_from(self, point: Point, skip_perfect: bool = False) -> Step:
         """A row fitted perfectly keeps a token weight, as in R, which an extreme x magnifies."""
@@ -74,7 +90,7 @@ class Problem:
             y = self.outcome.y
             at_bound = (y == 0) | ((y == 1) & self.family.link.open_above)
             weights[at_bound & (np.abs(y - point.mean) <= EPSILON)] = 0
-        reduced = quick_triangle(self.basis, self.x, weights, response)
+        reduced = quick_triangle(self.basis, self.x, weights, response, self._kept)
         return _step(point.coefficients, weights, response, reduced)
 
     def advance(self, step: Step, ceiling: float) -> Point:
@@ -102,9 +118,10 @@ class Problem:
         response += start.eta - (level if self.basis.intercept else 0)
         if self.offset is not None:
             response -= self.offset
-        reduced = quick_triangle(self.basis, self.x, weights, response)
+        reduced = quick_triangle(self.basis, self.x, weights, response, self._kept)
         kept, reduced = drop_aliased(self.basis, reduced, GLM_TOLERANCE)
-        problem = evolve(self, basis=self.basis.keep(kept))
+        whole = len(kept) == self.basis.size
+        problem = self if whole else evolve(self, basis=self.basis.keep(kept))
         return problem, _step(origin[kept], weights, response, reduced), start.deviance
 
     def descend(self, step: Step, deviance: float, iterations: int) -> Path:
@@ -120,29 +137,41 @@ class Problem:
             step, done = self.step_from(point), done + 1
 
     def _point(self, coefficients: Floats, eta: Floats) -> Point:
-        mean = self.family.link.mean(eta)
+        family, y, weights = self.family, self.outcome.y, self.outcome.weights
+        if family.is_logit:
+            return self._logit_point(coefficients, eta)
+        mean = family.link.mean(eta)
         deviance = np.inf
-        if self.family.admits(eta, mean):
-            deviance = float(self.outcome.weights @ self._unit_deviance(eta, mean))
+        if family.admits(eta, mean):
+            deviance = float(weights @ family.unit_deviance(y, mean))
+            if family.is_canonical_count and eta.min() < -_FURTHEST:
+                # Means stop short of zero, but a row that is fitted ever worse must cost more.
+                deviance -= 2 * float((weights * y) @ np.minimum(eta + _FURTHEST, 0))
         return Point(coefficients, eta, mean, deviance)
 
-    def _unit_deviance(self, eta: Floats, mean: Floats) -> Floats:
-        """Means stop short of their bounds, but a row that is fitted ever worse must cost more."""
-        family, y = self.family, self.outcome.y
-        if not (family.is_canonical_count and np.abs(eta).max() > _NEAR_BOUND):
-            return family.unit_deviance(y, mean)
-        if family.kind == "binomial":
-            y, eta = np.where(eta > 0, 1 - y, y), -np.abs(eta)
-        beyond = np.maximum(np.log(EPSILON) - eta, 0)
-        return family.unit_deviance(y, family.link.mean(eta)) + 2 * y * beyond
+    def _logit_point(self, coefficients: Floats, eta: Floats) -> Point:
+        """From the odds against, which keep their digits where 1 less the mean would not."""
+        odds = np.exp(np.negative(np.minimum(np.maximum(eta, -_FURTHEST), _FURTHEST)))
+        mean = 1 / (1 + odds)
+        rest = odds * mean
+        costs = np.maximum(eta, 0) - self.outcome.y * eta - np.log(np.maximum(mean, rest))
+        deviance = 2 * float(self.outcome.weights @ costs) - self._saturated
+        return Point(coefficients, eta, mean, deviance if deviance < np.inf else np.inf, rest)
+
+    @cached_property
+    def _saturated(self) -> float:
+        """Twice the entropy of outcomes that are shares."""
+        y = self.outcome.y
+        shares = np.flatnonzero((y > 0) & (y < 1))
+        y, weights = y[shares], self.outcome.weights[shares]
+        return -2 * float(weights @ (y * np.log(y) + (1 - y) * np.log1p(-y)))
 
     def _working(self, point: Point) -> tuple[Floats, Floats]:
-        slope, variance = self.family.link.slope(point.eta), self.family.variance(point.mean)
-        if self.family.is_canonical_count:
-            # These are equal, but for rounding that would skew the pull of a badly fitted row.
-            np.copyto(slope, variance, where=(point.eta > _NEAR_BOUND) & (self.outcome.y < 1))
-        weights = self.outcome.weights * slope * (slope / variance)
-        return weights, (self.outcome.y - point.mean) / slope
+        y, mean = self.outcome.y, point.mean
+        if point.rest is not None:
+            return self.outcome.weights * mean * point.rest, y / mean - (1 - y) / point.rest
+        slope, variance = self.family.link.slope(point.eta), self.family.variance(mean)
+        return self.outcome.weights * slope * (slope / variance), (y - mean) / slope
 
 
 def slack(deviance: Any) -> Any:
@@ -151,11 +180,13 @@ def slack(deviance: Any) -> Any:
 
 
 def _step(origin: Floats, weights: Floats, response: Floats, reduced: Floats) -> Step:
+    from scipy.linalg.lapack import dtrtrs
+
     triangle = reduced[:, :-1]
-    if not triangle.diagonal().all():
+    change, singular = dtrtrs(triangle, reduced[:, -1]) if len(origin) else (origin, False)
+    if singular:
         raise FitError(
             "The fit broke down, since some rows outweigh the rest by too much. "
             "Rescale the predictors, or look for extreme values."
         )
-    change = np.asarray(np.linalg.solve(triangle, reduced[:, -1]), dtype=np.float64)
     return Step(origin, weights, response, triangle, change)

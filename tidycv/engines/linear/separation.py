@@ -8,15 +8,15 @@ from attrs import frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
-from tidycv.engines.linear.least_squares import condense, triangle_of
+from tidycv.engines.linear.least_squares import triangle_of
 from tidycv.engines.linear.scoring import Path, Problem, Step
 from tidycv.errors import counted, listing
 
 # On rows of unit length and directions in the unit box.
 _VIOLATION = 1e-9
 _MARGIN = 1e-6
-_SAMPLE = 4096
-# A linear programme in more free directions than this takes seconds.
+_SAMPLE, _MOST_PIVOTS = 4096, 30
+# A search in more free directions than this takes seconds.
 _MOST_DIRECTIONS = 64
 
 
@@ -35,22 +35,28 @@ def find_separation(problem: Problem, first: Step, path: Path) -> Separation | N
         return None
     used = problem.outcome.weights > 0
     side = (used & (y == 1) & link.open_above).astype(float) - (used & (y == 0) & link.open_below)
+    if not side.any():
+        return None
     # If the next step leaves each working residual its sign, the weighted residuals are a
     # positive combination of the rows that sums to zero, which rules separation out.
     onward = problem.step_from(path.point)
     progress = np.abs(basis.combine(problem.x, onward.change) / onward.response)
     resolved = np.abs(onward.triangle.diagonal()) > 1e-5 * np.abs(first.triangle.diagonal())
-    if not side.any() or (resolved.all() and (progress[side != 0] < 0.5).all()):
+    if resolved.all() and (progress[side != 0] < 0.5).all():
         return None
     if path.converged:
         # Rows that have come to rest inside the bounds pin the direction, and shrink the search.
         side[(progress < 1e-3) & (np.abs(y - path.point.mean) > 1e-4)] = 0
+    needed, completely = _separating_alone(problem, side, used)
+    if completely:
+        return Separation(np.flatnonzero(needed), int(used.sum()))
     search = _Search.of(problem, side, used, path.point.coefficients)
     everything = np.arange(basis.size)
-    count = search.separated(everything)
+    # The fit itself shows a complete separation, however narrow the way to it.
+    margins = side * (path.point.eta - (0 if problem.offset is None else problem.offset))
+    count = int(used.sum()) if (margins[used] > 1).all() else search.separated(everything)
     if not count:
         return None
-    needed = _separating_alone(problem, side, used)
     needed[: int(basis.intercept)] = True
     doubtful = everything[~needed][np.argsort(np.abs(search.fitted[~needed]))]
     if len(search.open_axes(everything)) <= _MOST_DIRECTIONS:
@@ -62,40 +68,38 @@ def find_separation(problem: Problem, first: Step, path: Path) -> Separation | N
 
 @frozen(eq=False)
 class _Search:
-    """A direction must not lower any of `signed`'s rows, and must leave `pinned`'s at zero."""
+    """A direction must not lower a row of `signed`, and must leave those of `pinned` at zero.
+
+    `signed` has a line for each coefficient. `fitted` is the way that the fit was heading.
+    """
 
     signed: Floats
-    pinned: Floats
+    pinned: Floats | None
     fitted: Floats
 
     @classmethod
     def of(cls, problem: Problem, side: Floats, used: Bools, coefficients: Floats) -> _Search:
         # Medians, since one extreme row would squeeze the others into a tie.
         basis, x = problem.basis, problem.x
-        sample = x[:: -(-len(x) // _SAMPLE), basis.columns]
         if basis.intercept:
-            basis = Basis(basis.columns, np.median(sample, axis=0), True)
-        scale = np.ones(basis.size)
-        for position, (column, centre) in enumerate(zip(basis.columns, basis.centre, strict=True)):
-            gaps = np.abs(x[:, column] - centre)
-            gaps = gaps[gaps > 0]
-            scale[position + basis.intercept] = np.median(gaps[:: -(-len(gaps) // _SAMPLE)])
-        lengths = np.concatenate(
-            [np.linalg.norm(block / scale[:, None], axis=0) for _, block in basis.blocks(x)]
-        )
-        lengths[lengths == 0] = 1
-        free = np.flatnonzero(side)
-        signed = np.concatenate([block.T[side[rows] != 0] for rows, block in basis.blocks(x)])
-        signed /= scale
-        signed *= (side / lengths)[free, None]
-        pinned = condense(basis, x, (used & (side == 0)) / lengths**2, side)[:, :-1]
+            basis = Basis(basis.columns, _median(x)[basis.columns], True)
+        lines = basis.block(x, slice(None))
+        scale = np.array([_median(np.abs(line[line != 0])) for line in lines])
+        lines /= scale[:, None]
+        lengths = np.sqrt(np.einsum("ij,ij->j", lines, lines))
+        lines *= np.where(side < 0, -1, 1) / np.where(lengths > 0, lengths, 1)
+        pins = used & (side == 0)
+        pinned = triangle_of(lines.compress(pins, axis=1).T) if pins.any() else None
         fitted = coefficients * scale
         if basis.intercept:
             fitted[0] += (basis.centre - problem.basis.centre) @ coefficients[1:]
-        return cls(signed, triangle_of(pinned / scale), fitted / np.abs(fitted).max())
+        signed = lines if side.all() else lines.compress(side != 0, axis=1)
+        return cls(signed, pinned, fitted / np.abs(fitted).max())
 
     def open_axes(self, columns: Ints) -> Floats:
         """The directions in these columns that move no pinned row."""
+        if self.pinned is None:
+            return np.eye(len(columns))
         _, singular, axes = np.linalg.svd(self.pinned[:, columns], full_matrices=False)
         return axes[singular <= 1e-12 * max(singular[0], 1)]
 
@@ -104,56 +108,71 @@ class _Search:
         if not len(columns):
             return 0
         axes = self.open_axes(columns)
-        rows = self.signed[:, columns] @ axes.T
+        lines = axes @ self.signed[columns]
         # The way that the fit itself was heading often settles it.
-        if (rows @ (axes @ self.fitted[columns]) > _VIOLATION).all():
-            return len(rows)
+        if ((axes @ self.fitted[columns]) @ lines > _VIOLATION).all():
+            return lines.shape[1]
         count = 0
         # A row that one direction separates no longer restrains the next.
-        while rows.size and (gained := _best_margins(rows) > _MARGIN).any():
-            count, rows = count + int(gained.sum()), rows[~gained]
+        while lines.size and (gained := _best_margins(lines.T) > _MARGIN).any():
+            count, lines = count + int(gained.sum()), lines.compress(~gained, axis=1)
         return count
 
 
-def _best_margins(rows: Floats) -> Floats:
-    """Maximise the total margin with none negative, adding rows to the programme as they bind."""
-    from scipy.optimize import linprog
+def _median(values: Floats) -> Floats:
+    """Of a sample, down the first axis. numpy's own takes as long to call as a small search."""
+    ordered = np.sort(values[:: -(-len(values) // _SAMPLE)], axis=0)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
-    gain = rows.mean(axis=0)
-    gain /= max(np.abs(gain).max(), _VIOLATION)
-    batch = 100 + 4 * rows.shape[1]
+
+def _best_margins(rows: Floats) -> Floats:
+    """Margins with none negative, which are all zero only if no direction gives a positive one.
+
+    The direction is the nearest to the rows' sum that lowers no row. Rows join as they bind.
+    """
+    gain, batch = rows.sum(axis=0), 100 + 4 * rows.shape[1]
     active = np.zeros(len(rows), dtype=bool)
     active[:: -(-len(rows) // batch)] = True
     while True:
-        found = linprog(
-            -gain,
-            A_ub=-rows[active],
-            b_ub=np.zeros(active.sum()),
-            bounds=(-1, 1),
-            options={"primal_feasibility_tolerance": _VIOLATION, "presolve": False},
-        )
-        if found.x is None:
-            return np.zeros(len(rows))
-        margins = rows @ found.x
-        broken = np.flatnonzero((margins < -_VIOLATION) & ~active)
+        margins = rows @ _nearest_harmless(gain, rows[active.nonzero()[0]])
+        broken = np.flatnonzero(margins < -_VIOLATION)
         if not len(broken):
             return margins
+        if active[broken].any():  # The direction is only rounding.
+            return np.zeros(len(rows))
         active[broken[np.argsort(margins[broken])[:batch]]] = True
 
 
-def _separating_alone(problem: Problem, side: Floats, used: Bools) -> Bools:
-    """Which columns separate with no help but the intercept's."""
+def _nearest_harmless(wanted: Floats, rows: Floats) -> Floats:
+    """The projection of `wanted` on the cone that lowers no row, stretched to the unit box."""
+    from scipy.optimize import nnls
+
+    # This slack keeps a row that is zero but for rounding from blocking the way.
+    rows = rows + wanted * (_VIOLATION / 2 / (np.abs(wanted).sum() or 1.0))
+    pushes, _ = nnls(rows.T, -wanted, maxiter=_MOST_PIVOTS * sum(rows.shape))
+    direction, binding = wanted + pushes @ rows, rows[pushes > 0]
+    if len(binding) >= len(wanted):
+        return np.zeros(len(wanted))
+    # That sum may cancel most of its digits, so what is left along the binding rows is taken off.
+    direction -= np.linalg.lstsq(binding, binding @ direction)[0]
+    return direction / (np.abs(direction).max() or 1.0)
+
+
+def _separating_alone(problem: Problem, side: Floats, used: Bools) -> tuple[Bools, bool]:
+    """Which columns separate with no help but the intercept's, and whether one does every row."""
     basis = problem.basis
     not_high, not_low = used & (side <= 0), used & (side >= 0)
-    alone = np.zeros(basis.size, dtype=bool)
-    if not (not_high.any() and not_low.any()):
-        return alone
-    for position, column in enumerate(basis.columns, start=basis.intercept):
-        values = problem.x[:, column]
-        low, high = values[not_high], values[not_low]
-        for below, above in ((low.max(), high.min()), (high.max(), low.min())):
-            alone[position] |= below <= above if basis.intercept else below <= 0 <= above
-    return alone
+    gaps = np.full(basis.size, -np.inf)
+    if not_high.any() and not_low.any():
+        lines = problem.x.T
+        low, high = (
+            np.stack([(own := lines.compress(rows, axis=1)).max(axis=1), -own.min(axis=1)])
+            for rows in (not_high, not_low)
+        )
+        below, above = low[:, basis.columns], -high[::-1, basis.columns]
+        room = above - below if basis.intercept else np.minimum(above, -below)
+        gaps[int(basis.intercept) :] = room.max(axis=0)
+    return gaps >= 0, bool((gaps > 0).any())
 
 
 def _among_strongest(search: _Search, columns: Ints, doubtful: Ints, count: int) -> Ints:
@@ -169,7 +188,7 @@ def _without_innocent(search: _Search, columns: Ints, doubtful: Ints, count: int
     """Drop doubtful columns, many at a time, for as long as the same rows stay separated."""
     if not len(doubtful):
         return columns
-    rest = np.setdiff1d(columns, doubtful)
+    rest = np.delete(columns, columns.searchsorted(doubtful))
     if search.separated(rest) >= count:
         return rest
     if len(doubtful) > 1:
