@@ -17,7 +17,7 @@ _THREAD_SAFE = frozenset({
     "DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreesClassifier",
     "ExtraTreesRegressor", "GradientBoostingClassifier", "GradientBoostingRegressor",
     "RandomForestClassifier", "RandomForestRegressor", "NuSVC", "NuSVR", "SVC", "SVR",
-    "Pipeline", "MinMaxScaler", "SimpleImputer", "StandardScaler",
+    "GaussianNB", "Pipeline", "MinMaxScaler", "SimpleImputer", "StandardScaler",
 })  # fmt: skip
 _THREAD_SAFE_VALUES = {"probability": (False, "deprecated"), "n_jobs": (None, 1)}
 

@@ -12,7 +12,7 @@ from tidycv.evaluation.interruption import WorkerError
 from tidycv.evaluation.progress import counting
 from tidycv.evaluation.workers.choice import Choice, choose
 from tidycv.evaluation.workers.cluster import on_cluster
-from tidycv.evaluation.workers.helpers import Helpers
+from tidycv.evaluation.workers.helpers import Helpers, balanced
 from tidycv.evaluation.workers.items import Finished, Seat, Workload, current_seat
 from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.evaluation.workers.parcel import Parcel
@@ -33,19 +33,23 @@ def dispatch(
     *,
     releases_gil: bool,
     label: str,
+    surely_long: bool = False,
 ) -> Generator[Result, None, None]:
     """Yield `work(common, item)` for each item. Results, notes and errors keep the items' order.
 
     If the run is stopped, all that had finished is yielded first, so there may be gaps: a result
     should say which item it answers. `releases_gil` says that threads can share the work, and
-    `label` names the items on the progress bar.
+    `surely_long` that they may start without timing an item. `label` is for the progress bar.
     """
     if not items:
         return
     load, notes = Workload(work, common, items), list[Note]()
+    choice = choose(control.n_jobs, releases_gil)
+    if releases_gil and surely_long and choice.place == "measured":
+        choice = Choice("threads", balanced(len(items)))
     with (
         counting(control, label, len(items)) as progress,
-        closing(_perform(load, choose(control.n_jobs, releases_gil), releases_gil)) as stream,
+        closing(_perform(load, choice, releases_gil)) as stream,
     ):
         early: dict[int, Finished] = {}
         try:

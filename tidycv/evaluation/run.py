@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import TypeVar
@@ -26,6 +27,8 @@ Results = TypeVar("Results")
 # Predictions that are not saved are scored, and let go, in batches of about this size.
 _BATCH_BYTES = 2**27
 _SCORED_ALONE_BYTES = 2**15
+# Trees and neighbours take several milliseconds on so many cells.
+_LONG_CELLS = 2**15
 
 
 def run_job(job: Job) -> Ledger:
@@ -114,8 +117,15 @@ def _fit_and_score(
     items: Sequence[tuple[int, tuple[int, ...]]],
 ) -> None:
     threads, unscored = job.suits_threads, batch.start
+    long = job.engine.releases_gil and math.prod(job.task.shape) >= _LONG_CELLS
     results = dispatch(
-        _evaluate, (job, branches), items, job.control, releases_gil=threads, label="Folds"
+        _evaluate,
+        (job, branches),
+        items,
+        job.control,
+        releases_gil=threads,
+        label="Folds",
+        surely_long=long,
     )
     # Scoring a fold at once overlaps the other threads' fits. Small ones are quicker together.
     at_once = threads and not job.pooled and _fold_bytes(job) >= _SCORED_ALONE_BYTES

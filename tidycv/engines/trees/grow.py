@@ -15,6 +15,9 @@ from tidycv.engines.trees.nodes import Nodes
 from tidycv.engines.trees.stages import RANK_ZERO, find_splits
 from tidycv.lines import Lines
 
+# With fewer, a hash of the ranks costs little.
+_MANY_ROWS = 4096
+
 
 def grow(data: ModelData, params: dict[str, Any], cp: float, *, shortcut: bool) -> Nodes:
     """A tree that is yet to be pruned, at this cp or a larger one.
@@ -23,7 +26,7 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, *, shortcut: bool) 
     ties, and a tree would no longer be a subtree of one with a smaller cp.
     """
     data = repeat_by_frequency(data)
-    rows, columns, ranks = canonical_order(data)
+    rows, columns, ranks = canonical_order(data, quick=len(data) >= _MANY_ROWS)
     given, data = data, data.select(columns[:0]).take(rows)
     measured = _measured(given)
     values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
@@ -135,11 +138,15 @@ def _means_and_squares(data: ModelData, leaf: Ints, right: Ints) -> tuple[Floats
     shift = np.bincount(leaf, weights * (data.y - anchor[leaf]), size)
     mean = anchor + shift / np.where(right < 0, weight, 1.0)
     square = np.bincount(leaf, weights * (data.y - mean[leaf]) ** 2, size)
-    totals, means, squares, rights = weight.tolist(), mean.tolist(), square.tolist(), right.tolist()
-    for node in np.flatnonzero(right >= 0)[::-1].tolist():
-        low, high = node + 1, rights[node]
-        totals[node] = totals[low] + totals[high]
-        gap, share = means[high] - means[low], totals[high] / totals[node]
-        means[node] = means[low] + gap * share
-        squares[node] = squares[low] + squares[high] + gap * gap * share * totals[low]
-    return np.array(means), np.array(squares)
+    # Depth first, a node and all those below it are one run, which ends with its last leaf.
+    nodes, splits = np.arange(size), np.flatnonzero(right >= 0)
+    last = np.where(right < 0, nodes, right)
+    for _ in range(size.bit_length()):
+        last = last.take(last)
+    weight, total = _run_sums(
+        np.array([weight, weight * mean], dtype=np.float64), nodes, last + 1
+    ).T
+    mean[splits] = (total / weight)[splits]
+    low, high = splits + 1, right[splits]
+    square[splits] = (mean[high] - mean[low]) ** 2 * (weight[high] / weight[splits]) * weight[low]
+    return mean, _run_sums(np.array([square], dtype=np.float64), nodes, last + 1)[:, 0]

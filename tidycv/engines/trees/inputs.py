@@ -48,12 +48,14 @@ def _untied_order(lines: list[Floats]) -> Ints | None:
     return None
 
 
-def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
+def canonical_order(
+    data: ModelData, *, quick: bool = False
+) -> tuple[Ints, Ints, NDArray[np.uint32]]:
     """An order of the rows and of the columns, and a line of ranks for each of those columns.
 
     scikit-learn breaks ties between splits by position and by rounding, so without this the same
     rows in another order could give another tree. Rows are sorted by a hash of their ranks, which
-    no change of units alters.
+    no change of units alters, or with `quick` by a line of ranks that has no ties.
     """
     columns = _by_name(data)
     extra = (data.y,) if data.weights is None else (data.y, data.weights)
@@ -70,6 +72,11 @@ def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
     places = np.append(places[: len(dense)], np.arange(len(columns), len(ranks)))
     for part in cached_slices(len(lines), 2 * len(data)):
         ranks[places[part]] = _ranks(np.array(lines[part]))
+    for rank in ranks[::-1] if quick else ():
+        if rank.max() == len(data) - 1:
+            rows = np.empty(len(data), dtype=np.intp)
+            rows[rank] = np.arange(len(data))
+            return rows, columns, ranks[: len(columns)]
     key = np.zeros(len(data), dtype=np.uint64)
     for rank in ranks:
         key ^= rank
@@ -80,18 +87,15 @@ def canonical_order(data: ModelData) -> tuple[Ints, Ints, NDArray[np.uint32]]:
 
 def _ranks(lines: Floats) -> NDArray[np.uint32]:
     """How many distinct values of its line lie below each. Missing values share the last rank."""
-    out, left = np.empty(lines.shape, dtype=np.uint32), np.ones(len(lines), dtype=bool)
-    if (lines[:, :_FEW] == np.rint(lines[:, :_FEW])).all(axis=1).any():
-        # Indicators are their own ranks, and scores and counts need no sort.
-        if (flags := indicators(lines)).any():
-            out[:] = ones = lines == 1
-            left = ~flags | ones.all(axis=1)
-        own = lines if left.all() else lines[left]
-        small = ((own == np.rint(own)) & (np.abs(own) <= lines.shape[1])).all(axis=1)
-        if small.any():
-            counted = np.flatnonzero(left)[small]
-            out[counted], left[counted] = _counted(own if small.all() else own[small]), False
-    others = np.flatnonzero(left)
+    out, others = np.empty(lines.shape, dtype=np.uint32), np.arange(len(lines))
+    # Indicators, scores and counts need no sort.
+    if len(whole := np.flatnonzero((lines[:, :_FEW] == np.rint(lines[:, :_FEW])).all(axis=1))):
+        own = lines if len(whole) == len(lines) else lines[whole]
+        with np.errstate(invalid="ignore"):
+            codes = own.astype(np.int16)
+        small = (codes == own).all(axis=1)
+        out[whole[small]] = _counted(codes[small])
+        others = np.delete(others, whole[small])
     if not len(others):
         return out
     ordered, order = in_order(lines if len(others) == len(lines) else lines[others])
@@ -112,15 +116,14 @@ def indicators(lines: Floats) -> Bools:
     return found
 
 
-def _counted(lines: Floats) -> Ints:
+def _counted(codes: NDArray[np.int16]) -> NDArray[np.uint16]:
     """`_ranks` for lines of small whole numbers."""
-    cells = lines.astype(np.intp)
-    low = cells.min()
-    width = cells.max() - low + 1
-    cells += np.arange(len(lines))[:, None] * width - low
-    seen = np.zeros((len(lines), width), dtype=bool)
-    seen.ravel()[cells] = True
-    return (seen.cumsum(axis=1) - 1).take(cells)
+    ranks = (codes - codes.min(axis=1, keepdims=True)).view(np.uint16)
+    for line, top in zip(ranks, ranks.max(axis=1).tolist(), strict=True):
+        # If its first rows show every value up to the top, a line is already its own ranks.
+        if top > 1 and np.count_nonzero(np.bincount(line[:_GLIMPSE])) <= top:
+            line[:] = ((np.bincount(line) > 0).cumsum() - 1).take(line)
+    return ranks
 
 
 def in_order(lines: Floats) -> tuple[Floats, Ints]:

@@ -112,7 +112,7 @@ class Helpers:
             while not self._stop.wait(max(THREAD_SECONDS, min(pace.wall / 4, WAIT_SECONDS))):
                 pace.look()
                 if self._on_threads and pace.threads_pay():
-                    count = _balanced(len(self._load.items)) - 1
+                    count = balanced(len(self._load.items)) - 1
                     return [self._help_here] * min(count, len(self._waiting))
                 if self.seat.spread or not self._may_start or not pace.processes_wanted(running()):
                     continue
@@ -165,7 +165,7 @@ class Helpers:
         return None
 
 
-def _balanced(items: int) -> int:
+def balanced(items: int) -> int:
     """A thread for each core, or a few more if the last round of few items would idle a core.
 
     Five folds take three rounds on two threads, but two and a half on three.
