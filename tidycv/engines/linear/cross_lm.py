@@ -84,7 +84,7 @@ def cross_lm(
         values, vouched = values.take(folds.held_out, axis=1), vouched.take(folds.held_out, axis=1)
     else:
         chains = [] if whole else _chains(regression.basis, subsets)
-        values = np.empty((len(subsets), len(folds.held_out)))
+        values = np.zeros((len(subsets), len(folds.held_out)))
         vouched = np.empty((len(subsets), len(folds)), dtype=bool)
         for batch, products in regression.fold_products(folds):
             if whole:
@@ -93,7 +93,8 @@ def cross_lm(
                 coefficients = coefficients[:, :, None]
             else:
                 coefficients = _solve_chains(regression.basis, products, chains, vouched[:, batch])
-            regression.predict_held_out(folds, batch, coefficients, values)
+            if vouched[:, batch].any():
+                regression.predict_held_out(folds, batch, coefficients, values)
     values += level if data.offset is None else level + data.offset[folds.held_out]
     return CrossPredictions(values, vouched)
 
