@@ -12,10 +12,13 @@ from tidycv.engines.linear.maximum import SLOW
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.outcome import as_prediction
 from tidycv.engines.linear.pure_levels import find_pure_levels, predict_with_pure_levels
+from tidycv.engines.linear.separation import looks_given_away
 from tidycv.engines.linear.starts import warm_start
 
 # In a smaller design, setting pure levels apart saves nothing.
 _FEWEST_CELLS = 2**13
+# Steps this long suggest separation. If they mislead, R's steps cost one fit little more.
+_LONGEST = 2.0
 # A QR factor leaves about nine digits.
 _MOST_INFLATION = 1e14
 
@@ -23,16 +26,20 @@ _MOST_INFLATION = 1e14
 @np.errstate(all="ignore")
 def predict_glm(train: ModelData, new: ModelData, family: Family) -> Floats | None:
     """The predictions and notes of `fit`, or None if they cannot be vouched for."""
-    counts, weights = Counts.of(train, family)
-    means = None
-    if (pure := find_pure_levels(train, counts, weights)) is None:
-        if (found := counts.maximise(weights, warm_start(counts, weights))) is not None:
-            means = family.link.mean(counts.basis.combine(new.x, found, new.offset))
-    elif len(train) * len(train.names) >= _FEWEST_CELLS:
-        means = predict_with_pure_levels(train, new, family, counts, pure)
+    means = None if looks_given_away(train) else _by_newton(train, new, family)
     if means is None:
         means = _by_scoring(train, new, family)
     return None if means is None else as_prediction(means, train.classes, train.event)
+
+
+def _by_newton(train: ModelData, new: ModelData, family: Family) -> Floats | None:
+    counts, weights = Counts.of(train, family)
+    if (pure := find_pure_levels(train, counts, weights)) is not None:
+        is_large = len(train) * len(train.names) >= _FEWEST_CELLS
+        return predict_with_pure_levels(train, new, family, counts, pure) if is_large else None
+    if (found := counts.maximise(weights, warm_start(counts, weights), longest=_LONGEST)) is None:
+        return None
+    return family.link.mean(counts.basis.combine(new.x, found, new.offset))
 
 
 def _by_scoring(train: ModelData, new: ModelData, family: Family) -> Floats | None:

@@ -23,8 +23,7 @@ from tidycv.pieces import each_piece, even_slices, runs
 
 _MOST_STEPS, _MOST_UNIT_STEPS = 25, 6
 _KEPT_CELLS, _REACH_CELLS = 2**19, 2**18
-_FAR, _LONG_STRIDE = 1e3, 2.0
-_SMALL_CELLS = 2**17
+_FAR = 1e3
 # From here, a curvature costs more than the many steps that it would save.
 _MANY_COEFFICIENTS = 64
 _SINGLE_FROM = 128
@@ -135,10 +134,6 @@ class Counts:
         return even_slices(self.x.shape[1], max(_REACH_CELLS // len(self.y), 1))
 
     @property
-    def is_small(self) -> bool:
-        return len(self.y) * self.basis.size <= _SMALL_CELLS
-
-    @property
     def favours_secants(self) -> bool:
         return self.basis.size >= _MANY_COEFFICIENTS
 
@@ -191,18 +186,19 @@ class Counts:
         start[: int(self.basis.intercept)] = level
         return start
 
-    def maximise(self, weights: Floats, start: Floats, tolerance: float = 1e-9) -> Floats | None:
+    def maximise(
+        self, weights: Floats, start: Floats, tolerance: float = 1e-9, longest: float = 20.0
+    ) -> Floats | None:
         """The coefficients, once the error left in every linear predictor is under `tolerance`.
 
         Under separation there is no answer: some row's predictor keeps moving by 1 a step, or the
-        rows' mean move keeps growing. A small design gives up sooner, as it has less to lose.
+        rows' mean move grows past the `longest`.
         """
         coefficients, fitted, eta = start, weights > 0, self.predictors(start)
         # How far the predictors have moved since the curvature was last computed.
         # A rough answer can make do with an older one.
         drift, stale = np.inf, max(0.05, 30 * tolerance**0.5)
         unit_steps, stride = 0, np.inf
-        too_long = _LONG_STRIDE if self.is_small else 10 * _LONG_STRIDE
         for _ in range(_MOST_STEPS):
             mean = self.to_mean(np.where(fitted, eta, 0.0))
             if drift > stale:
@@ -220,7 +216,7 @@ class Counts:
             if (
                 not np.isfinite(size)
                 or unit_steps == _MOST_UNIT_STEPS
-                or stride > max(last, too_long)
+                or stride > max(last, longest)
             ):
                 return None
             # An exponential mean overshoots badly on a long step up.

@@ -15,6 +15,7 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.families import Family
+from tidycv.engines.linear.maximum import SLOW
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.outcome import Outcome
 from tidycv.engines.linear.products import Regression
@@ -122,8 +123,10 @@ def _follow_r(counts: Counts, outcome: Outcome, family: Family, pure: Bools) -> 
 
     eta = family.link.apply(mean := family.first_mean(outcome.y, outcome.per_copy(outcome.weights)))
     few_eta, few_mean, before, settled = eta[apart], mean[apart], np.inf, False
-    for _ in range(DEFAULT_ITERATIONS):
+    for done in range(DEFAULT_ITERATIONS):
         if not settled:
+            if done > SLOW:
+                return None
             rest = regression(counts, weights, eta, mean)
             rest_products = rest.products()
         products = (rest_products + regression(few, few_weights, few_eta, few_mean).products())[

@@ -22,6 +22,8 @@ _MOST_HALVINGS = 60
 _KEPT_CELLS = 2**20
 # The linear predictor at which a mean stops short of its bound.
 _FURTHEST = -float(np.log(EPSILON))
+# Past this, R goes straight there.
+_LAST_LOGIT = 30.0
 
 
 @frozen(eq=False)
@@ -151,7 +153,7 @@ class Problem:
 
     def _logit_point(self, coefficients: Floats, eta: Floats) -> Point:
         """From the odds against, which keep their digits where 1 less the mean would not."""
-        odds = np.exp(np.negative(np.minimum(np.maximum(eta, -_FURTHEST), _FURTHEST)))
+        odds = np.exp(-np.where(np.abs(eta) > _LAST_LOGIT, np.copysign(_FURTHEST, eta), eta))
         mean = 1 / (1 + odds)
         rest = odds * mean
         costs = np.maximum(eta, 0) - self.outcome.y * eta - np.log(np.maximum(mean, rest))

@@ -6,16 +6,17 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Bools, Floats, Ints
-from tidycv.engines.data import ModelData
+from tidycv.engines.data import ModelData, gather_rows
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.least_squares import triangle_of
 from tidycv.engines.linear.scoring import Path, Problem, Step
 from tidycv.errors import counted, listing
+from tidycv.lines import Lines
 
 # On rows of unit length and directions in the unit box.
 _VIOLATION = 1e-9
 _MARGIN = 1e-6
-_SAMPLE, _MOST_PIVOTS = 4096, 30
+_SAMPLE, _GLANCE, _MOST_PIVOTS = 4096, 32, 30
 # A search in more free directions than this takes seconds.
 _MOST_DIRECTIONS = 64
 
@@ -160,19 +161,29 @@ def _nearest_harmless(wanted: Floats, rows: Floats) -> Floats:
 
 def _separating_alone(problem: Problem, side: Floats, used: Bools) -> tuple[Bools, bool]:
     """Which columns separate with no help but the intercept's, and whether one does every row."""
-    basis = problem.basis
-    not_high, not_low = used & (side <= 0), used & (side >= 0)
-    gaps = np.full(basis.size, -np.inf)
-    if not_high.any() and not_low.any():
-        lines = problem.x.T
-        low, high = (
-            np.stack([(own := lines.compress(rows, axis=1)).max(axis=1), -own.min(axis=1)])
-            for rows in (not_high, not_low)
-        )
-        below, above = low[:, basis.columns], -high[::-1, basis.columns]
-        room = above - below if basis.intercept else np.minimum(above, -below)
-        gaps[int(basis.intercept) :] = room.max(axis=0)
-    return gaps >= 0, bool((gaps > 0).any())
+    basis, room = problem.basis, np.full(problem.basis.size, -np.inf)
+    not_high, not_low = np.flatnonzero(used & (side <= 0)), np.flatnonzero(used & (side >= 0))
+    if len(not_high) and len(not_low):
+        low, high = gather_rows(problem.x, not_high), gather_rows(problem.x, not_low)
+        room[int(basis.intercept) :] = _room_between(low, high, basis.intercept)[basis.columns]
+    return room >= 0, bool((room > 0).any())
+
+
+def _room_between(low: Floats, high: Floats, intercept: bool) -> Floats:
+    """Each column's gap between two sets of rows. Without an intercept, it must hold zero."""
+    below, above = np.array([low.max(0), high.max(0)]), np.array([high.min(0), low.min(0)])
+    return (above - below if intercept else np.minimum(above, -below)).max(axis=0)
+
+
+def looks_given_away(data: ModelData) -> bool:
+    """A glance at a few rows of each of two classes: whether one column tells them apart."""
+    if len(data.classes) != 2 or isinstance(x := data.design, Lines):
+        return False
+    classes = np.flatnonzero(data.y == 0), np.flatnonzero(data.y)
+    if min(map(len, classes)) < _GLANCE:
+        return False
+    low, high = (x[rows[:: len(rows) // _GLANCE]] for rows in classes)
+    return bool((_room_between(low, high, data.intercept) > 0).any())
 
 
 def _among_strongest(search: _Search, columns: Ints, doubtful: Ints, count: int) -> Ints:
