@@ -38,10 +38,9 @@ def with_a_pure_level(outcome):
     )
 
 
-def separated(frame):
-    return frame.with_columns(
-        y=pl.when(pl.col("x1") > 0).then(pl.lit("yes")).otherwise(pl.lit("no"))
-    )
+def separated_by(score):
+    answer = pl.when(score > 0).then(pl.lit("yes")).otherwise(pl.lit("no"))
+    return lambda frame: frame.with_columns(y=answer)
 
 
 def on_five_points(frame):
@@ -81,7 +80,13 @@ JOBS = [
     ),
     Rough(
         "logistic, 500 rows, a column that gives the outcome away",
-        Data(500, 5, "binary", change=separated),
+        Data(500, 5, "binary", change=separated_by(pl.col("x1"))),
+        *LOGISTIC,
+        FIVE,
+    ),
+    Rough(
+        "logistic, 5,000 rows, two columns that give the outcome away",
+        Data(5000, 10, "binary", change=separated_by(pl.col("x1") + pl.col("x2"))),
         *LOGISTIC,
         FIVE,
     ),

@@ -25,7 +25,7 @@ from tidycv.engines.linear.products import Regression
 from tidycv.engines.linear.pure_levels import find_pure_levels
 from tidycv.engines.linear.separation import looks_given_away
 from tidycv.engines.linear.settling import in_groups, settle
-from tidycv.engines.linear.starts import first_step, pooled_start
+from tidycv.engines.linear.starts import SINGLE_STRAIN, first_step, pooled_start
 from tidycv.errors import DataError
 from tidycv.folds import Folds
 from tidycv.lines import Lines
@@ -33,8 +33,6 @@ from tidycv.lines import Lines
 _GROUP_CELLS = 2**25
 # In any linear predictor.
 _TOLERANCE = 3e-7
-# Single precision shows that no column is aliased only if the factor is this far from strained.
-_SINGLE_STRAIN = 0.02
 
 
 def is_plain(data: ModelData, family: Family) -> bool:
@@ -97,7 +95,7 @@ class _FoldFits:
         if (rough := self.counts.rough) is not self.counts:
             assert not isinstance(rough.x, Lines)
             products, factors = of(evolve(exact, basis=rough.basis, x=rough.x))
-            if (factors.whole_strain < _SINGLE_STRAIN).all():
+            if (factors.whole_strain < SINGLE_STRAIN).all():
                 return products, factors
         return of(exact)
 

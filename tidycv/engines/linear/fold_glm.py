@@ -18,7 +18,7 @@ from tidycv.engines.linear.starts import warm_start
 # In a smaller design, setting pure levels apart saves nothing.
 _FEWEST_CELLS = 2**13
 # Steps this long suggest separation. If they mislead, R's steps cost one fit little more.
-_LONGEST = 2.0
+_LONGEST = 1.0
 # A QR factor leaves about nine digits.
 _MOST_INFLATION = 1e14
 

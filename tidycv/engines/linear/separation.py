@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData, gather_rows
 from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.cones import all_separable, separable_rows
 from tidycv.engines.linear.least_squares import triangle_of
 from tidycv.engines.linear.scoring import Path, Problem, Step
 from tidycv.errors import counted, listing
 from tidycv.lines import Lines
 
-# On rows of unit length and directions in the unit box.
-_VIOLATION = 1e-9
-_MARGIN = 1e-6
-_SAMPLE, _GLANCE, _MOST_PIVOTS = 4096, 32, 30
+_SAMPLE, _GLANCE = 512, 32
 # A search in more free directions than this takes seconds.
 _MOST_DIRECTIONS = 64
 
@@ -38,32 +38,34 @@ def find_separation(problem: Problem, first: Step, path: Path) -> Separation | N
     side = (used & (y == 1) & link.open_above).astype(float) - (used & (y == 0) & link.open_below)
     if not side.any():
         return None
-    # If the next step leaves each working residual its sign, the weighted residuals are a
-    # positive combination of the rows that sums to zero, which rules separation out.
-    onward = problem.step_from(path.point)
-    progress = np.abs(basis.combine(problem.x, onward.change) / onward.response)
-    resolved = np.abs(onward.triangle.diagonal()) > 1e-5 * np.abs(first.triangle.diagonal())
-    if resolved.all() and (progress[side != 0] < 0.5).all():
-        return None
-    if path.converged:
-        # Rows that have come to rest inside the bounds pin the direction, and shrink the search.
-        side[(progress < 1e-3) & (np.abs(y - path.point.mean) > 1e-4)] = 0
-    needed, completely = _separating_alone(problem, side, used)
-    if completely:
+    # The fit itself can show a complete separation, however narrow the way to it.
+    margins = side * (path.point.eta - (0 if problem.offset is None else problem.offset))
+    if not (is_complete := (margins[used] > 1).all()):
+        # If the next step leaves each working residual its sign, the weighted residuals are a
+        # positive combination of the rows that sums to zero, which rules separation out.
+        onward = problem.step_from(path.point)
+        progress = np.abs(basis.combine(problem.x, onward.change) / onward.response)
+        resolved = np.abs(onward.triangle.diagonal()) > 1e-5 * np.abs(first.triangle.diagonal())
+        if resolved.all() and (progress[side != 0] < 0.5).all():
+            return None
+        if path.converged:
+            # Rows that have come to rest inside the bounds pin the direction.
+            side[(progress < 1e-3) & (np.abs(y - path.point.mean) > 1e-4)] = 0
+    needed, one_suffices = _separating_alone(problem, side, used)
+    if one_suffices:
         return Separation(np.flatnonzero(needed), int(used.sum()))
     search = _Search.of(problem, side, used, path.point.coefficients)
-    everything = np.arange(basis.size)
-    # The fit itself shows a complete separation, however narrow the way to it.
-    margins = side * (path.point.eta - (0 if problem.offset is None else problem.offset))
-    count = int(used.sum()) if (margins[used] > 1).all() else search.separated(everything)
-    if not count:
+    if not is_complete:
+        search = search.among_separable()
+    if not (count := search.signed.shape[1]):
         return None
+    everything = np.arange(basis.size)
     needed[: int(basis.intercept)] = True
     doubtful = everything[~needed][np.argsort(np.abs(search.fitted[~needed]))]
     if len(search.open_axes(everything)) <= _MOST_DIRECTIONS:
-        culprits = _without_innocent(search, everything, doubtful, count)
+        culprits = _without_innocent(search, everything, doubtful)
     else:
-        culprits = _among_strongest(search, everything, doubtful, count)
+        culprits = _among_strongest(search, everything, doubtful)
     return Separation(culprits[int(basis.intercept) :], count)
 
 
@@ -104,59 +106,34 @@ class _Search:
         _, singular, axes = np.linalg.svd(self.pinned[:, columns], full_matrices=False)
         return axes[singular <= 1e-12 * max(singular[0], 1)]
 
-    def separated(self, columns: Ints) -> int:
-        """The number of rows that directions in these columns can fit perfectly."""
+    def among_separable(self) -> _Search:
+        """With every row pinned that no direction can fit perfectly."""
+        axes = self.open_axes(np.arange(len(self.signed)))
+        separable = separable_rows(axes @ self.signed, axes @ self.fitted)
+        pins = self.signed.compress(~separable, axis=1).T
+        pinned = triangle_of(pins if self.pinned is None else np.vstack([self.pinned, pins]))
+        return _Search(self.signed.compress(separable, axis=1), pinned, self.fitted)
+
+    def separates(self, columns: Ints) -> bool:
+        """Whether a direction in these columns can fit every signed row perfectly."""
         if not len(columns):
-            return 0
-        axes = self.open_axes(columns)
-        lines = axes @ self.signed[columns]
-        # The way that the fit itself was heading often settles it.
-        if ((axes @ self.fitted[columns]) @ lines > _VIOLATION).all():
-            return lines.shape[1]
-        count = 0
-        # A row that one direction separates no longer restrains the next.
-        while lines.size and (gained := _best_margins(lines.T) > _MARGIN).any():
-            count, lines = count + int(gained.sum()), lines.compress(~gained, axis=1)
-        return count
+            return False
+        lines, fitted = self.signed[columns], self.fitted[columns]
+        if self.pinned is not None:
+            axes = self.open_axes(columns)
+            lines, fitted = axes @ lines, axes @ fitted
+        return all_separable(lines, fitted, self._narrowest)
+
+    @cached_property
+    def _narrowest(self) -> Ints:
+        """The rows that the fit came nearest to missing, which mostly decide a search."""
+        return np.argsort(self.fitted @ self.signed)[: len(self.signed) + 20]
 
 
 def _median(values: Floats) -> Floats:
     """Of a sample, down the first axis. numpy's own takes as long to call as a small search."""
     ordered = np.sort(values[:: -(-len(values) // _SAMPLE)], axis=0)
     return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
-
-
-def _best_margins(rows: Floats) -> Floats:
-    """Margins with none negative, which are all zero only if no direction gives a positive one.
-
-    The direction is the nearest to the rows' sum that lowers no row. Rows join as they bind.
-    """
-    gain, batch = rows.sum(axis=0), 100 + 4 * rows.shape[1]
-    active = np.zeros(len(rows), dtype=bool)
-    active[:: -(-len(rows) // batch)] = True
-    while True:
-        margins = rows @ _nearest_harmless(gain, rows[active.nonzero()[0]])
-        broken = np.flatnonzero(margins < -_VIOLATION)
-        if not len(broken):
-            return margins
-        if active[broken].any():  # The direction is only rounding.
-            return np.zeros(len(rows))
-        active[broken[np.argsort(margins[broken])[:batch]]] = True
-
-
-def _nearest_harmless(wanted: Floats, rows: Floats) -> Floats:
-    """The projection of `wanted` on the cone that lowers no row, stretched to the unit box."""
-    from scipy.optimize import nnls
-
-    # This slack keeps a row that is zero but for rounding from blocking the way.
-    rows = rows + wanted * (_VIOLATION / 2 / (np.abs(wanted).sum() or 1.0))
-    pushes, _ = nnls(rows.T, -wanted, maxiter=_MOST_PIVOTS * sum(rows.shape))
-    direction, binding = wanted + pushes @ rows, rows[pushes > 0]
-    if len(binding) >= len(wanted):
-        return np.zeros(len(wanted))
-    # That sum may cancel most of its digits, so what is left along the binding rows is taken off.
-    direction -= np.linalg.lstsq(binding, binding @ direction)[0]
-    return direction / (np.abs(direction).max() or 1.0)
 
 
 def _separating_alone(problem: Problem, side: Floats, used: Bools) -> tuple[Bools, bool]:
@@ -186,25 +163,26 @@ def looks_given_away(data: ModelData) -> bool:
     return bool((_room_between(low, high, data.intercept) > 0).any())
 
 
-def _among_strongest(search: _Search, columns: Ints, doubtful: Ints, count: int) -> Ints:
+def _among_strongest(search: _Search, columns: Ints, doubtful: Ints) -> Ints:
     """For a wide model: look among the last few doubtful columns, or else blame every column."""
     for size in (2, 8, _MOST_DIRECTIONS // 2):
         few = np.setdiff1d(columns, doubtful[:-size])
-        if search.separated(few) >= count:
-            return _without_innocent(search, few, doubtful[-size:], count)
+        if search.separates(few):
+            return _without_innocent(search, few, doubtful[-size:])
     return columns
 
 
-def _without_innocent(search: _Search, columns: Ints, doubtful: Ints, count: int) -> Ints:
+def _without_innocent(search: _Search, columns: Ints, doubtful: Ints) -> Ints:
     """Drop doubtful columns, many at a time, for as long as the same rows stay separated."""
     if not len(doubtful):
         return columns
-    rest = np.delete(columns, columns.searchsorted(doubtful))
-    if search.separated(rest) >= count:
+    rest = columns[(columns[:, None] != doubtful).all(axis=1)]
+    if search.separates(rest):
         return rest
     if len(doubtful) > 1:
-        for half in np.array_split(doubtful, 2):
-            columns = _without_innocent(search, columns, half, count)
+        middle = (len(doubtful) + 1) // 2
+        for half in (doubtful[:middle], doubtful[middle:]):
+            columns = _without_innocent(search, columns, half)
     return columns
 
 

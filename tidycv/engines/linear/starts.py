@@ -17,6 +17,8 @@ from tidycv.lines import Lines
 _WARM_ROWS, _SAMPLED_ROWS = 50_000, 1_000
 _MOST_SECANTS, _NEAR = 15, 0.3
 _LONGEST_SAMPLED_STEP = 1.0
+# Single precision shows that no column is aliased only if the factor is this far from strained.
+SINGLE_STRAIN = 0.02
 
 
 class _Sampled(NamedTuple):
@@ -52,7 +54,11 @@ def pooled_start(counts: Counts, weights: Floats, folds: Folds) -> Floats | None
             uses += np.bincount(rows, minlength=len(weights))
         weights = weights * uses
     start = _pooled(counts.rough, weights)
-    return _pooled(counts, weights) if start is None and counts.rough is not counts else start
+    if start is not None or counts.rough is counts:
+        return start
+    # Single precision fails a logit with sound columns only where double precision would.
+    is_sound = counts.is_logit and counts.rough.factor(weights).whole_strain[0] < SINGLE_STRAIN
+    return None if is_sound else _pooled(counts, weights)
 
 
 def _pooled(counts: Counts, weights: Floats) -> Floats | None:
