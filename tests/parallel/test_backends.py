@@ -150,10 +150,27 @@ def test_a_run_is_not_troubled_by_a_module_that_is_half_imported(monkeypatch):
     assert each(work, range(2)) == [None, None]
 
 
+@pytest.mark.usefixtures("eager")
+def test_short_items_go_to_a_process_several_at_a_time(monkeypatch, tmp_path):
+    trips, perform, work = [], Assistant.perform, until_helped(tmp_path / "helped")
+
+    def counting(helper, parcel, indices):
+        trips.append(len(indices))
+        return perform(helper, parcel, indices)
+
+    monkeypatch.setattr(Assistant, "perform", counting)
+    monkeypatch.setattr(pace, "_TRIP_SECONDS", 1e9)
+    found = each(lambda item: (item, work(item)), range(41))
+    assert [item for item, _ in found] == list(range(41))
+    # The caller holds one item, and the process takes half of the others.
+    assert trips[0] == 20
+    assert sum(pid != os.getpid() for _, pid in found) == sum(trips)
+
+
 def test_a_helper_that_has_lost_the_run_is_sent_it_again():
     parcel, helper = Parcel(Workload(pow, 2, range(4))), Assistant.hire()
     try:
-        assert helper.perform(parcel, 3).value == 8
+        assert [each.value for each in helper.perform(parcel, [3])] == [8]
     finally:
         helper.release()
 
@@ -239,7 +256,7 @@ def test_a_dead_worker_is_a_clear_error():
         (0.5, 4, 0, {"earlier": 1.5}, 2),
         (0.5, 4, 3, {}, 3),
         (0.02, 4, 3, {}, 3),
-        (0.01, 4, 3, {}, 0),
+        (0.005, 4, 3, {}, 0),
         (1.0, 20, 0, {}, 7),
         (1.0, 4, 0, {"own_code": True}, 0),
         (0.1, 4, 3, {"own_code": True}, 0),

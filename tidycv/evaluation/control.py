@@ -58,7 +58,7 @@ def control_resamples(
 
     For other models the caller works on while helper processes start, never forked ones. They start
     once such work, in this run and earlier ones, comes to about 3 s. For the next five minutes they
-    join any run of over 0.05 s. With `extract` or other code of your own, those limits are 8 s in
+    join any run of over 0.03 s. With `extract` or other code of your own, those limits are 8 s in
     one run, and 1 s. A script needs no `if __name__ == "__main__"` guard, and lambdas work.
 
     Inside `joblib.parallel_config(backend=...)`, folds go to that backend whatever their size,

@@ -23,7 +23,7 @@ from tidycv.errors import UsageError, listing, suggestion
 from tidycv.folds import Folds
 from tidycv.notes import Note
 
-_THREADED_CELLS = 200_000
+_THREADED_CELLS = 350_000
 
 
 @frozen

@@ -61,6 +61,7 @@ def find_pure_levels(data: ModelData, counts: Counts, weights: Floats) -> PureLe
         return None
     values = (data.select(columns).x - basis.centre[columns]) * used[:, None]
     rows = rows & used | values.any(axis=1)
+    values = values[rows]
     sizes = np.abs(values.sum(axis=0)) / np.maximum(np.count_nonzero(values, axis=0), 1)
     marks = np.allclose(np.abs(values), (values != 0) * sizes, rtol=1e-9, atol=0) and sizes.all()
     alone = marks and ((counts.score(uneven * ~rows)[1:] == 0) == pure).all()

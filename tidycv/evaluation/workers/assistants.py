@@ -30,6 +30,9 @@ from tidycv.evaluation.workers.parcel import (
 from tidycv.evaluation.workers.processes import IDLE_SECONDS, IGNORING_CTRL_C, thread_variables
 
 _ENGINES = ("scipy", "sklearn", "statsmodels")
+# A new process hands each item's freed arrays back to the system, and pays a third more time to get
+# them again. These are the limits that glibc reaches by itself once it has seen large arrays.
+_KEEPING_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 _idle: list[Assistant] = []
 
 
@@ -44,9 +47,10 @@ class Assistant:
     def __init__(self) -> None:
         from joblib.externals.loky import ProcessPoolExecutor
 
-        single = dict.fromkeys(thread_variables(), "1")
-        self._executor = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=single, **IGNORING_CTRL_C)
+        env = dict.fromkeys(thread_variables(), "1") | _KEEPING_MEMORY
+        self._executor = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=env, **IGNORING_CTRL_C)
         self._owner, self._until = os.getpid(), 0.0
+        self._loaded: list[str] | None = None
 
     @classmethod
     def hire(cls) -> Assistant:
@@ -65,16 +69,20 @@ class Assistant:
         """Send the run, and say whether the process was ready for it in time."""
         loaded = _engines_loaded(len(sys.modules))
         try:
-            return self._wait(self._executor.submit(_open, parcel, loaded), given_up) is not None
+            opened = self._executor.submit(_open, parcel, loaded)
+            # One that has nothing to import is sent its first items at once.
+            if self._loaded != loaded and self._wait(opened, given_up) is not None:
+                self._loaded = loaded
+            return self._loaded == loaded
         except (RuntimeError, TransportError, OSError):
             return False
 
-    def perform(self, parcel: Parcel, index: int) -> Finished:
+    def perform(self, parcel: Parcel, indices: list[int]) -> list[Finished]:
         try:
-            packed = self._wait(self._executor.submit(perform_held, index))
+            packed = self._wait(self._executor.submit(perform_held, indices))
             # loky replaces a process that has grown much, and the new one has not been briefed.
-            packed = packed or self._wait(self._executor.submit(perform_from, parcel, index))
-            (finished,) = unpack_results(packed)
+            packed = packed or self._wait(self._executor.submit(perform_from, parcel, indices))
+            finished = unpack_results(packed)
         except BrokenExecutor as error:
             raise WorkerError from error
         except KeyboardInterrupt:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from functools import partial
+from itertools import islice
 from queue import Empty, SimpleQueue
 
 from tidycv.engines.overhearing import filters_kept
@@ -22,6 +23,7 @@ from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.evaluation.workers.pace import THREAD_SECONDS, Pace, cores
 from tidycv.evaluation.workers.parcel import Parcel, Survey, TransportError
 from tidycv.evaluation.workers.processes import can_start
+from tidycv.pieces import draining
 
 
 class Helpers:
@@ -119,50 +121,57 @@ class Helpers:
                 survey = survey or Survey(self._load)
                 if count := pace.processes_wanted(running(), survey.own_code, survey.seconds):
                     pace.record(helped=True)
-                    return [partial(self._help_elsewhere, Parcel(self._load))] * count
+                    return [
+                        partial(
+                            self._help_elsewhere, Parcel(self._load), pace.items_a_trip(), count + 1
+                        )
+                    ] * count
             pace.record(helped=False)
         return []
 
     def _help_here(self) -> None:
         seat = Seat(among_workers=True)
         with one_native_thread():
-            self._help(lambda index: self._context.copy().run(self._load.perform, index, seat))
+            self._help(lambda own: [self._context.copy().run(self._load.perform, own[0], seat)])
 
-    def _help_elsewhere(self, parcel: Parcel) -> None:
+    def _help_elsewhere(self, parcel: Parcel, most: int, workers: int) -> None:
         try:
             assistant = Assistant.hire()
         except (ImportError, NotImplementedError, OSError):  # This system allows no processes.
             return
         try:
             if assistant.brief(parcel, self._stop.is_set):
-                self._help(partial(assistant.perform, parcel))
+                self._help(partial(assistant.perform, parcel), most, workers)
         finally:
             assistant.release()
 
-    def _help(self, perform: Callable[[int], Finished]) -> None:
+    def _help(
+        self, perform: Callable[[list[int]], list[Finished]], most: int = 1, workers: int = 1
+    ) -> None:
+        """Take up to `most` items at a time, and no more than one of the `workers`' share."""
         with suppress(KeyboardInterrupt):
-            while (index := self._take()) is not None:
-                found: Finished | BaseException
+            while indices := self._take(min(most, max(len(self._waiting) // workers, 1))):
+                found: list[Finished] | list[BaseException]
                 try:
-                    found = perform(index)
+                    found = perform(indices)
                 except BaseException as error:
-                    found = error
+                    found = [error]
                 with self._lock:
                     self._busy.remove(threading.get_ident())
-                    if isinstance(found, TransportError):
-                        self._waiting.appendleft(index)
+                    if isinstance(found[0], TransportError):
+                        self._waiting.extendleft(reversed(indices))
                         return
-                    self._finished.put(found)
-                if isinstance(found, BaseException):
+                    for each in found:
+                        self._finished.put(each)
+                if isinstance(found[0], BaseException):
                     return
 
-    def _take(self) -> int | None:
-        with self._lock, suppress(IndexError):
-            if not self._stop.is_set():
-                index = self._waiting.popleft()
+    def _take(self, count: int) -> list[int]:
+        with self._lock:
+            indices = [] if self._stop.is_set() else list(islice(draining(self._waiting), count))
+            if indices:
                 self._busy.add(threading.get_ident())
-                return index
-        return None
+            return indices
 
 
 def balanced(items: int) -> int:

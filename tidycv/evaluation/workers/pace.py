@@ -11,9 +11,11 @@ from time import perf_counter, process_time
 # Shorter items hold the GIL for most of their time, and threads would only slow them.
 THREAD_SECONDS = 0.003
 # The work that repays processes which are running, and new ones, which must import the engines.
-_WARM_SECONDS, _COLD_SECONDS = 0.05, 3.0
+_WARM_SECONDS, _COLD_SECONDS = 0.03, 3.0
 # A user's own code may keep state, or have been reloaded since, so it moves only for a large gain.
 _OWN_WARM_SECONDS, _OWN_COLD_SECONDS = 1.0, 8.0
+# No more work than this is sent at once, so that progress shows and little is lost to Ctrl-C.
+_TRIP_SECONDS = 0.1
 # The first few of many tiny items say little about the rest.
 _EVIDENCE_SHARE = 0.07
 # Work that keeps so many cores busy needs no help.
@@ -72,6 +74,10 @@ class Pace:
         new = max(int(2 * (earlier + ahead) / _COLD_SECONDS), 1) if repaid else 0
         affordable = int(ahead / (4 * sending)) if sending else self._left
         return min(max(running, new), cores() - 1, self._left, affordable)
+
+    def items_a_trip(self) -> int:
+        """The most to send a process at once. A trip there and back takes several milliseconds."""
+        return max(int(_TRIP_SECONDS * self._begun / max(self.cpu, 1e-6)), 1)
 
     def record(self, *, helped: bool) -> None:
         """At the end of a run that threads did not join."""

@@ -103,14 +103,14 @@ def let_go() -> None:
     _held = None
 
 
-def perform_from(parcel: Parcel, index: int) -> bytes:
-    """Do one of a parcel's items in a worker process."""
-    return perform_and_pack(hold(parcel), [index])
+def perform_from(parcel: Parcel, indices: Sequence[int]) -> bytes:
+    """Do some of a parcel's items in a worker process."""
+    return perform_and_pack(hold(parcel), indices)
 
 
-def perform_held(index: int) -> bytes | None:
-    """Do an item of the parcel that the worker holds. None if it holds none."""
-    return None if _held is None else perform_and_pack(_held[1], [index])
+def perform_held(indices: Sequence[int]) -> bytes | None:
+    """Do some items of the parcel that the worker holds. None if it holds none."""
+    return None if _held is None else perform_and_pack(_held[1], indices)
 
 
 def perform_and_pack(load: Workload, indices: Sequence[int]) -> bytes:

@@ -48,7 +48,7 @@ def in_processes(
     parallel = Parallel(workers, chosen, return_as="generator_unordered" if streams else "list")
     outputs = None
     try:
-        outputs = parallel(delayed(perform_from)(parcel, index) for index in indices)
+        outputs = parallel(delayed(perform_from)(parcel, [index]) for index in indices)
         for packed in outputs:
             yield from unpack_results(packed)
     except BrokenExecutor as error:
