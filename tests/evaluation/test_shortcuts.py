@@ -337,6 +337,20 @@ def test_levels_with_one_share_of_events_tie(spec, shortcuts):
     assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(6 / 9)
 
 
+@pytest.mark.parametrize("shortcuts", [True, False])
+@pytest.mark.parametrize(("penalty", "mixture"), [(0.01, 0), (1, 0), (0.01, 1), (0.02, 0.5)])
+def test_levels_with_the_same_counts_tie_under_a_penalty(penalty, mixture, shortcuts):
+    # Levels b to e each have seven events in nine rows, and level a has one.
+    rows = [(g, int(i < (1 if g == "a" else 7))) for i in range(9) for g in "abcde"]
+    held = [("b", 1), ("b", 1), ("b", 1), ("c", 1), ("d", 0), ("e", 0), ("e", 0), ("a", 0)]
+    data = pl.DataFrame(rows + held, schema=["g", "y"], orient="row")
+    folds = tc.manual_rset(data, assessment=[np.arange(len(rows), len(data))])
+    flow = tc.workflow("y ~ g", tc.logistic_reg(penalty=penalty, mixture=mixture))
+    scores = run(flow, folds, None, shortcuts=shortcuts).collect_metrics()
+    # Of sixteen pairs, twelve tie and four are in order.
+    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(10 / 16)
+
+
 def test_a_prediction_that_overflows_is_named_as_the_cause():
     x = np.append(np.linspace(0, 3, 40), 1e4)
     data = pl.DataFrame({"x": x, "y": np.exp(x.clip(max=3)).round()})

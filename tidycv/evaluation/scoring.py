@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.penalised import PenalisedEngine
 from tidycv.errors import counted
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger, RunNote, bytes_per_row
@@ -102,9 +103,10 @@ def _stretches(job: Job, folds: Iterable[int]) -> Iterator[range]:
 def _score_stretch(job: Job, ledger: Ledger, folds: range) -> None:
     edges, span = job.folds.offsets[folds.start : folds.stop + 1], slice(folds.start, folds.stop)
     predictions, rows = ledger.window(job, folds), job.folds.held_out[edges[0] : edges[-1]]
-    if len(job.task.outcome.classes) == 2 and job.engine.span_invariant:
+    shrunk = isinstance(job.engine, PenalisedEngine)
+    if len(job.task.outcome.classes) == 2 and (shrunk or job.engine.span_invariant):
         for start, stop in pairwise((edges - edges[0]).tolist()):
-            join_ties(predictions[:, start:stop])
+            join_ties(predictions[:, start:stop], shrunk=shrunk)
     live, keep, disputed = common_rows(job.task, predictions, rows)
     given = sizes = edges[1:] - edges[:-1]
     if not keep.all():
