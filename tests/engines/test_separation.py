@@ -30,6 +30,33 @@ def test_a_difference_of_near_twins_spares_the_other_twins():
     assert "300 of 300 rows by 'a', 'b'." in model.fit.separation_message
 
 
+@pytest.mark.parametrize("extreme", [1e8, 999_999_999, 1e10])
+@pytest.mark.parametrize("outcome", [0, 1])
+def test_an_extreme_row_that_is_fitted_perfectly_changes_nothing(outcome, extreme):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=50)
+    y = rng.logistic(size=50) < x
+    without, _ = fit(LOGIT, make(y[1:], {"x": x[1:]}))
+    x[0], y[0] = (2 * outcome - 1) * extreme, outcome
+    model, notes = fit(LOGIT, make(y, {"x": x}))
+    assert not notes
+    assert_allclose(model.fit.raw_coefficients, without.fit.raw_coefficients, rtol=1e-5)
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_a_factor_whose_pure_rows_another_explains_is_not_blamed(shortcuts):
+    rng = np.random.default_rng(0)
+    g = rng.integers(5, size=4000)
+    h = np.where(g == 0, 0, rng.choice(3, 4000, p=[0.05, 0.5, 0.45]))
+    data = pl.DataFrame({"g": np.take(list("abcde"), g), "h": np.take(list("uvw"), h)})
+    data = data.with_columns(y=(rng.random(4000) < 0.5) & (h > 0))
+    control = tc.control_resamples(shortcuts=shortcuts)
+    with pytest.warns(tc.TidycvWarning, match=r"rows by 'h' \(through 'hv', 'hw'\)"):
+        tc.workflow("y ~ g + h", tc.logistic_reg()).fit_resamples(
+            tc.vfold_cv(data, v=2, seed=1), control=control
+        )
+
+
 def by_linear_programme(lines):
     """With no bound on the direction, every row that can be separated reaches a margin of 1."""
     size, rows = lines.shape

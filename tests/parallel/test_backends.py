@@ -159,12 +159,23 @@ def test_short_items_go_to_a_process_several_at_a_time(monkeypatch, tmp_path):
         return perform(helper, parcel, indices)
 
     monkeypatch.setattr(Assistant, "perform", counting)
-    monkeypatch.setattr(pace, "_TRIP_SECONDS", 1e9)
+    monkeypatch.setattr(pace, "TRIP_SECONDS", 1e9)
     found = each(lambda item: (item, work(item)), range(41))
     assert [item for item, _ in found] == list(range(41))
     # The caller holds one item, and the process takes half of the others.
     assert trips[0] == 20
-    assert sum(pid != os.getpid() for _, pid in found) == sum(trips)
+    assert any(pid != os.getpid() for _, pid in found)
+
+
+def test_a_process_hands_back_the_items_that_it_has_no_time_for():
+    parcel, helper = (
+        Parcel(Workload(lambda nap, _: time.sleep(nap), 0.2, range(4))),
+        Assistant.hire(),
+    )
+    try:
+        assert [each.index for each in helper.perform(parcel, [1, 2, 3])] == [1]
+    finally:
+        helper.release()
 
 
 def test_a_helper_that_has_lost_the_run_is_sent_it_again():

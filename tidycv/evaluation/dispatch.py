@@ -99,12 +99,12 @@ def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finis
 def _with_help(load: Workload, waiting: deque[int], helpers: Helpers) -> Iterator[Finished]:
     try:
         with helpers.running():
-            for finished in _serially(load, waiting, helpers.seat):
-                yield finished
-                yield from helpers.ready()
-            yield from helpers.rest()
+            # A process hands back items that it has no time for, or whose results it cannot send.
+            while helpers.unfinished():
+                for finished in _serially(load, waiting, helpers.seat):
+                    yield finished
+                    yield from helpers.ready()
+                yield from helpers.rest()
     except (KeyboardInterrupt, WorkerError):
         yield from helpers.salvage()
         raise
-    # A process hands back an item whose result it cannot send.
-    yield from _serially(load, waiting, helpers.seat)

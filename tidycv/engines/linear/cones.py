@@ -69,7 +69,10 @@ def _nearest_harmless(wanted: Floats, lines: Floats) -> Floats:
 def _non_negative_fit(columns: Floats, target: Floats) -> Floats:
     from scipy.optimize import nnls
 
-    return nnls(columns, target, maxiter=_MOST_PIVOTS * sum(columns.shape))[0]
+    try:
+        return nnls(columns, target, maxiter=_MOST_PIVOTS * sum(columns.shape))[0]
+    except RuntimeError:  # It went round in circles. Callers check what they are given.
+        return np.zeros(columns.shape[1])
 
 
 def _stretched(direction: Floats) -> Floats:

@@ -23,7 +23,7 @@ from tidycv.engines.linear.outcome import (
 )
 from tidycv.engines.linear.products import Regression
 from tidycv.engines.linear.pure_levels import find_pure_levels
-from tidycv.engines.linear.separation import looks_given_away
+from tidycv.engines.linear.separation import is_given_away
 from tidycv.engines.linear.settling import in_groups, settle
 from tidycv.engines.linear.starts import SINGLE_STRAIN, first_step, pooled_start
 from tidycv.errors import DataError
@@ -44,9 +44,9 @@ def is_plain(data: ModelData, family: Family) -> bool:
     return len(data) > 0 and fractional_counts(data, family) is None
 
 
-def looks_separated(data: ModelData, family: Family) -> bool:
-    """Whether a column or a level seems to separate the outcome, so that folds share no maximum."""
-    return looks_given_away(data) or find_pure_levels(data, *Counts.of(data, family)) is not None
+def is_plainly_separated(data: ModelData, counts: Counts, weights: Floats) -> bool:
+    """Whether one column or some level separates the outcome, so that folds share no maximum."""
+    return is_given_away(data) or find_pure_levels(data, counts, weights) is not None
 
 
 @np.errstate(all="ignore")
@@ -56,7 +56,7 @@ def cross_glm(
     """The held-out predictions, and the folds that they hold for."""
     counts, weights = Counts.of(data, family)
     eta, vouched = np.zeros((1, len(folds.held_out))), np.zeros(len(folds), dtype=bool)
-    is_separated = looks_given_away(data) or find_pure_levels(data, counts, weights) is not None
+    is_separated = is_plainly_separated(data, counts, weights)
     start = None if is_separated else pooled_start(counts, weights, folds)
     if start is not None:
         if fills is not None:

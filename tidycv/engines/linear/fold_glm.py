@@ -12,7 +12,7 @@ from tidycv.engines.linear.maximum import SLOW
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.outcome import as_prediction
 from tidycv.engines.linear.pure_levels import find_pure_levels, predict_with_pure_levels
-from tidycv.engines.linear.separation import looks_given_away
+from tidycv.engines.linear.separation import is_given_away
 from tidycv.engines.linear.starts import warm_start
 
 # In a smaller design, setting pure levels apart saves nothing.
@@ -20,13 +20,13 @@ _FEWEST_CELLS = 2**13
 # Steps this long suggest separation. If they mislead, R's steps cost one fit little more.
 _LONGEST = 1.0
 # A QR factor leaves about nine digits.
-_MOST_INFLATION = 1e14
+_MOST_QR_INFLATION = 1e14
 
 
 @np.errstate(all="ignore")
 def predict_glm(train: ModelData, new: ModelData, family: Family) -> Floats | None:
     """The predictions and notes of `fit`, or None if they cannot be vouched for."""
-    means = None if looks_given_away(train) else _by_newton(train, new, family)
+    means = None if is_given_away(train) else _by_newton(train, new, family)
     if means is None:
         means = _by_scoring(train, new, family)
     return None if means is None else as_prediction(means, train.classes, train.event)
@@ -48,6 +48,6 @@ def _by_scoring(train: ModelData, new: ModelData, family: Family) -> Floats | No
     if fit.iterations <= SLOW:
         squares = np.square(fit.triangle).sum(axis=0)
         inflation = np.square(fit.inverse_triangle()).sum(axis=1) @ squares
-        if fit.separation or not (fit.converged and inflation < _MOST_INFLATION):
+        if fit.separation or not (fit.converged and inflation < _MOST_QR_INFLATION):
             return None
     return fit.mean(new)

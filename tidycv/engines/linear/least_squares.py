@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ LM_TOLERANCE = 1e-7
 GLM_TOLERANCE = 1e-11
 # Past this variance inflation, cross-products lose digits that a QR factor keeps.
 _MOST_INFLATION = 1e5
+# SciPy's LAPACK is quicker to call, but on more columns its threads would fight numpy's.
+_FEW_COLUMNS = 32
 
 
 def condense(basis: Basis, x: Floats, weights: Floats | None, response: Floats) -> Floats:
@@ -52,8 +55,6 @@ def quick_triangle(
 
     `kept` is the block of all the rows with a spare line, which a small design need not make again.
     """
-    from scipy.linalg import lapack
-
     size = basis.size
     if len(x) < size or not size:
         # With more columns than rows, a square factor could dwarf the data.
@@ -66,12 +67,24 @@ def quick_triangle(
         products += squared(block)
     # The whole factor's last column is Q'response. Its corner is not wanted, and must not fail.
     products[size, size] = np.inf
-    factor, failed = lapack.dpotrf(products)
-    if not failed:
-        inverse, _ = lapack.dtrtri(factor[:size, :size])
+    with suppress(np.linalg.LinAlgError):
+        factor, inverse = _upper_factor(products)
         if (np.vecdot(inverse, inverse) * products.diagonal()[:size]).max() < _MOST_INFLATION:
             return factor[:size]
     return triangle_of(condense(basis, x, weights, response))[:size]
+
+
+def _upper_factor(products: Floats) -> tuple[Floats, Floats]:
+    """Cholesky's factor, and the inverse of all but its last row and column."""
+    if len(products) > _FEW_COLUMNS:
+        factor: Any = np.linalg.cholesky(products, upper=True)
+        return factor, np.linalg.inv(factor[:-1, :-1])
+    from scipy.linalg import lapack
+
+    factor, failed = lapack.dpotrf(products)
+    if failed:
+        raise np.linalg.LinAlgError
+    return factor, lapack.dtrtri(factor[:-1, :-1])[0]
 
 
 def drop_aliased(basis: Basis, triangle: Floats, tolerance: float) -> tuple[Ints, Floats]:

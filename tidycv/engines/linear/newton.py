@@ -207,11 +207,8 @@ class Counts:
                     return None
             change = factors.solve(self.score(weights * (self.y - mean))[None])[0]
             moves = self.along(change)
-            size, stride, last = (
-                (lengths := np.abs(moves)).max(),
-                lengths.sum() / len(moves),
-                stride,
-            )
+            lengths, last = np.abs(moves), stride
+            size, stride = lengths.max(), lengths.sum() / len(lengths)
             unit_steps = unit_steps + 1 if abs(size - 1) < 0.05 else 0
             if (
                 not np.isfinite(size)

@@ -19,7 +19,7 @@ from tidycv.engines.linear.maximum import SLOW
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.outcome import Outcome
 from tidycv.engines.linear.products import Regression
-from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS, slack
+from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS, LAST_LOGIT, slack
 from tidycv.engines.linear.separation import separation_message
 from tidycv.lines import Lines
 from tidycv.notes import note
@@ -27,8 +27,6 @@ from tidycv.pieces import grouped
 
 # In a linear predictor. After so small a move, the next is about its square.
 _SETTLED = 1e-4
-# Past this, means are held short of their bounds.
-_FURTHEST = 30.0
 _CLOSE_CALL = 1e-3
 
 
@@ -56,11 +54,15 @@ def find_pure_levels(data: ModelData, counts: Counts, weights: Floats) -> PureLe
     uneven = np.sqrt(np.arange(2.0, len(y) + 2)) * used
     off_bounds = np.array([counts.score(uneven * (y != at)) for at in range(1 + counts.is_logit)])
     pure = (off_bounds[:, 1:] == 0).any(axis=0)
-    references, rows = _pure_references(data, off_bounds, basis.centre, pure)
+    references, claims = _pure_references(data, off_bounds, basis.centre, pure)
     if not len(columns := np.flatnonzero(pure)) and not references:
         return None
     values = (data.select(columns).x - basis.centre[columns]) * used[:, None]
-    rows = rows & used | values.any(axis=1)
+    claims = claims * used + values.any(axis=1)
+    # Where two terms explain the same rows, only a search can tell whether both are needed.
+    if claims.max() > 1:
+        return None
+    rows = claims > 0
     values = values[rows]
     sizes = np.abs(values.sum(axis=0)) / np.maximum(np.count_nonzero(values, axis=0), 1)
     marks = np.allclose(np.abs(values), (values != 0) * sizes, rtol=1e-9, atol=0) and sizes.all()
@@ -70,9 +72,9 @@ def find_pure_levels(data: ModelData, counts: Counts, weights: Floats) -> PureLe
 
 def _pure_references(
     data: ModelData, off_bounds: Floats, centre: Floats, pure: Bools
-) -> tuple[list[Ints], Bools]:
-    """The factors whose indicators cover every row that is off a bound, and the rows left over."""
-    found, rows = [], np.zeros(len(data), dtype=bool)
+) -> tuple[list[Ints], Floats]:
+    """The factors whose indicators cover every row off a bound, and how many leave out each row."""
+    found, claims = [], np.zeros(len(data))
     totals = off_bounds[:, 0]
     raw = off_bounds[:, 1:] + totals[:, None] * centre
     for term in grouped(range(len(pure)), data.terms.__getitem__):
@@ -81,8 +83,8 @@ def _pure_references(
             left = 1 - x.sum(axis=1)
             if (x == (x == 1)).all() and left.min() == 0 < left.max() and not pure[term].all():
                 found.append(np.roll(term, -pure[term].argmin()))
-                rows |= left == 1
-    return found, rows
+                claims += left
+    return found, claims
 
 
 def predict_with_pure_levels(
@@ -119,14 +121,14 @@ def _follow_r(counts: Counts, outcome: Outcome, family: Family, pure: Bools) -> 
 
     def at(part: Counts, own: Floats, eta: Floats) -> tuple[Floats, float]:
         """The means and the deviance."""
-        mean, inside = part.to_mean(eta.copy()), np.abs(eta).max() < _FURTHEST
+        mean, inside = part.to_mean(eta.copy()), np.abs(eta).max() < LAST_LOGIT
         return mean, float(own @ family.unit_deviance(part.y, mean)) if inside else np.nan
 
     eta = family.link.apply(mean := family.first_mean(outcome.y, outcome.per_copy(outcome.weights)))
     few_eta, few_mean, before, settled = eta[apart], mean[apart], np.inf, False
-    for done in range(DEFAULT_ITERATIONS):
+    for iteration in range(1, DEFAULT_ITERATIONS + 1):
         if not settled:
-            if done > SLOW:
+            if iteration > SLOW:  # Other rows are running away too.
                 return None
             rest = regression(counts, weights, eta, mean)
             rest_products = rest.products()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.families import Family
 from tidycv.engines.linear.least_squares import GLM_TOLERANCE, drop_aliased, quick_triangle
@@ -23,7 +23,7 @@ _KEPT_CELLS = 2**20
 # The linear predictor at which a mean stops short of its bound.
 _FURTHEST = -float(np.log(EPSILON))
 # Past this, R goes straight there.
-_LAST_LOGIT = 30.0
+LAST_LOGIT = 30.0
 
 
 @frozen(eq=False)
@@ -91,7 +91,7 @@ class Problem:
         if skip_perfect:
             y = self.outcome.y
             at_bound = (y == 0) | ((y == 1) & self.family.link.open_above)
-            weights[at_bound & (np.abs(y - point.mean) <= EPSILON)] = 0
+            weights[at_bound & (np.abs(y - point.mean) <= 2 * EPSILON)] = 0
         reduced = quick_triangle(self.basis, self.x, weights, response, self._kept)
         return _step(point.coefficients, weights, response, reduced)
 
@@ -153,20 +153,21 @@ class Problem:
 
     def _logit_point(self, coefficients: Floats, eta: Floats) -> Point:
         """From the odds against, which keep their digits where 1 less the mean would not."""
-        odds = np.exp(-np.where(np.abs(eta) > _LAST_LOGIT, np.copysign(_FURTHEST, eta), eta))
+        odds = np.exp(-np.where(np.abs(eta) > LAST_LOGIT, np.copysign(_FURTHEST, eta), eta))
         mean = 1 / (1 + odds)
         rest = odds * mean
         costs = np.maximum(eta, 0) - self.outcome.y * eta - np.log(np.maximum(mean, rest))
-        deviance = 2 * float(self.outcome.weights @ costs) - self._saturated
+        if len(rows := self._shares):
+            y, beyond = self.outcome.y[rows], eta[rows] - eta[rows].clip(-_FURTHEST, _FURTHEST)
+            costs[rows] = y * np.log(y / mean[rows]) + (1 - y) * np.log((1 - y) / rest[rows])
+            costs[rows] += np.maximum(beyond, 0) - y * beyond
+        deviance = 2 * float(self.outcome.weights @ costs)
         return Point(coefficients, eta, mean, deviance if deviance < np.inf else np.inf, rest)
 
     @cached_property
-    def _saturated(self) -> float:
-        """Twice the entropy of outcomes that are shares."""
-        y = self.outcome.y
-        shares = np.flatnonzero((y > 0) & (y < 1))
-        y, weights = y[shares], self.outcome.weights[shares]
-        return -2 * float(weights @ (y * np.log(y) + (1 - y) * np.log1p(-y)))
+    def _shares(self) -> Ints:
+        """The rows whose outcome is neither 0 nor 1."""
+        return np.flatnonzero((self.outcome.y > 0) & (self.outcome.y < 1))
 
     def _working(self, point: Point) -> tuple[Floats, Floats]:
         y, mean = self.outcome.y, point.mean

@@ -152,14 +152,18 @@ def _room_between(low: Floats, high: Floats, intercept: bool) -> Floats:
     return (above - below if intercept else np.minimum(above, -below)).max(axis=0)
 
 
-def looks_given_away(data: ModelData) -> bool:
-    """A glance at a few rows of each of two classes: whether one column tells them apart."""
+def is_given_away(data: ModelData) -> bool:
+    """Whether one column tells two large classes apart. A few rows rule out most columns."""
     if len(data.classes) != 2 or isinstance(x := data.design, Lines):
         return False
     classes = np.flatnonzero(data.y == 0), np.flatnonzero(data.y)
     if min(map(len, classes)) < _GLANCE:
         return False
     low, high = (x[rows[:: len(rows) // _GLANCE]] for rows in classes)
+    suspects = np.flatnonzero(_room_between(low, high, data.intercept) > 0)
+    if not len(suspects):
+        return False
+    low, high = (gather_rows(x[:, suspects], rows) for rows in classes)
     return bool((_room_between(low, high, data.intercept) > 0).any())
 
 

@@ -47,7 +47,8 @@ class Assistant:
     def __init__(self) -> None:
         from joblib.externals.loky import ProcessPoolExecutor
 
-        env = dict.fromkeys(thread_variables(), "1") | _KEEPING_MEMORY
+        env = dict.fromkeys(thread_variables(), "1")
+        env |= {name: os.environ.get(name, value) for name, value in _KEEPING_MEMORY.items()}
         self._executor = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=env, **IGNORING_CTRL_C)
         self._owner, self._until = os.getpid(), 0.0
         self._loaded: list[str] | None = None
@@ -65,17 +66,20 @@ class Assistant:
     def is_waiting(self) -> bool:
         return self._owner == os.getpid() and monotonic() < self._until
 
-    def brief(self, parcel: Parcel, given_up: Callable[[], bool]) -> bool:
-        """Send the run, and say whether the process was ready for it in time."""
+    def brief(self, parcel: Parcel, given_up: Callable[[], bool], *, light: bool) -> bool:
+        """Send the run, and say whether the process was ready for it in time.
+
+        A `light` run opens at once, so a process with nothing to import is not waited for.
+        """
         loaded = _engines_loaded(len(sys.modules))
         try:
             opened = self._executor.submit(_open, parcel, loaded)
-            # One that has nothing to import is sent its first items at once.
-            if self._loaded != loaded and self._wait(opened, given_up) is not None:
-                self._loaded = loaded
-            return self._loaded == loaded
+            if not (light and self._loaded == loaded) and self._wait(opened, given_up) is None:
+                return False
         except (RuntimeError, TransportError, OSError):
             return False
+        self._loaded = loaded
+        return True
 
     def perform(self, parcel: Parcel, indices: list[int]) -> list[Finished]:
         try:

@@ -70,15 +70,15 @@ class Helpers:
             yield _unless_fatal(self._finished.get())
 
     def rest(self) -> Iterator[Finished]:
-        """Take no more items, and wait for those in hand."""
-        self._stop.set()
-        while self._owed():
+        """Wait for the items in hand, or until some are handed back."""
+        while self.unfinished() and not self._waiting:
             with suppress(Empty):
                 yield _unless_fatal(self._finished.get(timeout=WAIT_SECONDS))
 
-    def _owed(self) -> bool:
+    def unfinished(self) -> bool:
+        """Whether any item is waiting, in hand, or yet to be handed over."""
         with self._lock:
-            return bool(self._busy) or not self._finished.empty()
+            return bool(self._busy or self._waiting) or not self._finished.empty()
 
     def _halt(self) -> None:
         with self._lock:
@@ -121,11 +121,8 @@ class Helpers:
                 survey = survey or Survey(self._load)
                 if count := pace.processes_wanted(running(), survey.own_code, survey.seconds):
                     pace.record(helped=True)
-                    return [
-                        partial(
-                            self._help_elsewhere, Parcel(self._load), pace.items_a_trip(), count + 1
-                        )
-                    ] * count
+                    terms = Parcel(self._load), survey.is_light, pace.items_a_trip(), count + 1
+                    return [partial(self._help_elsewhere, *terms)] * count
             pace.record(helped=False)
         return []
 
@@ -134,13 +131,13 @@ class Helpers:
         with one_native_thread():
             self._help(lambda own: [self._context.copy().run(self._load.perform, own[0], seat)])
 
-    def _help_elsewhere(self, parcel: Parcel, most: int, workers: int) -> None:
+    def _help_elsewhere(self, parcel: Parcel, light: bool, most: int, workers: int) -> None:
         try:
             assistant = Assistant.hire()
         except (ImportError, NotImplementedError, OSError):  # This system allows no processes.
             return
         try:
-            if assistant.brief(parcel, self._stop.is_set):
+            if assistant.brief(parcel, self._stop.is_set, light=light):
                 self._help(partial(assistant.perform, parcel), most, workers)
         finally:
             assistant.release()
@@ -163,8 +160,9 @@ class Helpers:
                         return
                     for each in found:
                         self._finished.put(each)
-                if isinstance(found[0], BaseException):
-                    return
+                    if isinstance(found[0], BaseException):
+                        return
+                    self._waiting.extendleft(reversed(indices[len(found) :]))
 
     def _take(self, count: int) -> list[int]:
         with self._lock:

@@ -15,7 +15,7 @@ _WARM_SECONDS, _COLD_SECONDS = 0.03, 3.0
 # A user's own code may keep state, or have been reloaded since, so it moves only for a large gain.
 _OWN_WARM_SECONDS, _OWN_COLD_SECONDS = 1.0, 8.0
 # No more work than this is sent at once, so that progress shows and little is lost to Ctrl-C.
-_TRIP_SECONDS = 0.1
+TRIP_SECONDS = 0.1
 # The first few of many tiny items say little about the rest.
 _EVIDENCE_SHARE = 0.07
 # Work that keeps so many cores busy needs no help.
@@ -77,7 +77,7 @@ class Pace:
 
     def items_a_trip(self) -> int:
         """The most to send a process at once. A trip there and back takes several milliseconds."""
-        return max(int(_TRIP_SECONDS * self._begun / max(self.cpu, 1e-6)), 1)
+        return max(int(TRIP_SECONDS * self._begun / max(self.cpu, 1e-6)), 1)
 
     def record(self, *, helped: bool) -> None:
         """At the end of a run that threads did not join."""

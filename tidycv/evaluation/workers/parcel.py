@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+import math
 import pickle
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from types import FunctionType
 from typing import Any
 from uuid import uuid4
@@ -18,8 +20,9 @@ from tidycv.errors import UsageError
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.workers.items import Finished, Seat, Workload
 from tidycv.evaluation.workers.native_threads import one_native_thread
+from tidycv.evaluation.workers.pace import TRIP_SECONDS
 
-_BYTES_A_SECOND = 5e8
+_BYTES_A_SECOND, _LIGHT_SECONDS = 5e8, 0.02
 _LIBRARIES = frozenset({"tidycv", "attr", "numpy", "polars", "scipy", "sklearn", "statsmodels"})
 # In a worker: the key and the contents of the last parcel that it opened.
 _held: tuple[str, Workload] | None = None
@@ -67,6 +70,11 @@ class Survey(pickle.Pickler):
         with in_transit("The run"):
             self.dump(load)
 
+    @property
+    def is_light(self) -> bool:
+        """Whether unpacking it is sure to be quick."""
+        return not self.own_code and self.seconds < _LIGHT_SECONDS
+
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, pl.DataFrame | pl.Series):
             self.seconds += value.estimated_size() / _BYTES_A_SECOND
@@ -105,18 +113,22 @@ def let_go() -> None:
 
 def perform_from(parcel: Parcel, indices: Sequence[int]) -> bytes:
     """Do some of a parcel's items in a worker process."""
-    return perform_and_pack(hold(parcel), indices)
+    return perform_and_pack(hold(parcel), indices, TRIP_SECONDS)
 
 
 def perform_held(indices: Sequence[int]) -> bytes | None:
     """Do some items of the parcel that the worker holds. None if it holds none."""
-    return None if _held is None else perform_and_pack(_held[1], indices)
+    return None if _held is None else perform_and_pack(_held[1], indices, TRIP_SECONDS)
 
 
-def perform_and_pack(load: Workload, indices: Sequence[int]) -> bytes:
-    """Do these items in a worker process."""
+def perform_and_pack(load: Workload, indices: Sequence[int], seconds: float = math.inf) -> bytes:
+    """Do these items in a worker process, or as many of the first as fit in the `seconds`."""
+    finished, end = [], monotonic() + seconds
     with one_native_thread():
-        finished = [load.perform(index, Seat(among_workers=True)) for index in indices]
+        for index in indices:
+            finished.append(load.perform(index, Seat(among_workers=True)))
+            if monotonic() > end:
+                break
     with in_transit("A result"):
         return _pack(finished)
 
