@@ -53,8 +53,9 @@ def control_resamples(
     so that workers do not compete, each fold has one BLAS thread, even in a serial run.
 
     Trees and neighbours run on threads, by default once a fold takes 3 ms. So do scikit-learn's
-    support vector machines and tree models in `sklearn_model`, forests on all but small data, and
-    boosting on large data. Linear and penalised models share a large design among threads.
+    support vector machines, tree models and `GaussianNB` in `sklearn_model`, forests on all but
+    small data, and boosting on large data. Linear and penalised models share a large design among
+    threads.
 
     For other models the caller works on while helper processes start, never forked ones. They start
     once such work, in this run and earlier ones, comes to about 3 s. For the next five minutes they
