@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.families import Family
+from tidycv.engines.linear.far_rows import with_stand_ins
 from tidycv.engines.linear.least_squares import GLM_TOLERANCE, drop_aliased, quick_triangle
 from tidycv.engines.linear.links import EPSILON
 from tidycv.engines.linear.outcome import Outcome
@@ -24,6 +25,8 @@ _KEPT_CELLS = 2**20
 _FURTHEST = -float(np.log(EPSILON))
 # Past this, R goes straight there.
 LAST_LOGIT = 30.0
+# A large design is thinned once this share of its rows are well past that.
+_THINNED_CELLS, _MOSTLY, _WELL_PAST = 2**14, 0.75, 40.0
 
 
 @frozen(eq=False)
@@ -126,17 +129,41 @@ class Problem:
         problem = self if whole else evolve(self, basis=self.basis.keep(kept))
         return problem, _step(origin[kept], weights, response, reduced), start.deviance
 
-    def descend(self, step: Step, deviance: float, iterations: int) -> Path:
-        """Score from a first step until the deviance settles."""
-        # The starting means fit better than any coefficients can, so they set no ceiling.
-        ceiling, done = np.inf, 1
+    def descend(
+        self, step: Step, deviance: float, iterations: int, ceiling: float = np.inf
+    ) -> Path:
+        """Score from a first step until the deviance settles.
+
+        The starting means fit better than any coefficients can, so they set no `ceiling`.
+        """
+        done, may_thin = 1, self.family.is_logit and self.x.size >= _THINNED_CELLS
         while True:
             point = self.advance(step, ceiling)
             settled = abs(point.deviance - deviance) < slack(point.deviance)
             if settled or done == iterations:
                 return Path(point, step, done, settled, point.coefficients)
+            if may_thin and np.mean(far := self._margins(point) > _WELL_PAST) > _MOSTLY:
+                if path := self._descend_without(far, point, iterations - done):
+                    return evolve(path, iterations=done + path.iterations)
+                may_thin = False
             deviance = ceiling = point.deviance
             step, done = self.step_from(point), done + 1
+
+    def _descend_without(self, far: Bools, point: Point, iterations: int) -> Path | None:
+        """Go on with stand-ins for the `far` rows. None if one of those came back."""
+        fewer = Problem(
+            self.basis, *with_stand_ins(self.x, self.offset, self.outcome, far), self.family
+        )
+        first = fewer.step_from(fewer.at(point.coefficients))
+        path = fewer.descend(first, point.deviance, iterations, point.deviance)
+        before, end = self.at(path.step.origin), self.at(path.point.coefficients)
+        if not all((self._margins(each)[far] > LAST_LOGIT).all() for each in (before, end)):
+            return None
+        return evolve(path, point=end, step=self.step_from(before))
+
+    def _margins(self, point: Point) -> Floats:
+        """How far each row lies towards its own outcome. A share lies at zero."""
+        return np.trunc(2 * self.outcome.y - 1) * point.eta
 
     def _point(self, coefficients: Floats, eta: Floats) -> Point:
         family, y, weights = self.family, self.outcome.y, self.outcome.weights
