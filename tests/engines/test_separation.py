@@ -22,6 +22,7 @@ R = r_answers("separation")
 def test_a_separated_fit_stops_where_r_does(name, thinned, monkeypatch):
     if thinned:
         monkeypatch.setattr(scoring, "_THINNED_CELLS", 0)
+        monkeypatch.setattr(scoring, "_THINNED_ROWS_A_COLUMN", 0)
     with pytest.warns(tc.TidycvWarning, match="separation"):
         model = tc.logistic_reg().fit("y ~ .", pl.DataFrame(R[name]["data"], strict=False))
     for column in ("estimate", "std.error"):
@@ -42,6 +43,15 @@ def test_stand_ins_keep_the_weighted_products_of_each_class():
     for level in (0, 1):
         own = outcome.weights * (outcome.y == level)
         assert_allclose(products(fewer, own), products(x, weights * (y == level)), rtol=1e-12)
+
+
+def test_a_likelihood_that_is_flat_for_rare_indicators_still_gives_a_fit():
+    rng = np.random.default_rng(11)
+    x, rare = rng.normal(size=1000), (rng.random((1000, 5)) < 0.02) * 1.0
+    data = make(100 * x > rng.logistic(size=1000), dict(zip("abcdex", [*rare.T, x], strict=True)))
+    model, _ = fit(LOGIT, data)
+    # R's glm() stops here.
+    assert_allclose(model.fit.deviance(), 11.75152, rtol=1e-6)
 
 
 def test_a_difference_of_near_twins_spares_the_other_twins():

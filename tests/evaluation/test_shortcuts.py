@@ -18,6 +18,7 @@ from tests.evaluation.designs import (
 )
 from tests.support import quietly
 from tidycv.engines.linear import GlmEngine, LmEngine, dealing
+from tidycv.evaluation.ties import join_ties
 
 seeds = st.integers(0, 10_000)
 hardships = st.sets(st.sampled_from(HARDSHIPS), max_size=3)
@@ -349,6 +350,15 @@ def test_levels_with_the_same_counts_tie_under_a_penalty(penalty, mixture, short
     scores = run(flow, folds, None, shortcuts=shortcuts).collect_metrics()
     # Of sixteen pairs, twelve tie and four are in order.
     assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(10 / 16)
+
+
+def test_a_gentle_slope_is_not_taken_for_ties():
+    # Each value comes twice, and lies within the tolerance of the next.
+    logits = np.append(np.arange(100).repeat(2) * 5e-7, 2.0)
+    events = 1 / (1 + np.exp(-logits))
+    probabilities = np.column_stack([1 - events, events])[None]
+    join_ties(probabilities, shrunk=True)
+    np.testing.assert_array_equal(probabilities[0, :, 1], events)
 
 
 def test_a_prediction_that_overflows_is_named_as_the_cause():

@@ -10,7 +10,7 @@ import numpy as np
 
 from tidycv.arrays import Floats
 
-_TIED_LOGITS = 1e-6
+_TIED_LOGITS, _WIDEST = 1e-6, 10
 # A model has few cells if its first predictions repeat. Among many, near ties would be real.
 _GLANCE, _MOST_CELLS = 256, 200
 
@@ -29,9 +29,10 @@ def join_ties(probabilities: Floats, *, shrunk: bool) -> None:
             finite = cells[np.isfinite(cells)]
             gap = _TIED_LOGITS * (min(np.ptp(finite), 1) if shrunk and len(finite) else 1)
             leaders = cells[~(np.diff(cells, prepend=np.nan) < gap)]
-        if len(leaders) > _MOST_CELLS:
-            continue
-        groups = leaders.searchsorted(logits, "right") - 1
+            groups = leaders.searchsorted(logits, "right") - 1
+            # A long chain of near values is a real, gentle slope.
+            if len(leaders) > _MOST_CELLS or (logits - leaders[groups] > _WIDEST * gap).any():
+                continue
         sample = np.empty(len(leaders), dtype=np.intp)
         sample[groups] = np.arange(len(own))
         own[:] = own.take(sample.take(groups), axis=0)

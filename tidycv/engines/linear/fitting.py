@@ -75,7 +75,10 @@ def fit_glm(
             if not converged:
                 # After a first step that overshoots, each later one comes back by only about 1.
                 start = min(start, problem.at(first.origin), key=lambda each: each.deviance)
-            point, last, converged = _refine(problem, start)
+            try:
+                point, last, converged = _refine(problem, start)
+            except FitError:  # The likelihood is flat in some direction, so R's point must do.
+                point, last, converged = path.point, path.step, False
             shortfall = last.triangle @ (point.coefficients - path.point.coefficients)
             if not path.converged or np.linalg.norm(shortfall) > _NEAR_ENOUGH:
                 reported = last

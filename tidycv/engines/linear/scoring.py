@@ -25,8 +25,9 @@ _KEPT_CELLS = 2**20
 _FURTHEST = -float(np.log(EPSILON))
 # Past this, R goes straight there.
 LAST_LOGIT = 30.0
-# A large design is thinned once this share of its rows are well past that.
-_THINNED_CELLS, _MOSTLY, _WELL_PAST = 2**14, 0.75, 40.0
+# A long design is thinned once this share of its rows are well past that.
+_MOSTLY, _WELL_PAST = 0.75, 40.0
+_THINNED_CELLS, _THINNED_ROWS_A_COLUMN = 2**14, 100
 
 
 @frozen(eq=False)
@@ -129,41 +130,52 @@ class Problem:
         problem = self if whole else evolve(self, basis=self.basis.keep(kept))
         return problem, _step(origin[kept], weights, response, reduced), start.deviance
 
-    def descend(
-        self, step: Step, deviance: float, iterations: int, ceiling: float = np.inf
-    ) -> Path:
-        """Score from a first step until the deviance settles.
+    def descend(self, step: Step, deviance: float, iterations: int) -> Path:
+        """Score from a first step until the deviance settles."""
+        # The starting means fit better than any coefficients can, so they set no ceiling.
+        return self._descend(step, deviance, iterations, np.inf, [])
 
-        The starting means fit better than any coefficients can, so they set no `ceiling`.
-        """
-        done, may_thin = 1, self.family.is_logit and self.x.size >= _THINNED_CELLS
+    def _descend(
+        self, step: Step, deviance: float, iterations: int, ceiling: float, trail: list[Floats]
+    ) -> Path:
+        """Each step's coefficients are added to the `trail`."""
+        rows, width = self.x.shape
+        is_long = rows * width >= _THINNED_CELLS and rows >= _THINNED_ROWS_A_COLUMN * width
+        done, may_thin = 1, self.family.is_logit and is_long
         while True:
             point = self.advance(step, ceiling)
+            trail.append(point.coefficients)
             settled = abs(point.deviance - deviance) < slack(point.deviance)
             if settled or done == iterations:
                 return Path(point, step, done, settled, point.coefficients)
-            if may_thin and np.mean(far := self._margins(point) > _WELL_PAST) > _MOSTLY:
-                if path := self._descend_without(far, point, iterations - done):
+            if may_thin and np.mean(far := self._sides * point.eta > _WELL_PAST) > _MOSTLY:
+                if path := self._descend_without(far, point, iterations - done, trail):
                     return evolve(path, iterations=done + path.iterations)
                 may_thin = False
             deviance = ceiling = point.deviance
             step, done = self.step_from(point), done + 1
 
-    def _descend_without(self, far: Bools, point: Point, iterations: int) -> Path | None:
-        """Go on with stand-ins for the `far` rows. None if one of those came back."""
+    def _descend_without(
+        self, far: Bools, point: Point, iterations: int, trail: list[Floats]
+    ) -> Path | None:
+        """Go on with stand-ins for the `far` rows. None if one of those came back at any step."""
         fewer = Problem(
             self.basis, *with_stand_ins(self.x, self.offset, self.outcome, far), self.family
         )
-        first = fewer.step_from(fewer.at(point.coefficients))
-        path = fewer.descend(first, point.deviance, iterations, point.deviance)
-        before, end = self.at(path.step.origin), self.at(path.point.coefficients)
-        if not all((self._margins(each)[far] > LAST_LOGIT).all() for each in (before, end)):
-            return None
-        return evolve(path, point=end, step=self.step_from(before))
+        first, steps = fewer.step_from(fewer.at(point.coefficients)), list[Floats]()
+        path = fewer._descend(first, point.deviance, iterations, point.deviance, steps)
+        for rows, block in self.basis.blocks(self.x):
+            etas = np.array(steps) @ block + (0 if self.offset is None else self.offset[rows])
+            if not ((etas * self._sides[rows]).min(axis=0) > LAST_LOGIT)[far[rows]].all():
+                return None
+        trail += steps
+        last = self.step_from(self.at(path.step.origin))
+        return evolve(path, point=self.at(path.point.coefficients), step=last)
 
-    def _margins(self, point: Point) -> Floats:
-        """How far each row lies towards its own outcome. A share lies at zero."""
-        return np.trunc(2 * self.outcome.y - 1) * point.eta
+    @cached_property
+    def _sides(self) -> Floats:
+        """1 for an outcome of 1, -1 for an outcome of 0, and 0 for a share."""
+        return np.trunc(2 * self.outcome.y - 1)
 
     def _point(self, coefficients: Floats, eta: Floats) -> Point:
         family, y, weights = self.family, self.outcome.y, self.outcome.weights
