@@ -29,9 +29,11 @@ def join_ties(probabilities: Floats, *, shrunk: bool) -> None:
             finite = cells[np.isfinite(cells)]
             gap = _TIED_LOGITS * (min(np.ptp(finite), 1) if shrunk and len(finite) else 1)
             leaders = cells[~(np.diff(cells, prepend=np.nan) < gap)]
+            if len(leaders) > _MOST_CELLS:
+                continue
             groups = leaders.searchsorted(logits, "right") - 1
             # A long chain of near values is a real, gentle slope.
-            if len(leaders) > _MOST_CELLS or (logits - leaders[groups] > _WIDEST * gap).any():
+            if (logits - leaders[groups] > _WIDEST * gap).any():
                 continue
         sample = np.empty(len(leaders), dtype=np.intp)
         sample[groups] = np.arange(len(own))
