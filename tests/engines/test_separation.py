@@ -49,9 +49,11 @@ def test_a_likelihood_that_is_flat_for_rare_indicators_still_gives_a_fit():
     rng = np.random.default_rng(11)
     x, rare = rng.normal(size=1000), (rng.random((1000, 5)) < 0.02) * 1.0
     data = make(100 * x > rng.logistic(size=1000), dict(zip("abcdex", [*rare.T, x], strict=True)))
-    model, _ = fit(LOGIT, data)
+    model, (note,) = fit(LOGIT, data)
     # R's glm() stops here.
-    assert_allclose(model.fit.deviance(), 11.75152, rtol=1e-6)
+    stop = [0.8349371, 1.6615049, 2.8979774, -23.0892333, 13.5743705, -6.7681872, 163.8562307]
+    assert_allclose(model.fit.raw_coefficients, stop, rtol=1e-6)
+    assert "no clear maximum" in note.message
 
 
 def test_a_difference_of_near_twins_spares_the_other_twins():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from tidycv.engines.data import ModelData
@@ -18,7 +20,7 @@ from tidycv.engines.linear.least_squares import (
 )
 from tidycv.engines.linear.maximum import maximise
 from tidycv.engines.linear.outcome import Outcome, check_outcome, fractional_counts
-from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS, Point, Problem, Step
+from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS, Path, Point, Problem, Step
 from tidycv.engines.linear.separation import find_separation
 from tidycv.errors import FitError, counted
 from tidycv.notes import note, report
@@ -70,18 +72,9 @@ def fit_glm(
         path = steps(problem, first, deviance, iterations or DEFAULT_ITERATIONS)
         separation = find_separation(problem, first, path)
         point, reported, converged = path.point, path.step, path.converged
-        if family.is_canonical_count and separation is None and (converged or not iterations):
-            start = problem.at(path.furthest)
-            if not converged:
-                # After a first step that overshoots, each later one comes back by only about 1.
-                start = min(start, problem.at(first.origin), key=lambda each: each.deviance)
-            try:
-                point, last, converged = _refine(problem, start)
-            except FitError:  # The likelihood is flat in some direction, so R's point must do.
-                point, last, converged = path.point, path.step, False
-            shortfall = last.triangle @ (point.coefficients - path.point.coefficients)
-            if not path.converged or np.linalg.norm(shortfall) > _NEAR_ENOUGH:
-                reported = last
+        refines = family.is_canonical_count and separation is None and (converged or not iterations)
+        if refines:
+            point, reported, converged = _refine(problem, first, path)
     estimates = Estimates(
         data=data,
         family=family,
@@ -95,21 +88,34 @@ def fit_glm(
         converged=converged,
         separation=separation,
     )
-    _note_oddities(estimates)
+    _note_oddities(estimates, refined=refines)
     return estimates
 
 
-def _refine(problem: Problem, point: Point) -> tuple[Point, Step, bool]:
-    """Check that this is the maximum, and go on if not: an extreme row can stall the deviance."""
-    for _ in range(_MOST_REFINEMENTS):
-        step = problem.step_from(point, skip_perfect=True)
-        moves = np.abs(problem.basis.combine(problem.x, step.change))
-        move = (moves / np.maximum(1, np.abs(point.eta) - 30)).max()
-        if move > 1e-8:
-            point = problem.advance(step, point.deviance)
-        if move < 1e-5:
-            return point, step, True
-    return point, step, False
+def _refine(problem: Problem, first: Step, path: Path) -> tuple[Point, Step, bool]:
+    """Check that this is the maximum, and go on if not: an extreme row can stall the deviance.
+
+    It gives the point, the step whose weights to report, and whether a maximum was found.
+    """
+    point, step, arrived = problem.at(path.furthest), path.step, False
+    if not path.converged:
+        # After a first step that overshoots, each later one comes back by only about 1.
+        point = min(point, problem.at(first.origin), key=lambda each: each.deviance)
+    # A step breaks down where the likelihood is flat in some direction.
+    with suppress(FitError):
+        for _ in range(_MOST_REFINEMENTS):
+            step = problem.step_from(point, skip_perfect=True)
+            moves = np.abs(problem.basis.combine(problem.x, step.change))
+            move = (moves / np.maximum(1, np.abs(point.eta) - 30)).max()
+            if move > 1e-8:
+                point = problem.advance(step, point.deviance)
+            if arrived := bool(move < 1e-5):
+                break
+    if not arrived and not path.point.deviance - point.deviance > _NEAR_ENOUGH**2:
+        return path.point, path.step, False
+    shortfall = step.triangle @ (point.coefficients - path.point.coefficients)
+    is_near = path.converged and np.linalg.norm(shortfall) <= _NEAR_ENOUGH
+    return point, path.step if is_near else step, arrived
 
 
 def _checked_outcome(data: ModelData, family: Family) -> Outcome:
@@ -121,12 +127,20 @@ def _checked_outcome(data: ModelData, family: Family) -> Outcome:
     return Outcome.of(data)
 
 
-def _note_oddities(estimates: Estimates) -> None:
+def _note_oddities(estimates: Estimates, *, refined: bool = False) -> None:
+    """A `refined` fit was not held to `maxit`."""
     if aliased := estimates.aliased:
         rows = len(estimates.data)
         report([aliased_note(aliased, rows if estimates.basis.size == rows else None)])
     if message := estimates.separation_message:
         note("separation", message)
+    elif refined and not estimates.converged:
+        note(
+            "not-converged",
+            "The fit found no clear maximum: some terms only affect rows that are already "
+            "predicted almost perfectly. Estimates with huge standard errors mean nothing. Remove "
+            "those terms, merge rare levels, or use a penalty.",
+        )
     elif not estimates.converged:
         note(
             "not-converged",
