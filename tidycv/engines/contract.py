@@ -204,7 +204,8 @@ class Engine(ABC):
     def droppable(self, data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
         """Where every fold's `fit` would leave out the same columns: the others, and its note.
 
-        It is asked when `cross_predict` has vouched for no fold, which then gets those others.
+        `cross_predict` then gets those others. It is asked if that has vouched for no fold or, for
+        a long design, beforehand.
         """
         return None
 

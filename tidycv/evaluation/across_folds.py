@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from tidycv.engines.contract import CrossPredictions, Setting
+from tidycv.engines.contract import CrossPredictions, Engine, Setting
+from tidycv.engines.data import ModelData
 from tidycv.errors import TidycvError
 from tidycv.evaluation.branches import Branch, nested_columns, sharing_a_fit
 from tidycv.evaluation.imputed import fills_of
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger, RunNote
 from tidycv.evaluation.workers.lent import cores_for
+from tidycv.folds import Folds
+from tidycv.lines import Lines
+from tidycv.notes import Note
 
 # To search a pair of rows takes about as long as least squares spends on so many cells.
 _COST_OF_PAIR = 4
+# In so long a design, a look for columns to drop costs next to nothing beside a failed fit.
+_LONG_CELLS, _LONG_ROWS_A_COLUMN = 2**18, 200
 
 
 def predict_across_folds(
@@ -57,13 +63,10 @@ def predict_across_folds(
             fills, learned = fills_of(shared.imputed, job.folds, numbers)
             found = engine.cross_predict_filled(data, folds, settings, fills)
             learnable &= learned
+        elif shared.sharing == "fixed" and not branch.nested:
+            found, note = _without_droppable(engine, data, folds, settings)
         else:
             found = engine.cross_predict(data, folds, settings)
-            declined = found is not None and not found.vouched.any()
-            retries = declined and shared.sharing == "fixed" and not branch.nested
-            if retries and (others := engine.droppable(data, folds)):
-                kept, note = others
-                found = engine.cross_predict(data.select(kept), folds, settings)
     if found is None:
         return
 
@@ -83,3 +86,19 @@ def predict_across_folds(
                 window[index, ~np.repeat(answered, folds.assessment_sizes)] = np.nan
             ledger.fitted[index, span] = counts * answered
             ledger.status[index, span] = DONE * answered
+
+
+def _without_droppable(
+    engine: Engine, data: ModelData, folds: Folds, settings: Sequence[Setting]
+) -> tuple[CrossPredictions | None, Note | None]:
+    """The engine's answer, from fewer columns and with a note if every fold would drop some."""
+    rows, width = data.design.shape
+    is_long = rows * width >= _LONG_CELLS and rows >= _LONG_ROWS_A_COLUMN * width
+    asks_first = is_long and not isinstance(data.design, Lines)
+    if not (asks_first and (others := engine.droppable(data, folds))):
+        found = engine.cross_predict(data, folds, settings)
+        declined = found is not None and not found.vouched.any()
+        if asks_first or not declined or not (others := engine.droppable(data, folds)):
+            return found, None
+    kept, note = others
+    return engine.cross_predict(data.select(kept), folds, settings), note

@@ -6,16 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tidycv.arrays import Ints
+from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
-from tidycv.engines.linear.least_squares import condense, drop_aliased, triangle_of
-from tidycv.errors import FitError, counted, listing
+from tidycv.engines.linear.least_squares import drop_aliased, triangle_of
+from tidycv.errors import counted, listing
 from tidycv.folds import Folds
+from tidycv.lines import Lines
 from tidycv.notes import Note
 
 # Far inside any fit's tolerance, as long as each fold has this share of the column's squares.
 _EXACT, _LEAST_SHARE = 1e-14, 1e-3
+_SPARE_ROWS, _MOST_ROUNDS = 32, 6
+# Its square does not overflow.
+_LARGEST = 1e140
 
 
 def aliased_note(names: Sequence[str], too_few_rows: int | None = None) -> Note:
@@ -34,17 +38,47 @@ def aliased_note(names: Sequence[str], too_few_rows: int | None = None) -> Note:
 def without_aliases(data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
     """The other columns and the note, if some are aliased in all the rows, and so in each fold."""
     weights = np.ones(len(data)) if data.weights is None else data.weights
+    if (dropped := _aliased(data, weights)) is None:
+        return None
     if folds.analysis_sums(weights > 0).min() <= len(data.names) + 1:
         return None
-    basis = Basis.centred(data.x, data.intercept, data.weights)
-    try:
-        rows = condense(basis, data.x, data.weights, np.zeros(len(data)))
-    except FitError:
-        return None
-    kept = basis.keep(drop_aliased(basis, triangle_of(rows), _EXACT)[0]).columns
-    dropped = np.setdiff1d(basis.columns, kept).tolist()
-    for column in dropped:
-        squares = weights * data.x[:, column] ** 2
+    for squares in weights * data.select(dropped).x.T ** 2:
         if folds.analysis_sums(squares).min() < _LEAST_SHARE * squares.sum():
             return None
-    return (kept, aliased_note([data.names[column] for column in dropped])) if dropped else None
+    kept = np.delete(np.arange(len(data.names)), dropped)
+    return kept, aliased_note([data.names[column] for column in dropped])
+
+
+def _aliased(data: ModelData, weights: Floats) -> Ints | None:
+    """Columns that earlier ones explain in a few rows, which the rows that disagree then join."""
+    used = np.flatnonzero(weights > 0)
+    rows = used[:: max(len(used) // (2 * len(data.names) + _SPARE_ROWS), 1)]
+    lines = x if isinstance(x := data.design, Lines) else Lines(x.T)
+    for _ in range(_MOST_ROUNDS):
+        dropped, slopes, levels = _relations(data.take(rows).x, data.intercept)
+        if not len(dropped):
+            break
+        misses = np.square(lines.along(slopes) + levels[:, None]) * weights
+        wrong = ~(misses.sum(axis=1) <= _EXACT**2 * (weights @ data.select(dropped).x ** 2))
+        if not wrong.any():
+            return dropped
+        rows = np.union1d(rows, misses[wrong].argmax(axis=1))
+    return None
+
+
+def _relations(x: Floats, intercept: bool) -> tuple[Ints, Floats, Floats]:
+    """The aliased columns and, for each, the slopes and the level of a sum that is zero."""
+    if not (x.size and np.abs(x).max() < _LARGEST):
+        return np.zeros(0, np.intp), np.zeros(0), np.zeros(0)
+    basis, first = Basis.centred(x, intercept), int(intercept)
+    triangle = triangle_of(basis.block(x, slice(None)).T)
+    kept, _ = drop_aliased(basis, triangle, _EXACT)
+    dropped = np.delete(np.arange(basis.size), kept)
+    sums = np.eye(basis.size)[dropped]
+    if len(dropped):
+        own, others = np.hsplit(
+            triangle_of(triangle[:, [*kept, *dropped]])[: len(kept)], [len(kept)]
+        )
+        # A later column may differ from a dropped one in other rows, so it takes no part.
+        sums[:, kept] = -np.linalg.solve(own, others * (kept[:, None] < dropped)).T
+    return dropped - first, sums[:, first:], sums[:, :first].sum(1) - sums[:, first:] @ basis.centre

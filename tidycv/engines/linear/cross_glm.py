@@ -44,11 +44,6 @@ def is_plain(data: ModelData, family: Family) -> bool:
     return len(data) > 0 and fractional_counts(data, family) is None
 
 
-def is_plainly_separated(data: ModelData, counts: Counts, weights: Floats) -> bool:
-    """Whether one column or some level separates the outcome, so that folds share no maximum."""
-    return is_given_away(data) or find_pure_levels(data, counts, weights) is not None
-
-
 @np.errstate(all="ignore")
 def cross_glm(
     data: ModelData, folds: Folds, family: Family, fills: Fills | None = None
@@ -56,7 +51,8 @@ def cross_glm(
     """The held-out predictions, and the folds that they hold for."""
     counts, weights = Counts.of(data, family)
     eta, vouched = np.zeros((1, len(folds.held_out))), np.zeros(len(folds), dtype=bool)
-    is_separated = is_plainly_separated(data, counts, weights)
+    # If one column or some level separates the outcome, the folds share no maximum.
+    is_separated = is_given_away(data) or find_pure_levels(data, counts, weights) is not None
     start = None if is_separated else pooled_start(counts, weights, folds)
     if start is not None:
         if fills is not None:

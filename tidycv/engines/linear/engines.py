@@ -13,13 +13,12 @@ from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.linear.aliases import without_aliases
-from tidycv.engines.linear.cross_glm import cross_glm, is_plain, is_plainly_separated
+from tidycv.engines.linear.cross_glm import cross_glm, is_plain
 from tidycv.engines.linear.cross_lm import cross_lm, predict_lm
 from tidycv.engines.linear.families import FAMILY_LINKS, Family
 from tidycv.engines.linear.fitting import fit_glm, fit_lm
 from tidycv.engines.linear.fold_glm import predict_glm
 from tidycv.engines.linear.models import GlmModel, LmModel
-from tidycv.engines.linear.newton import Counts
 from tidycv.errors import UsageError, listing, suggestion
 from tidycv.folds import Folds
 from tidycv.notes import Note
@@ -124,11 +123,7 @@ class GlmEngine(Engine):
         return CrossPredictions(values[None], vouched[None])
 
     def droppable(self, data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
-        family = self._family({})
-        is_separated = family.is_canonical_count and is_plainly_separated(
-            data, *Counts.of(data, family)
-        )
-        return None if is_separated else without_aliases(data, folds)
+        return without_aliases(data, folds)
 
     def _common_family(self, data: ModelData, candidates: Sequence[Args]) -> Family | None:
         """The candidates' one family, if it has a shortcut.
