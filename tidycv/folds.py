@@ -39,6 +39,10 @@ class Folds:
         """Where a fold's rows stand in `held_out`, and in any array aligned with it."""
         return slice(int(self.offsets[fold]), int(self.offsets[fold + 1]))
 
+    def span_of(self, folds: slice) -> slice:
+        """`span`, for a run of folds."""
+        return slice(int(self.offsets[folds.start]), int(self.offsets[folds.stop]))
+
     def assessment(self, fold: int) -> Ints:
         return self.held_out[self.span(fold)]
 

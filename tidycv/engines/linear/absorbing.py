@@ -49,6 +49,9 @@ class _OnLines(Regression):
         self._multiply(self._with_response, self.weights, total)
         return total
 
+    def for_batch(self, folds: Folds, batch: slice, others: Ints | None) -> Regression:
+        return self
+
     def predict_held_out(
         self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
     ) -> None:

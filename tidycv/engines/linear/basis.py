@@ -9,7 +9,7 @@ from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import gather_rows
-from tidycv.pieces import cached_slices
+from tidycv.pieces import cached_slices, each_piece
 
 INTERCEPT = "(Intercept)"
 _CENTRE_SAMPLE = 64
@@ -80,6 +80,22 @@ class Basis:
         block[:first] = 1.0
         np.subtract(source, self.centre.astype(x.dtype)[:, None], out=block[first : self.size])
         return block
+
+    def gather(self, x: Floats, rows: Ints, out: Floats) -> None:
+        """Put `block` in `out`, for many rows of a basis that has every column."""
+        if not x.flags.f_contiguous:
+            for some in spans(len(rows), self.size):
+                out[:, some] = self.block(x, rows[some])
+            return
+        lines, centre = out[int(self.intercept) :], self.centre.astype(x.dtype)[:, None]
+        out[: int(self.intercept)] = 1
+
+        def fill(some: slice) -> None:
+            # In its default mode, `take` would fill a buffer first.
+            own = x.T[some].take(rows, axis=1, out=lines[some], mode="wrap")
+            own -= centre[some]
+
+        list(each_piece(fill, cached_slices(len(lines), len(rows))))
 
     def blocks(self, x: Floats, spare: int = 0) -> Iterator[tuple[slice, Floats]]:
         """All the rows, a block at a time."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from tidycv.engines.data import ModelData
 from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.basis import Basis, typical
 from tidycv.engines.linear.cholesky import LARGEST_SQUARES, Factors, Solver
+from tidycv.engines.linear.dealing import fold_batches
 from tidycv.engines.linear.fills import fold_factors, with_indicators
 from tidycv.engines.linear.indicators import centre_design
 from tidycv.engines.linear.products import Regression
@@ -86,7 +88,9 @@ def cross_lm(
         chains = [] if whole else _chains(regression.basis, subsets)
         values = np.zeros((len(subsets), len(folds.held_out)))
         vouched = np.empty((len(subsets), len(folds)), dtype=bool)
-        for batch, products in regression.fold_products(folds):
+        for batch, others in fold_batches(folds, math.prod(regression.shape)):
+            dealt = regression.for_batch(folds, batch, others)
+            products = dealt.products_of_batch(folds, batch, others)
             if whole:
                 factors = fold_factors(regression, products, fills, batch)
                 coefficients, vouched[0, batch] = _solve(regression, products, factors)
@@ -94,7 +98,7 @@ def cross_lm(
             else:
                 coefficients = _solve_chains(regression.basis, products, chains, vouched[:, batch])
             if vouched[:, batch].any():
-                regression.predict_held_out(folds, batch, coefficients, values)
+                dealt.predict_held_out(folds, batch, coefficients, values)
     values += level if data.offset is None else level + data.offset[folds.held_out]
     return CrossPredictions(values, vouched)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from attrs import frozen
@@ -14,14 +14,14 @@ from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import Solver, solver_of
 from tidycv.engines.linear.dealing import Hand, count_copies, deal, fold_batches, one_by_one
 from tidycv.folds import Folds
-from tidycv.lines import squared
+from tidycv.lines import line_sums, squared
 from tidycv.pieces import BLOCK_CELLS, cached_slices, each_piece, even_slices, runs
 
 _FEW_FOLDS = 50
 # A run of so many columns has too few rows for each fold's product, so folds gather their own.
 _WIDE = 128
 _NARROW = 16
-_HELD_CELLS = 2**21
+_HELD_CELLS, _DEALT_CELLS = 2**21, 3 * 2**20
 _DOTTED_CELLS, _FEWEST_ROWS = 3 * 2**16, 128
 
 
@@ -67,7 +67,21 @@ class Regression:
     def fold_products(self, folds: Folds) -> Iterator[tuple[slice, Floats]]:
         """The products of each fold's analysis rows, for a batch of folds at a time."""
         for batch, others in fold_batches(folds, math.prod(self.shape)):
-            yield batch, self.products_of_batch(folds, batch, others)
+            yield (
+                batch,
+                self.for_batch(folds, batch, others).products_of_batch(folds, batch, others),
+            )
+
+    def for_batch(self, folds: Folds, batch: slice, others: Ints | None) -> Regression:
+        """What best serves one item of `fold_batches`: a copy in its order, if that is small."""
+        if others is None or self.x.size > _DEALT_CELLS:
+            return self
+        rows = np.concatenate([folds.held_out[folds.span_of(batch)], others])
+        lines = np.empty((self.basis.size + 1, len(rows)), self.x.dtype)
+        self.basis.gather(self.x, rows, lines[:-1])
+        lines[-1] = self.response.take(rows)
+        weights = None if self.weights is None else self.weights.take(rows)
+        return _Dealt(self.basis, self.x, weights, self.response, lines)
 
     def products_of_batch(self, folds: Folds, batch: slice, others: Ints | None) -> Floats:
         """One item of `fold_batches`."""
@@ -84,7 +98,7 @@ class Regression:
         self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
     ) -> None:
         """Fill `out[setting]` for a batch of folds, from coefficients by fold, term and setting."""
-        span = slice(*folds.offsets[[batch.start, batch.stop]].tolist())
+        span = folds.span_of(batch)
         rows, sizes = folds.held_out[span], folds.assessment_sizes[batch]
         fits = np.arange(len(sizes)).repeat(sizes)
         by_setting = np.ascontiguousarray(coefficients.transpose(2, 0, 1))
@@ -177,6 +191,38 @@ class Regression:
         for found in each_piece(multiply, hands):
             for group, part in found:
                 totals[group] += part
+        return totals
+
+
+@frozen(eq=False)
+class _Dealt(Regression):
+    """For one batch. `lines` and `weights` have each fold's held-out rows, then the rest."""
+
+    lines: Floats
+
+    def predict_held_out(
+        self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
+    ) -> None:
+        first, lines = int(folds.offsets[batch.start]), self.lines[:-1]
+
+        def predict(at: int) -> None:
+            span = folds.span(batch.start + at)
+            line_sums(
+                coefficients[at].T, lines[:, span.start - first : span.stop - first], out[:, span]
+            )
+
+        list(each_piece(predict, range(len(coefficients))))
+
+    def _products_of(self, groups: Sequence[Ints]) -> Floats:
+        totals, edges = np.empty((len(groups), *self.shape)), [0, *accumulate(map(len, groups))]
+        roots = None if self.weights is None else np.sqrt(self.weights, dtype=self.lines.dtype)
+
+        def multiply(at: int) -> None:
+            part = self.lines[:, (rows := slice(edges[at], edges[at + 1]))]
+            # `squared` would copy a part of an array.
+            totals[at] = part @ part.T if roots is None else squared(part * roots[rows])
+
+        list(each_piece(multiply, range(len(groups))))
         return totals
 
 
