@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -17,12 +16,12 @@ from tidycv.formula import Terms, parse_formula
 from tidycv.frames import (
     Separated,
     blank_rows,
-    check_labels,
     frame_of,
     require_columns,
     take_rows,
     to_weights,
 )
+from tidycv.frames.misreads import Labels, check_label_columns
 from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.notes import note
 from tidycv.recipes import Recipe
@@ -34,6 +33,7 @@ class Task:
 
     `y` is the truth as numbers or class positions. `usable` marks the rows that have an outcome
     and a positive weight. `terms` is None for a recipe. `units` marks rows that belong together.
+    `labels` are those of a formula's text columns.
     """
 
     plan: Plan
@@ -46,6 +46,7 @@ class Task:
     weights: Floats | None
     usable: Bools
     units: Ints | None
+    labels: Labels
 
     @cached_property
     def blank(self) -> Bools | None:
@@ -103,10 +104,11 @@ def bind(plan: Plan, frame: pl.DataFrame, units: Ints | None = None) -> Task:
         schema = dict(zip(frame.columns, frame.dtypes, strict=True))
         not_in_dot = [] if plan.weights is None else [plan.weights.column]
         terms = parse_formula(plan.preprocessor).expand(schema, not_in_dot)
-        _check_terms(terms, frame, plan)
+        _check_terms(terms, plan)
+        labels = check_label_columns(frame, terms.label_columns + terms.outcome_labels)
         truth, trials = terms.truth(frame), terms.trials(frame)
     else:
-        terms, truth, trials = None, plan.preprocessor.truth(frame), None
+        terms, truth, trials, labels = None, plan.preprocessor.truth(frame), None, {}
     _note_row_numbers(frame, plan, terms)
     outcome, y = read_outcome(truth, plan.spec, has_trials=trials is not None)
     usable = ~np.isnan(y)
@@ -114,10 +116,10 @@ def bind(plan: Plan, frame: pl.DataFrame, units: Ints | None = None) -> Task:
         raise DataError(f"The outcome {truth.name!r} is missing in every row. Check its source.")
     if weights is not None:
         usable &= weights > 0
-    return Task(plan, frame, terms, outcome, truth, y, trials, weights, usable, units)
+    return Task(plan, frame, terms, outcome, truth, y, trials, weights, usable, units, labels)
 
 
-def _check_terms(terms: Terms, frame: pl.DataFrame, plan: Plan) -> None:
+def _check_terms(terms: Terms, plan: Plan) -> None:
     engine = plan.spec.engine
     if terms.has_offset and not engine.takes_offset:
         raise UsageError(
@@ -128,7 +130,6 @@ def _check_terms(terms: Terms, frame: pl.DataFrame, plan: Plan) -> None:
         raise UsageError(
             "An outcome of cbind(successes, failures) needs logistic_reg() with the 'glm' engine."
         )
-    check_label_columns(frame, terms.label_columns + terms.outcome_labels)
 
 
 def _note_row_numbers(frame: pl.DataFrame, plan: Plan, terms: Terms | None) -> None:
@@ -146,12 +147,6 @@ def _note_row_numbers(frame: pl.DataFrame, plan: Plan, terms: Terms | None) -> N
                 f"Column {name!r} is used as a predictor, but it seems to hold a file's row "
                 f"numbers. Leave it out with data.drop({name!r}).",
             )
-
-
-def check_label_columns(frame: pl.DataFrame, columns: Collection[str]) -> None:
-    """Refuse misread text among the columns that are about to be fitted as categories."""
-    for column in columns:
-        check_labels(frame.get_column(column))
 
 
 def one_row_a_case(frame: pl.DataFrame, weights: CaseWeights | None) -> pl.DataFrame:

@@ -14,10 +14,11 @@ from tidycv.engines.data import ModelData
 from tidycv.errors import DataError, TidycvError, UsageError, counted, listing
 from tidycv.fitting.encoding import Encoding, LostLevels, keep_rows
 from tidycv.fitting.plan import Preprocessor
-from tidycv.fitting.task import Task, check_label_columns, repeat_rows
+from tidycv.fitting.task import Task, repeat_rows
 from tidycv.folds import units_among
 from tidycv.formula import Design, Terms
 from tidycv.frames import is_missing
+from tidycv.frames.misreads import check_label_columns
 from tidycv.recipes import PreppedRecipe, Recipe
 from tidycv.seeds import derive_seed
 
@@ -85,11 +86,10 @@ def learn_encoding(
         frame, made = table.frame_and_arrays(names)
         table.forget_source()
         terms = Terms.from_columns(names, tuple(table.kinds(names)))
-        if check:
-            check_label_columns(frame, terms.label_columns)
+        labels = check_label_columns(frame, terms.label_columns) if check else None
     else:
         assert task.terms is not None
-        terms = task.terms
+        terms, labels = task.terms, task.labels if rows is None else None
     if prepped is not None and prepped.changes_outcome:
         y = task.outcome.as_floats(prepped.table.series(task.outcome.name))
     else:
@@ -107,6 +107,7 @@ def learn_encoding(
             keep_missing=engine.keeps_missing,
             open_levels={} if prepped is None else prepped.open_levels,
             made=made,
+            labels=labels,
         )
     except TidycvError:
         # An empty column is the likelier cause, and the plainer message.

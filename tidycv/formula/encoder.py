@@ -16,7 +16,7 @@ from tidycv.formula.evaluation import Evaluator
 from tidycv.formula.filling import fill_matrix
 from tidycv.formula.inputs import select_columns
 from tidycv.formula.layout import Block, Run, column_names, column_terms, lay_out
-from tidycv.formula.syntax import Node, variable_name
+from tidycv.formula.syntax import Name, Node, variable_name
 from tidycv.formula.transforms import Scaling, Transform
 from tidycv.formula.values import Rows, factor_of, is_logical, is_text, missing_rows, numbers
 from tidycv.frames import (
@@ -30,6 +30,7 @@ from tidycv.frames import (
     require_usable,
     to_floats,
 )
+from tidycv.frames.misreads import Labels
 from tidycv.lines import Matrix, written_out
 
 if TYPE_CHECKING:
@@ -154,6 +155,7 @@ def learn_encoder(
     one_hot: bool,
     keep_missing: bool,
     open_levels: Mapping[str, Sequence[str]],
+    labels: Labels,
 ) -> tuple[Encoder, Design]:
     """The work of `Terms.learn`."""
     reading, plain = terms.reading, _plain_columns(terms, frame, made, "The formula")
@@ -169,9 +171,10 @@ def learn_encoder(
     categories, codes = {}, {}
     for at, value in values.items():
         if isinstance(value, pl.Series) and (is_text(value) or is_logical(value)):
-            name = variable_name(terms.variables[at])
+            name = variable_name(node := terms.variables[at])
+            factor = factor_of(value, labels.get(node.name) if isinstance(node, Name) else None)
             categories[at], codes[at] = Category.learn(
-                name, factor_of(value), complete, open_levels.get(name, ())
+                name, factor, complete, open_levels.get(name, ())
             )
     levels = {at: category.levels for at, category in categories.items()}
     blocks = lay_out(

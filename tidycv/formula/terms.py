@@ -18,6 +18,7 @@ from tidycv.formula.outcome import Outcome
 from tidycv.formula.signatures import learns_anywhere
 from tidycv.formula.syntax import Call, Name, Node, name_node, variable_name
 from tidycv.frames import Kind
+from tidycv.frames.misreads import Labels
 
 Sharing = Literal["fixed", "span", "learned"]
 
@@ -126,6 +127,7 @@ class Terms:
         keep_missing: bool = False,
         open_levels: Mapping[str, Sequence[str]] | None = None,
         made: Mapping[str, Floats] | None = None,
+        labels: Labels | None = None,
     ) -> tuple[Encoder, Design]:
         """Learn transforms from all rows, and levels from the usable and complete ones.
 
@@ -143,9 +145,11 @@ class Terms:
             By column, levels that act as the reference if they have no training rows.
         made
             Numeric columns that a recipe holds as arrays, and that the frame may lack.
+        labels
+            The values of the frame's text columns, where they are already known.
         """
         return learn_encoder(
-            self, frame, made or {}, usable, one_hot, keep_missing, open_levels or {}
+            self, frame, made or {}, usable, one_hot, keep_missing, open_levels or {}, labels or {}
         )
 
     @cached_property

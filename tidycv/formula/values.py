@@ -95,11 +95,11 @@ def level_name(value: Scalar) -> str:
     return LOGICAL_LEVELS[value] if isinstance(value, bool) else label_of(value)
 
 
-def factor_of(value: Value) -> Factor:
+def factor_of(value: Value, labels: list[str] | None = None) -> Factor:
     """Any value as categories, with R's labels for logical ones."""
     rows = rows_of(value)
     series = rows if isinstance(rows, pl.Series) else float_series("", finite(numbers(rows)))
-    factor = to_factor(series, keep_unused=True)
+    factor = to_factor(series, keep_unused=True, labels=labels)
     if is_logical(series):
         return Factor(factor.codes, tuple(level.upper() for level in factor.levels))
     return factor

@@ -77,18 +77,24 @@ def sort_labels(labels: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(labels, key=_collation_key))
 
 
-def to_factor(series: pl.Series, *, keep_unused: bool = False, check: bool = False) -> Factor:
+def to_factor(
+    series: pl.Series,
+    *,
+    keep_unused: bool = False,
+    check: bool = False,
+    labels: list[str] | None = None,
+) -> Factor:
     """A column as codes. An Enum keeps its order; text sorts as in R, and numbers by value.
 
     Only levels that have rows are kept, unless `keep_unused` asks for all that an Enum declares.
-    `check` refuses misread labels.
+    `check` refuses misread labels. `labels` spares a call to `labels_in`.
     """
     if isinstance(series.dtype, pl.Enum):
         factor = Factor(_enum_codes(series), tuple(series.dtype.categories.to_list()))
         return factor if keep_unused else factor.without_unused()
     if require_usable(series) == "categorical":
         text = unnamed(series).cast(pl.String)
-        labels = labels_in(text)
+        labels = labels or labels_in(text)
         if check:
             check_labels(series, labels)
         levels = sort_labels(labels)

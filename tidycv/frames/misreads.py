@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from tidycv.errors import DataError, listing
 from tidycv.frames.names import unnamed
+
+# The different values of some text columns.
+Labels = Mapping[str, list[str]]
 
 _MARKERS = frozenset({
     "", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NULL",
@@ -43,6 +46,15 @@ def check_labels(series: pl.Series, labels: list[str] | None = None) -> None:
     if _is_undeclared(series):
         found = labels_in(series) if labels is None else labels
         _refuse(series.name, _misreading(series, found, _identifier(series, found)))
+
+
+def check_label_columns(frame: pl.DataFrame, columns: Iterable[str]) -> Labels:
+    """`check_labels` for each of these columns. It gives the values of those that are text."""
+    found = {}
+    for series in filter(_is_undeclared, map(frame.get_column, columns)):
+        found[series.name] = labels_in(series)
+        check_labels(series, found[series.name])
+    return found
 
 
 def check_classes(series: pl.Series, classes: Iterable[str]) -> None:

@@ -10,7 +10,9 @@ from tidycv.arrays import Floats, Ints
 from tidycv.nearest.choosing import ROUNDING, Found, Rough, first, joined, shortlist
 from tidycv.pieces import cached_slices, even_slices
 
-_PAIRS_AT_ONCE = 2**20
+_PAIRS_AT_ONCE, _GAPS_AT_ONCE = 2**20, 2**19
+# The fewest steps in a usual gap. With fewer, too many points would pass the rough test.
+_FINE = 100
 # This far out, every point passes the rough test, and squares do not yet overflow.
 _FAR = 1e12
 # No tree pays with so many columns, whatever they hold.
@@ -90,22 +92,47 @@ class Points:
         columns[-1] = np.einsum("ij,ij->j", columns[:-2], columns[:-2]) / 4
         error, sizes = 16 * (len(columns) + 2) * ROUNDING, columns[-1] + 1e-25
         pairs = shortlist(rows @ columns, count, lambda last: last + error * (abs(last) + sizes))
-        return first(*pairs, self._squares(queries, *pairs), count)
+        return first(*pairs, self._exact(queries, *pairs), count)
 
+    @cached_property
+    def _steps(self) -> tuple[Floats, Floats, float, Any]:
+        """Each column's least and greatest value, the steps in a unit, and the points as lines.
+
+        Short integers hold the longest distance in steps, unless that would make them too coarse.
+        """
+        values = self.values
+        low, high = values.min(axis=0), values.max(axis=0)
+        longest = float((high - low).sum()) or 1.0
+        sample = values[:: len(values) // 32 + 1]
+        usual = np.median(np.abs(sample - np.roll(sample, 1, axis=0)).sum(axis=1))
+        kind = np.int16 if usual * 2**15 > _FINE * len(low) * longest else np.int32
+        unit = (np.iinfo(kind).max - 4 * len(low)) / longest
+        return low, high, unit, np.rint((values - low).T * unit).astype(kind, order="C")
+
+    @np.errstate()
     def _scan_manhattan(self, queries: Floats, count: int) -> Found:
-        from scipy.spatial.distance import cdist
+        low, high, unit, theirs = self._steps
+        # Past the points' range, a query is further from them all by the same amount.
+        ours = np.rint((queries.clip(low, high) - low).T * unit).astype(theirs.dtype)
+        totals = np.empty((len(queries), theirs.shape[1]), theirs.dtype)
+        # Until this returns. With a larger buffer, numpy copies whatever it broadcasts.
+        np.setbufsize(256)
+        for some in even_slices(len(queries), _GAPS_AT_ONCE // theirs.size + 1):
+            gaps = theirs[:, None] - ours[:, some, None]
+            np.add.reduce(np.abs(gaps, out=gaps), dtype=gaps.dtype, out=totals[some])
+        # The bound and the pair may each be a step out in every column.
+        pairs = shortlist(totals.T.copy(), count, lambda last: last + 2 * len(low))
+        return first(*pairs, self._exact(queries, *pairs), count)
 
-        exact = cdist(self.values, np.ascontiguousarray(queries), "cityblock")
-        rows, positions = shortlist(exact, count, lambda last: last)
-        return first(rows, positions, exact[positions, rows], count)
-
-    def _squares(self, queries: Floats, rows: Ints, positions: Ints) -> Floats:
-        squares = np.empty(len(rows))
+    def _exact(self, queries: Floats, rows: Ints, positions: Ints) -> Floats:
+        """Each pair's distance, or for a power of 2 its square."""
+        sums = np.empty(len(rows))
         for block in cached_slices(len(rows), queries.shape[1]):
             gaps = self.values.take(positions[block], axis=0)
             gaps -= queries.take(rows[block], axis=0)
-            squares[block] = np.einsum("ij,ij->i", gaps, gaps)
-        return squares
+            others = gaps if self.power == 2 else np.sign(gaps)
+            sums[block] = np.einsum("ij,ij->i", gaps, others)
+        return sums
 
 
 def best_order(x: Floats) -> Literal["C", "F"]:

@@ -72,6 +72,14 @@ class Population:
     def unit(self) -> str:
         return "row" if self.groups is None else "group"
 
+    def row_units(self) -> Ints | None:
+        """A code for each row of `data`: its group's, or for a blank row one of its own."""
+        if self.groups is None or self.real is None:
+            return self.groups
+        units = np.empty(self.data.height, dtype=np.int64)
+        units[self.real], units[self.blank] = self.groups, self.n_units + np.arange(len(self.blank))
+        return units
+
     def fields(self) -> dict[str, Any]:
         """What a split, or a set of them, records about where it came from."""
         strata = None if self.strata is None else self.strata.name

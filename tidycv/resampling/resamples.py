@@ -113,12 +113,7 @@ class Resamples(Sampled, Sequence[Split]):
         """A code for each row of `data`, shared by rows that must stay together, or None."""
         if self.row_units is not None or self.group is None:
             return self.row_units
-        rows = Population.of(self.data, group=self.group)
-        assert rows.groups is not None
-        units = np.empty(self.data.height, dtype=np.int64)
-        units[rows.place(np.arange(rows.n))] = rows.groups
-        units[rows.blank] = rows.n_units + np.arange(len(rows.blank))
-        return units
+        return Population.of(self.data, group=self.group).row_units()
 
     def same_folds(self, other: Resamples) -> bool:
         """Whether both fit on the same rows and hold out the same rows, fold by fold."""

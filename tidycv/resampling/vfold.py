@@ -138,6 +138,7 @@ def deal_folds(
         scheme=f"{v}-fold cross-validation",
         prefix=prefix,
         repeats=repeats,
+        row_units=rows.row_units(),
     )
 
 

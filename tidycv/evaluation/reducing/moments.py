@@ -19,10 +19,12 @@ from tidycv.lines import squared
 from tidycv.pieces import cached_slices, each_piece
 
 _GROUP_CELLS = 2**21
+# From here, finding only the leading vectors takes half the time or less.
+_MANY_COLUMNS, _COLUMNS_A_VECTOR = 128, 12
 
 
 class Ranked(NamedTuple):
-    """A fold's merits, best first, and the leading columns: positions, or a line of loadings each.
+    """A fold's best merits, in order, and those columns: positions, or a line of loadings each.
 
     A fold whose sums have lost digits has none.
     """
@@ -47,8 +49,8 @@ def _by_columns(products: Floats, most: int) -> Ranked | None:
     if not (centred.diagonal() > LEAST_SPREAD * products.diagonal()[1:]).all():
         return None
     scales = centred.diagonal() ** -0.5
-    variances, vectors = np.linalg.eigh(centred * np.outer(scales, scales))
-    return Ranked(variances[::-1], vectors.T[::-1][:most] * scales)
+    variances, vectors = _leading(centred * np.outer(scales, scales), most)
+    return Ranked(variances, vectors * scales)
 
 
 def _by_rows(x: Floats, rows: Ints, most: int) -> Ranked | None:
@@ -59,8 +61,20 @@ def _by_rows(x: Floats, rows: Ints, most: int) -> Ranked | None:
     if not (squares > LEAST_SPREAD * len(rows) * means**2).all():
         return None
     block *= (scales := squares**-0.5)
-    variances, vectors = np.linalg.eigh(squared(block))
-    return Ranked(variances[::-1], vectors.T[::-1][:most].copy() @ block * scales)
+    variances, vectors = _leading(squared(block), most)
+    return Ranked(variances, vectors @ block * scales)
+
+
+def _leading(products: Floats, most: int) -> tuple[Floats, Floats]:
+    """At least one eigenvalue more than `most`, if there is one, and so many vectors as lines."""
+    size = len(products)
+    if size < max(_MANY_COLUMNS, _COLUMNS_A_VECTOR * (most + 1)):
+        values, vectors = np.linalg.eigh(products)
+    else:
+        from scipy.linalg import eigh
+
+        values, vectors = eigh(products, subset_by_index=(size - most - 1, size - 1))
+    return values[::-1], vectors.T[::-1][:most].copy()
 
 
 def best_columns(
