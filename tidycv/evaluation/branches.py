@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import polars as pl
 from attrs import evolve, frozen
 
 from tidycv.arrays import Ints
@@ -31,7 +32,8 @@ class Branch:
 
     If `nested`, it is the largest of theirs, and each uses some of its columns: polynomial
     degrees, principal components or the best k predictors. `refusal` is why they failed the
-    check of the data, which no fold repeats.
+    check of the data, which no fold repeats. If `unchecked`, the first fold to fail must call
+    `check_data`.
     """
 
     preprocessor: Preprocessor
@@ -40,17 +42,24 @@ class Branch:
     shared: Shared | None = None
     reduction: Reduction | None = None
     refusal: str | None = None
+    unchecked: bool = False
 
 
-def plan_branches(job: Job) -> tuple[Branch, ...]:
-    """Group the candidates, check the data once, and encode once whatever can be shared."""
+def plan_branches(job: Job, *, may_wait: bool = False) -> tuple[Branch, ...]:
+    """Group the candidates, check the data once, and encode once whatever can be shared.
+
+    With `may_wait`, a check that could only find what the folds will is left until one fails.
+    """
     nested = _nested_branches(job) if job.takes_shortcuts else None
     waiting = deque(nested or plain_branches(job, range(len(job.candidates))))
     reduction = find_reduction(job)
-    branches, errors, checked = [], [], False
+    branches, errors, checked = list[Branch](), list[TidycvError](), False
     while waiting:
         branch = waiting.popleft()
         sharing = job.takes_shortcuts and may_share(job.task, branch.preprocessor)
+        is_alone = not (waiting or branches or errors or branch.nested)
+        if may_wait and is_alone and not (sharing or reduction or _may_misread(job, branch)):
+            return (evolve(branch, unchecked=True),)
         try:
             if own := reduction and reduction.for_setting(branch.preprocessor):
                 branch, checked = evolve(branch, reduction=own), True
@@ -117,6 +126,19 @@ def _nested_branches(job: Job) -> list[Branch] | None:
         largest = {name: max(each[name] for each in params) for name in nested}
         branches.append(Branch(recipe.finalize({**params[0], **largest}), tuple(members), True))
     return branches
+
+
+def _may_misread(job: Job, branch: Branch) -> bool:
+    """Whether a recipe meets text, which folds do not check. A formula's was checked already."""
+    if not isinstance(recipe := branch.preprocessor, Recipe):
+        return False
+    frame = job.task.frame
+    kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
+    return any(step.name in ("mutate", "custom") for step in recipe.steps) or any(
+        isinstance(kinds.get(name), pl.String | pl.Categorical)
+        for name in recipe.roles
+        if name != recipe.outcome
+    )
 
 
 def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -> Branch:

@@ -12,7 +12,7 @@ import numpy as np
 from tidycv.arrays import Ints
 from tidycv.errors import FitError
 from tidycv.evaluation.across_folds import predict_across_folds
-from tidycv.evaluation.branches import Branch, plan_branches
+from tidycv.evaluation.branches import Branch, check_data, plan_branches
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.fold import evaluate_fold
 from tidycv.evaluation.interruption import interrupted_note, keeping
@@ -96,7 +96,8 @@ def close_early(job: Job, ledger: Ledger) -> bool:
 
 
 def _fill(job: Job, ledger: Ledger) -> Ledger:
-    advance(job, plan_branches(job), ledger, range(len(job.folds)), np.arange(len(job.candidates)))
+    branches = plan_branches(job, may_wait=True)
+    advance(job, branches, ledger, range(len(job.folds)), np.arange(len(job.candidates)))
     close(job, ledger)
     return ledger
 
@@ -129,8 +130,12 @@ def _fit_and_score(
     )
     # Scoring a fold at once overlaps the other threads' fits. Small ones are quicker together.
     at_once = threads and not job.pooled and _fold_bytes(job) >= _SCORED_ALONE_BYTES
+    unchecked = branches[0].unchecked
     with closing(results):
         for result in results:
+            if unchecked and len(result.predictions) < len(result.candidates):
+                check_data(job)
+                unchecked = False
             ledger.record(job, result)
             if at_once and result.fold == unscored:
                 score_folds(job, ledger, [unscored])

@@ -11,7 +11,7 @@ from time import perf_counter, process_time
 # Shorter items hold the GIL for most of their time, and threads would only slow them.
 THREAD_SECONDS = 0.003
 # The work that repays processes which are running, and new ones, which must import the engines.
-_WARM_SECONDS, _COLD_SECONDS = 0.03, 3.0
+_WARM_SECONDS, _COLD_SECONDS = 0.02, 3.0
 # A user's own code may keep state, or have been reloaded since, so it moves only for a large gain.
 _OWN_WARM_SECONDS, _OWN_COLD_SECONDS = 1.0, 8.0
 # No more work than this is sent at once, so that progress shows and little is lost to Ctrl-C.
