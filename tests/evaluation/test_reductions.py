@@ -85,6 +85,12 @@ def test_the_loop_agrees(model, seed, hardships, resampler, ending, size, noise)
     assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, MODELS[model][3])
 
 
+def test_a_note_names_the_components_of_its_own_candidate():
+    data = with_noise(hard_frame(3982, {"offset", "missing x", "extreme row"}), 70, 3982)
+    workflow, grid = workflow_of("multinomial", data, "not scaled", [2, 200])
+    assert_same_as_loop(workflow, RESAMPLERS["rolling"](data, 3982), grid, 1e-6)
+
+
 @pytest.mark.parametrize("model", ["lm", "logit"])
 @pytest.mark.parametrize("ending", ["components", "of dummies", "best", "best dummies"])
 @pytest.mark.parametrize("noise", [4, 250])

@@ -19,6 +19,9 @@ from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.training import Training, engine_seed, fit_engine, learn_encoding
 from tidycv.notes import Note, collecting
 
+# Among so many columns a note could name PC01, where a smaller setting has PC1.
+_PADDED_FROM = 10
+
 
 @frozen(eq=False)
 class _Stage:
@@ -96,9 +99,13 @@ def _take_shortcut(job: Job, branch: Branch, members: list[int], result: FoldRes
     subsets = [nested_columns(job, stage.encoding, group[0], gaps=gaps) for group in groups]
     if any(columns is None for columns in subsets):
         return False
+    noted = len(result.notes)
     for group, columns in zip(groups, subsets, strict=True):
         assert columns is not None
         _predict(job, stage.select(columns), group, result)
+    if len(result.notes) > noted and len(stage.train.names) >= _PADDED_FROM:
+        del result.notes[noted:]
+        return False
     return True
 
 
