@@ -110,10 +110,12 @@ class CrossPredictions:
     """`values[setting]` is aligned with `Folds.held_out`. It holds where `vouched[setting, fold]`.
 
     Its shape is (settings, held-out rows), with a last axis of classes for a classifier.
+    A `successor` is the same engine, told what was found. Its `predict_many` gets the other folds.
     """
 
     values: Floats
     vouched: Bools
+    successor: Engine | None = None
 
 
 @frozen(eq=False)

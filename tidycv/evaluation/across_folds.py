@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from attrs import evolve
 
 from tidycv.engines.contract import CrossPredictions, Engine, Setting
 from tidycv.engines.data import ModelData
@@ -26,12 +27,12 @@ _LONG_CELLS, _LONG_ROWS_A_COLUMN = 2**18, 200
 
 def predict_across_folds(
     job: Job, branch: Branch, ledger: Ledger, numbers: range, candidates: Collection[int]
-) -> None:
-    """Record what the engine vouches for. The other folds stay open for the fold loop."""
+) -> Branch:
+    """Record what the engine vouches for, and give the branch that the other folds should run."""
     reduction, engine = branch.reduction, job.engine
     shared = branch.shared if reduction is None else reduction.shared
     if shared is None or not job.crosses_folds:
-        return
+        return branch
     wanted = set(candidates)
     settings, served = [], []
     for group in sharing_a_fit(job, (index for index in branch.members if index in wanted)):
@@ -44,11 +45,11 @@ def predict_across_folds(
             settings.append(Setting(job.candidates[group[0]].plan.spec.args, columns))
             served.append(group)
     if not settings or (shared.imputed and branch.nested and reduction is None):
-        return
+        return branch
     try:
         folds = shared.training_folds(job, numbers)
     except TidycvError:
-        return
+        return branch
     data, learnable = shared.with_zero_weights(), shared.have_all_cells(folds)
     found: CrossPredictions | None
     note = None
@@ -68,7 +69,7 @@ def predict_across_folds(
         else:
             found = engine.cross_predict(data, folds, settings)
     if found is None:
-        return
+        return branch
 
     counts = shared.fitted_counts(folds)
     vouched = found.vouched & learnable & (counts > 0)
@@ -86,6 +87,7 @@ def predict_across_folds(
                 window[index, ~np.repeat(answered, folds.assessment_sizes)] = np.nan
             ledger.fitted[index, span] = counts * answered
             ledger.status[index, span] = DONE * answered
+    return branch if found.successor is None else evolve(branch, engine=found.successor)
 
 
 def _without_droppable(

@@ -11,6 +11,7 @@ import polars as pl
 from attrs import evolve, frozen
 
 from tidycv.arrays import Ints
+from tidycv.engines.contract import Engine
 from tidycv.errors import LimitError, TidycvError
 from tidycv.evaluation.candidates import key_of
 from tidycv.evaluation.job import Job
@@ -33,7 +34,7 @@ class Branch:
     If `nested`, it is the largest of theirs, and each uses some of its columns: polynomial
     degrees, principal components or the best k predictors. `refusal` is why they failed the
     check of the data, which no fold repeats. If `unchecked`, the first fold to fail must call
-    `check_data`.
+    `check_data`. `engine` takes the job's place in a fold's shortcut on the `shared` rows.
     """
 
     preprocessor: Preprocessor
@@ -43,6 +44,7 @@ class Branch:
     reduction: Reduction | None = None
     refusal: str | None = None
     unchecked: bool = False
+    engine: Engine | None = None
 
 
 def plan_branches(job: Job, *, may_wait: bool = False) -> tuple[Branch, ...]:

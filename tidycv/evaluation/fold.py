@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from attrs import evolve, frozen
 
 from tidycv.arrays import Floats, Ints
+from tidycv.engines.contract import Engine
 from tidycv.engines.data import ModelData
 from tidycv.errors import TidycvError
 from tidycv.evaluation.branches import Branch, nested_columns, plain_branches, sharing_a_fit
@@ -31,10 +32,11 @@ class _Stage:
     train: ModelData
     new: NewRows
     training: Training | None = None
+    engine: Engine | None = None
 
     def select(self, columns: Ints) -> _Stage:
         new = evolve(self.new, data=self.new.data.select(columns))
-        return _Stage(self.encoding, self.train.select(columns), new)
+        return _Stage(self.encoding, self.train.select(columns), new, engine=self.engine)
 
 
 def evaluate_fold(
@@ -83,7 +85,8 @@ def _take_shortcut(job: Job, branch: Branch, members: list[int], result: FoldRes
     """Predict from rows encoded once, for all folds or for nested settings, if that is safe."""
     stage, gaps = None, True
     if branch.shared is not None and (parts := branch.shared.split(job, result.fold)):
-        stage, gaps = _Stage(branch.shared.encoding, *parts), not branch.shared.fitted.all()
+        stage = _Stage(branch.shared.encoding, *parts, engine=branch.engine)
+        gaps = not branch.shared.fitted.all()
     elif branch.nested:
         with collecting() as notes, suppress(TidycvError):
             learned = _learn(job, branch.preprocessor, result.fold)
@@ -129,7 +132,8 @@ def _predict_together(
         seed = engine_seed(job.fold_seed(result.fold))
         # If one candidate is at fault, plain fits will show which.
         with collecting() as notes, suppress(Exception):
-            found = job.engine.predict_many(stage.train, stage.new.data, settings, seed)
+            engine = stage.engine or job.engine
+            found = engine.predict_many(stage.train, stage.new.data, settings, seed)
             pairs = zip(groups, found, strict=True)
             answered = tuple(i for group, values in pairs if values is not None for i in group)
             result.notes.extend(RunNote(note, result.fold, answered) for note in notes if answered)

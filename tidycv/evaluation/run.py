@@ -52,15 +52,17 @@ def advance(
         for batch in [folds] if keeps_all else batches(job, folds):
             if not keeps_all:
                 ledger.make_room(job, batch)
-            for branch in branches:
-                predict_across_folds(job, branch, ledger, batch, candidates.tolist())
+            onward = [
+                predict_across_folds(job, each, ledger, batch, candidates.tolist())
+                for each in branches
+            ]
             pending = ledger.status[candidates, batch.start : batch.stop] == NOT_RUN
             items = [
                 (batch[index], tuple(candidates[pending[:, index]].tolist()))
                 for index in pending.any(axis=0).nonzero()[0]
             ]
             progress.advance(len(batch) - len(items))
-            _fit_and_score(job, branches, ledger, batch, items)
+            _fit_and_score(job, onward, ledger, batch, items)
 
 
 def close(job: Job, ledger: Ledger) -> None:

@@ -47,8 +47,8 @@ def is_plain(data: ModelData, family: Family) -> bool:
 @np.errstate(all="ignore")
 def cross_glm(
     data: ModelData, folds: Folds, family: Family, fills: Fills | None = None
-) -> tuple[Floats, Bools]:
-    """The held-out predictions, and the folds that they hold for."""
+) -> tuple[Floats, Bools, bool]:
+    """The held-out predictions, the folds that they hold for, and whether no start was found."""
     counts, weights = Counts.of(data, family)
     eta, vouched = np.zeros((1, len(folds.held_out))), np.zeros(len(folds), dtype=bool)
     # If one column or some level separates the outcome, the folds share no maximum.
@@ -67,7 +67,7 @@ def cross_glm(
             exact.predict_held_out(folds, batch, coefficients[:, :, None], eta)
     if data.offset is not None:
         eta += data.offset[folds.held_out]
-    return as_prediction(family.link.mean(eta[0]), data.classes, data.event), vouched
+    return as_prediction(family.link.mean(eta[0]), data.classes, data.event), vouched, start is None
 
 
 @frozen(eq=False)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv.arguments import check_choice, check_count
 from tidycv.arrays import Floats, Ints
@@ -65,9 +65,13 @@ class LmEngine(Engine):
 
 @frozen
 class GlmEngine(Engine):
-    """Generalised linear models, as R's `glm`. The arguments may override `family`."""
+    """Generalised linear models, as R's `glm`. The arguments may override `family`.
+
+    `troubled` says that a fit to all the rows had no clear maximum, so no fold need seek one.
+    """
 
     family: str = "gaussian"
+    troubled: bool = False
 
     name: ClassVar[str] = "glm"
     modes: ClassVar[tuple[Mode, ...]] = ("regression", "classification")
@@ -97,7 +101,7 @@ class GlmEngine(Engine):
         if family is not None and family.is_least_squares:
             values = predict_lm(train, new)
         elif family is not None:
-            values = predict_glm(train, new, family)
+            values = predict_glm(train, new, family, troubled=self.troubled)
         return [values] * len(candidates)
 
     def cross_predict(
@@ -109,7 +113,10 @@ class GlmEngine(Engine):
         if family.is_least_squares:
             return cross_lm(data, folds, [setting.columns for setting in settings])
         found = [cross_glm(data.select(setting.columns), folds, family) for setting in settings]
-        return CrossPredictions(*(np.stack(part) for part in zip(*found, strict=True)))
+        values, vouched, troubled = map(np.stack, zip(*found, strict=True))
+        return CrossPredictions(
+            values, vouched, evolve(self, troubled=True) if all(troubled) else None
+        )
 
     def cross_predict_filled(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
@@ -119,7 +126,7 @@ class GlmEngine(Engine):
             return None
         if family.is_least_squares:
             return cross_lm(data, folds, [None], fills)
-        values, vouched = cross_glm(data, folds, family, fills)
+        values, vouched, _ = cross_glm(data, folds, family, fills)
         return CrossPredictions(values[None], vouched[None])
 
     def droppable(self, data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:

@@ -24,19 +24,23 @@ _MOST_QR_INFLATION = 1e14
 
 
 @np.errstate(all="ignore")
-def predict_glm(train: ModelData, new: ModelData, family: Family) -> Floats | None:
+def predict_glm(
+    train: ModelData, new: ModelData, family: Family, *, troubled: bool
+) -> Floats | None:
     """The predictions and notes of `fit`, or None if they cannot be vouched for."""
-    means = None if is_given_away(train) else _by_newton(train, new, family)
+    means = None if is_given_away(train) else _by_newton(train, new, family, troubled)
     if means is None:
         means = _by_scoring(train, new, family)
     return None if means is None else as_prediction(means, train.classes, train.event)
 
 
-def _by_newton(train: ModelData, new: ModelData, family: Family) -> Floats | None:
+def _by_newton(train: ModelData, new: ModelData, family: Family, troubled: bool) -> Floats | None:
     counts, weights = Counts.of(train, family)
     if (pure := find_pure_levels(train, counts, weights)) is not None:
         is_large = len(train) * len(train.names) >= _FEWEST_CELLS
         return predict_with_pure_levels(train, new, family, counts, pure) if is_large else None
+    if troubled:
+        return None
     if (found := counts.maximise(weights, warm_start(counts, weights), longest=_LONGEST)) is None:
         return None
     return family.link.mean(counts.basis.combine(new.x, found, new.offset))
