@@ -11,8 +11,6 @@ from tests.engines.test_linear_behaviour import LOGIT, fit, make
 from tests.support import r_answers
 from tidycv.engines.linear import scoring
 from tidycv.engines.linear.cones import all_separable, separable_rows
-from tidycv.engines.linear.far_rows import with_stand_ins
-from tidycv.engines.linear.outcome import Outcome
 
 R = r_answers("separation")
 
@@ -28,21 +26,6 @@ def test_a_separated_fit_stops_where_r_does(name, thinned, monkeypatch):
     for column in ("estimate", "std.error"):
         assert_allclose(model.tidy()[column], R[name][column], rtol=1e-6)
     assert_allclose(model.glance()["deviance"], R[name]["deviance"], atol=1e-12)
-
-
-def test_stand_ins_keep_the_weighted_products_of_each_class():
-    rng = np.random.default_rng(0)
-    x, y, weights = rng.normal(5, 2, (200, 3)), rng.integers(2, size=200) * 1.0, rng.random(200)
-    fewer, _, outcome = with_stand_ins(x, None, Outcome(y, weights, weights), np.arange(200) >= 20)
-
-    def products(x, weights):
-        lines = np.vstack([np.ones(len(x)), x.T])
-        return lines * weights @ lines.T
-
-    assert len(fewer) == 20 + 2 * 6
-    for level in (0, 1):
-        own = outcome.weights * (outcome.y == level)
-        assert_allclose(products(fewer, own), products(x, weights * (y == level)), rtol=1e-12)
 
 
 def test_a_likelihood_that_is_flat_for_rare_indicators_still_gives_a_fit():

@@ -49,17 +49,23 @@ def triangle_of(rows: Floats) -> Floats:
 
 
 def quick_triangle(
-    basis: Basis, x: Floats, weights: Floats, response: Floats, kept: Floats | None = None
+    basis: Basis,
+    x: Floats,
+    weights: Floats,
+    response: Floats,
+    kept: Floats | None = None,
+    others: Floats | None = None,
 ) -> Floats:
     """`[R, Q'response]`, from cross-products where that is accurate and by QR elsewhere.
 
     `kept` is the block of all the rows with a spare line, which a small design need not make again.
+    `others` is the answer for further rows.
     """
     size = basis.size
-    if len(x) < size or not size:
+    if others is None and (len(x) < size or not size):
         # With more columns than rows, a square factor could dwarf the data.
         return np.asarray(np.linalg.qr(condense(basis, x, weights, response), mode="r"))[:size]
-    products: Any = 0
+    products: Any = 0 if others is None else others.T @ others
     for rows, block in basis.blocks(x, spare=1) if kept is None else [(slice(None), kept)]:
         roots = np.sqrt(weights[rows])
         block = np.multiply(block, roots, out=None if block is kept else block)
@@ -71,7 +77,8 @@ def quick_triangle(
         factor, inverse = _upper_factor(products)
         if (np.vecdot(inverse, inverse) * products.diagonal()[:size]).max() < _MOST_INFLATION:
             return factor[:size]
-    return triangle_of(condense(basis, x, weights, response))[:size]
+    condensed = condense(basis, x, weights, response)
+    return triangle_of(condensed if others is None else np.vstack([condensed, others]))[:size]
 
 
 def _upper_factor(products: Floats) -> tuple[Floats, Floats]:

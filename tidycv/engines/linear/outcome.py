@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from attrs import frozen
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.families import Family
 from tidycv.errors import DataError, counted, listing
@@ -30,6 +30,9 @@ class Outcome:
         if data.trials is not None:
             weights, copies = weights * data.trials, copies * (data.trials > 0)
         return cls(response_of(data), weights, copies)
+
+    def take(self, rows: Ints) -> Outcome:
+        return Outcome(self.y[rows], self.weights[rows], self.copies[rows])
 
     @property
     def count(self) -> float:

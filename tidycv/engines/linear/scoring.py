@@ -9,9 +9,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.data import gather_rows
 from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.families import Family
-from tidycv.engines.linear.far_rows import with_stand_ins
 from tidycv.engines.linear.least_squares import GLM_TOLERANCE, drop_aliased, quick_triangle
 from tidycv.engines.linear.links import EPSILON
 from tidycv.engines.linear.outcome import Outcome
@@ -26,7 +26,7 @@ _FURTHEST = -float(np.log(EPSILON))
 # Past this, R goes straight there.
 LAST_LOGIT = 30.0
 # A long design is thinned once this share of its rows are well past that.
-_MOSTLY, _WELL_PAST = 0.75, 40.0
+_MOSTLY, _WELL_PAST = 0.6, 40.0
 _THINNED_CELLS, _THINNED_ROWS_A_COLUMN = 2**14, 100
 
 
@@ -66,13 +66,18 @@ class Path:
 
 @frozen(eq=False)
 class Problem:
-    """A likelihood to maximise. Call its methods with numpy's floating-point warnings off."""
+    """A likelihood to maximise. Call its methods with numpy's floating-point warnings off.
+
+    `far` is the factor of further rows, which a separated logit has left behind. Each keeps one
+    token weight and one residual, whatever the coefficients.
+    """
 
     basis: Basis
     x: Floats
     offset: Floats | None
     outcome: Outcome
     family: Family
+    far: Floats | None = None
 
     def at(self, coefficients: Floats) -> Point:
         if self._kept is None:
@@ -96,8 +101,10 @@ class Problem:
             y = self.outcome.y
             at_bound = (y == 0) | ((y == 1) & self.family.link.open_above)
             weights[at_bound & (np.abs(y - point.mean) <= 2 * EPSILON)] = 0
-        reduced = quick_triangle(self.basis, self.x, weights, response, self._kept)
-        return _step(point.coefficients, weights, response, reduced)
+        return _step(point.coefficients, weights, response, self._reduce(weights, response))
+
+    def _reduce(self, weights: Floats, response: Floats) -> Floats:
+        return quick_triangle(self.basis, self.x, weights, response, self._kept, self.far)
 
     def advance(self, step: Step, ceiling: float) -> Point:
         """Take a step, halved until the means are valid and the deviance is under `ceiling`."""
@@ -124,8 +131,7 @@ class Problem:
         response += start.eta - (level if self.basis.intercept else 0)
         if self.offset is not None:
             response -= self.offset
-        reduced = quick_triangle(self.basis, self.x, weights, response, self._kept)
-        kept, reduced = drop_aliased(self.basis, reduced, GLM_TOLERANCE)
+        kept, reduced = drop_aliased(self.basis, self._reduce(weights, response), GLM_TOLERANCE)
         whole = len(kept) == self.basis.size
         problem = self if whole else evolve(self, basis=self.basis.keep(kept))
         return problem, _step(origin[kept], weights, response, reduced), start.deviance
@@ -158,18 +164,27 @@ class Problem:
     def _descend_without(
         self, far: Bools, point: Point, iterations: int, trail: list[Floats]
     ) -> Path | None:
-        """Go on with stand-ins for the `far` rows. None if one of those came back at any step."""
+        """Go on with the `far` rows' factor. None if one of them came back at any step."""
+        far[0] = False  # Some row must stay.
+        near, (weights, response) = np.flatnonzero(~far), self._working(point)
         fewer = Problem(
-            self.basis, *with_stand_ins(self.x, self.offset, self.outcome, far), self.family
+            self.basis,
+            gather_rows(self.x, near),
+            None if self.offset is None else self.offset[near],
+            self.outcome.take(near),
+            self.family,
+            self._reduce(weights * far, response * far),
         )
-        first, steps = fewer.step_from(fewer.at(point.coefficients)), list[Floats]()
-        path = fewer._descend(first, point.deviance, iterations, point.deviance, steps)
+        start, steps = fewer.at(point.coefficients), list[Floats]()
+        first = fewer.step_from(start)
+        path = fewer._descend(first, start.deviance, iterations, start.deviance, steps)
         for rows, block in self.basis.blocks(self.x):
             etas = np.array(steps) @ block + (0 if self.offset is None else self.offset[rows])
             if not ((etas * self._sides[rows]).min(axis=0) > LAST_LOGIT)[far[rows]].all():
                 return None
         trail += steps
-        last = self.step_from(self.at(path.step.origin))
+        weights, response = self._working(self.at(path.step.origin))
+        last = evolve(path.step, weights=weights, response=response)
         return evolve(path, point=self.at(path.point.coefficients), step=last)
 
     @cached_property

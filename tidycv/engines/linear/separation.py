@@ -127,7 +127,9 @@ class _Search:
     @cached_property
     def _narrowest(self) -> Ints:
         """The rows that the fit came nearest to missing, which mostly decide a search."""
-        return np.argsort(self.fitted @ self.signed)[: len(self.signed) + 20]
+        margins, count = self.fitted @ self.signed, len(self.signed) + 20
+        rows = np.argpartition(margins, min(count, len(margins)) - 1)[:count]
+        return rows[np.argsort(margins[rows])]
 
 
 def _median(values: Floats) -> Floats:
