@@ -21,7 +21,8 @@ _FEW_FOLDS = 50
 # A run of so many columns has too few rows for each fold's product, so folds gather their own.
 _WIDE = 128
 _NARROW = 16
-_HELD_CELLS, _DEALT_CELLS = 2**21, 3 * 2**20
+_HELD_CELLS = 2**21
+_DEALT_CELLS, _DEALT_WIDE_CELLS = 2**18, 3 * 2**20
 _DOTTED_CELLS, _FEWEST_ROWS = 3 * 2**16, 128
 
 
@@ -74,7 +75,9 @@ class Regression:
 
     def for_batch(self, folds: Folds, batch: slice, others: Ints | None) -> Regression:
         """What best serves one item of `fold_batches`: a copy in its order, if that is small."""
-        if others is None or self.x.size > _DEALT_CELLS:
+        # Fresh memory is slow to get, which a large copy repays only if the design is wide.
+        most = _DEALT_WIDE_CELLS if self.basis.size > _WIDE else _DEALT_CELLS
+        if others is None or self.x.size > most:
             return self
         rows = np.concatenate([folds.held_out[folds.span_of(batch)], others])
         lines = np.empty((self.basis.size + 1, len(rows)), self.x.dtype)
