@@ -85,6 +85,12 @@ def test_the_loop_agrees(model, seed, hardships, resampler, ending, size, noise)
     assert_same_as_loop(workflow, RESAMPLERS[resampler](data, seed), grid, MODELS[model][3])
 
 
+def test_a_recipe_that_folds_cannot_share_is_prepped_only_for_them():
+    data = hard_frame(1, (), n=200)
+    workflow = tc.workflow(tc.recipe("y ~ a + c", data).step_ns("a", deg_free=3), tc.linear_reg())
+    assert count_preps(workflow, tc.vfold_cv(data, v=4, seed=1), None) == 4
+
+
 def test_a_note_names_the_components_of_its_own_candidate():
     data = with_noise(hard_frame(3982, {"offset", "missing x", "extreme row"}), 70, 3982)
     workflow, grid = workflow_of("multinomial", data, "not scaled", [2, 200])

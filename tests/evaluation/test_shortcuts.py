@@ -18,6 +18,7 @@ from tests.evaluation.designs import (
 )
 from tests.support import quietly
 from tidycv.engines.linear import GlmEngine, LmEngine, dealing
+from tidycv.evaluation import across_folds
 from tidycv.evaluation.ties import join_ties
 
 seeds = st.integers(0, 10_000)
@@ -313,6 +314,33 @@ def test_columns_aliased_in_all_rows_need_no_plain_fit(model, formula, kind, mon
     monkeypatch.setattr(type(spec.engine), "fit", None)
     notes = run(workflow, folds, grid).collect_notes()
     assert notes.filter(code="aliased").height == 5
+
+
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize("model", ["lm", "logit"])
+def test_aliases_are_told_from_columns_that_differ_in_few_rows(model, first, monkeypatch):
+    if first:
+        monkeypatch.setattr(across_folds, "_LONG_CELLS", 0)
+    outcome, spec, grid, tolerance = MODELS[model]
+    rare = pl.int_range(pl.len()) % 100 == 1
+    data = hard_frame(1, [], 2000).with_columns(
+        rare=rare * 1.0, near=pl.col("a") + rare * pl.col("b"), total=pl.col("a") + rare
+    )
+    workflow = tc.workflow(f"{outcome} ~ a + near + rare + total + c", spec)
+    folds = tc.vfold_cv(data, v=4, seed=1)
+    assert_same_as_loop(workflow, folds, grid, tolerance)
+    monkeypatch.setattr(type(spec.engine), "fit", None)
+    messages = run(workflow, folds, grid).collect_notes()["message"]
+    assert messages.str.starts_with("The coefficients of 'total' are null").to_list() == [True] * 4
+
+
+@pytest.mark.parametrize("row", [0, 199])
+def test_a_recipe_of_numbers_still_refuses_bad_data_outright(row):
+    data = hard_frame(1, [], 200)
+    recipe = tc.recipe("y ~ a + c", data).step_ns("a", deg_free=3)
+    data = data.with_columns(data["c"].scatter(row, np.inf))
+    with pytest.raises(tc.DataError, match="infinite"):
+        tc.workflow(recipe, tc.linear_reg()).fit_resamples(tc.vfold_cv(data, seed=1))
 
 
 def test_a_column_aliased_only_beside_a_huge_row_is_kept_by_the_fold_without_it():

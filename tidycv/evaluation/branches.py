@@ -59,8 +59,8 @@ def plan_branches(job: Job, *, may_wait: bool = False) -> tuple[Branch, ...]:
     while waiting:
         branch = waiting.popleft()
         sharing = job.takes_shortcuts and may_share(job.task, branch.preprocessor)
-        is_alone = not (waiting or branches or errors or branch.nested)
-        if may_wait and is_alone and not (sharing or reduction or _may_misread(job, branch)):
+        is_plain = not (waiting or branches or errors or branch.nested or sharing or reduction)
+        if may_wait and is_plain and _folds_see_all(job, branch):
             return (evolve(branch, unchecked=True),)
         try:
             if own := reduction and reduction.for_setting(branch.preprocessor):
@@ -130,17 +130,17 @@ def _nested_branches(job: Job) -> list[Branch] | None:
     return branches
 
 
-def _may_misread(job: Job, branch: Branch) -> bool:
-    """Whether a recipe meets text, which folds do not check. A formula's was checked already."""
-    if not isinstance(recipe := branch.preprocessor, Recipe):
+def _folds_see_all(job: Job, branch: Branch) -> bool:
+    """Whether they learn from every row, and meet no text. A formula's text was checked already."""
+    folds, recipe, frame = job.folds, branch.preprocessor, job.task.frame
+    if folds.kept is not None or job.resamples.design not in ("vfold", "loo"):
         return False
-    frame = job.task.frame
-    kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
-    return any(step.name in ("mutate", "custom") for step in recipe.steps) or any(
-        isinstance(kinds.get(name), pl.String | pl.Categorical)
-        for name in recipe.roles
-        if name != recipe.outcome
-    )
+    if not isinstance(recipe, Recipe):
+        return True
+    schema = zip(frame.columns, frame.dtypes, strict=True)
+    text = {name for name, kind in schema if isinstance(kind, pl.String | pl.Categorical)}
+    may_make_text = any(step.name in ("mutate", "custom") for step in recipe.steps)
+    return not may_make_text and text.intersection(recipe.roles) <= {recipe.outcome}
 
 
 def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -> Branch:
