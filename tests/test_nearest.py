@@ -24,7 +24,17 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(
     ("rows", "columns", "count", "power"),
-    [(1, 2, 1, 2), (9, 3, 9, 2), (1500, 1, 4, 2), (1500, 8, 6, 2), (700, 60, 40, 2), (99, 4, 3, 1)],
+    [
+        (1, 2, 1, 2),
+        (9, 3, 9, 2),
+        (1500, 1, 4, 2),
+        (1500, 8, 6, 2),
+        (700, 60, 40, 2),
+        (99, 4, 3, 1),
+        (1, 90, 1, 1),
+        (900, 20, 6, 1),
+        (200, 500, 5, 1),
+    ],
 )
 def test_points_are_the_nearest_of_all(shape, rows, columns, count, power):
     values = SHAPES[shape](np.random.default_rng(rows).normal(size=(rows + 40, columns)))
