@@ -91,6 +91,16 @@ def test_a_recipe_that_folds_cannot_share_is_prepped_only_for_them():
     assert count_preps(workflow, tc.vfold_cv(data, v=4, seed=1), None) == 4
 
 
+@pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_leading_components_of_many_columns(tied, seed):
+    rng = np.random.default_rng(seed)
+    x = np.tile(np.eye(150)[:, 1:], (4, 1)) if tied else rng.normal(size=(600, 149))
+    data = pl.DataFrame(x).with_columns(y=rng.normal(size=600))
+    workflow = tc.workflow(ENDINGS["components"](tc.recipe("y ~ .", data), 1), tc.linear_reg())
+    assert_same_as_loop(workflow, tc.vfold_cv(data, seed=seed), None, 1e-8)
+
+
 def test_a_note_names_the_components_of_its_own_candidate():
     data = with_noise(hard_frame(3982, {"offset", "missing x", "extreme row"}), 70, 3982)
     workflow, grid = workflow_of("multinomial", data, "not scaled", [2, 200])

@@ -343,6 +343,21 @@ def test_a_recipe_of_numbers_still_refuses_bad_data_outright(row):
         tc.workflow(recipe, tc.linear_reg()).fit_resamples(tc.vfold_cv(data, seed=1))
 
 
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_a_mistyped_reference_level_is_refused_in_data_with_no_text(shortcuts):
+    data = hard_frame(1, [], 200).with_columns(k=pl.int_range(200) % 3)
+    recipe = tc.recipe("y ~ a + k", data).step_ns("a", deg_free=3).step_factor("k")
+    workflow = tc.workflow(recipe.step_relevel("k", ref_level="7"), tc.linear_reg())
+    assert "not a level" in run(workflow, tc.vfold_cv(data, seed=1), None, shortcuts=shortcuts)
+
+
+def test_a_copy_with_one_overflowing_value_is_no_alias():
+    data = hard_frame(1, [], 600)
+    data = data.with_columns(data["a"].alias("copy").scatter(101, 1e200))
+    workflow = tc.workflow("y ~ a + copy", tc.linear_reg())
+    assert_same_as_loop(workflow, tc.vfold_cv(data, v=4, seed=1), None, 1e-8)
+
+
 def test_a_column_aliased_only_beside_a_huge_row_is_kept_by_the_fold_without_it():
     data = hard_frame(1, [], 200)
     huge = pl.when(pl.int_range(pl.len()) == 0).then(1e18)

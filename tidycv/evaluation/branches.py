@@ -139,8 +139,8 @@ def _folds_see_all(job: Job, branch: Branch) -> bool:
         return True
     schema = zip(frame.columns, frame.dtypes, strict=True)
     text = {name for name, kind in schema if isinstance(kind, pl.String | pl.Categorical)}
-    may_make_text = any(step.name in ("mutate", "custom") for step in recipe.steps)
-    return not may_make_text and text.intersection(recipe.roles) <= {recipe.outcome}
+    checks = any(step.checks_all_rows for step in recipe.steps)
+    return not checks and text.intersection(recipe.roles) <= {recipe.outcome}
 
 
 def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -> Branch:

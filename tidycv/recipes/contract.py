@@ -104,6 +104,8 @@ class Step:
     local: ClassVar[bool] = True
     # Whether a new column may take the place of one that the step did not read.
     overwrites: ClassVar[bool] = False
+    # Whether a prep on all rows can find a fault that no fold would, even in data with no text.
+    checks_all_rows: ClassVar[bool] = False
     # The argument whose smaller values give a subset of the columns that a larger one gives.
     nested: ClassVar[str | None] = None
 

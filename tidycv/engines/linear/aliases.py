@@ -43,7 +43,7 @@ def without_aliases(data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
     if folds.analysis_sums(weights > 0).min() <= len(data.names) + 1:
         return None
     for squares in weights * data.select(dropped).x.T ** 2:
-        if folds.analysis_sums(squares).min() < _LEAST_SHARE * squares.sum():
+        if (total := squares.sum()) and folds.analysis_sums(squares).min() < _LEAST_SHARE * total:
             return None
     kept = np.delete(np.arange(len(data.names)), dropped)
     return kept, aliased_note([data.names[column] for column in dropped])
@@ -58,8 +58,13 @@ def _aliased(data: ModelData, weights: Floats) -> Ints | None:
         dropped, slopes, levels = _relations(data.take(rows).x, data.intercept)
         if not len(dropped):
             break
-        misses = np.square(lines.along(slopes) + levels[:, None]) * weights
-        wrong = ~(misses.sum(axis=1) <= _EXACT**2 * (weights @ data.select(dropped).x ** 2))
+        sizes = weights @ data.select(dropped).x ** 2
+        if not sizes.max() < _LARGEST**2:
+            break
+        # A column of zeros needs no other to explain it.
+        filled = sizes > 0
+        misses = np.square(lines.along(slopes[filled]) + levels[filled, None]) * weights
+        wrong = ~(misses.sum(axis=1) <= _EXACT**2 * sizes[filled])
         if not wrong.any():
             return dropped
         rows = np.union1d(rows, misses[wrong].argmax(axis=1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -67,13 +68,15 @@ def _by_rows(x: Floats, rows: Ints, most: int) -> Ranked | None:
 
 def _leading(products: Floats, most: int) -> tuple[Floats, Floats]:
     """At least one eigenvalue more than `most`, if there is one, and so many vectors as lines."""
-    size = len(products)
-    if size < max(_MANY_COLUMNS, _COLUMNS_A_VECTOR * (most + 1)):
-        values, vectors = np.linalg.eigh(products)
-    else:
+    size, values = len(products), np.empty(0)
+    if size >= max(_MANY_COLUMNS, _COLUMNS_A_VECTOR * (most + 1)):
         from scipy.linalg import eigh
 
-        values, vectors = eigh(products, subset_by_index=(size - most - 1, size - 1))
+        with suppress(np.linalg.LinAlgError):
+            values, vectors = eigh(products, subset_by_index=(size - most - 1, size - 1))
+    # Among tied eigenvalues, LAPACK may find fewer than it was asked for.
+    if len(values) <= most:
+        values, vectors = np.linalg.eigh(products)
     return values[::-1], vectors.T[::-1][:most].copy()
 
 

@@ -131,6 +131,7 @@ class Unknown(Step):
 @frozen(eq=False, repr=False)
 class Relevel(Step):
     name = "relevel"
+    checks_all_rows = True
     accepts = LABELS
     on_outcome = "fixed"
     shareable = True

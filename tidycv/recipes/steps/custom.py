@@ -83,6 +83,7 @@ class CustomTransform(Transform):
 @frozen(eq=False, repr=False)
 class Custom(Step):
     name = "custom"
+    checks_all_rows = True
     accepts = None
     local = False
     step: CustomStep

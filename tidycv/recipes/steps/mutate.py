@@ -61,6 +61,7 @@ def _conformed(series: pl.Series, trained: pl.DataType) -> pl.Series:
 @frozen(eq=False, repr=False)
 class Mutate(Step):
     name = "mutate"
+    checks_all_rows = True
     on_outcome = "fixed"
     shareable = True
     local = False
