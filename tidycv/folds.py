@@ -39,7 +39,7 @@ class Folds:
         """Where a fold's rows stand in `held_out`, and in any array aligned with it."""
         return slice(int(self.offsets[fold]), int(self.offsets[fold + 1]))
 
-    def span_of(self, folds: slice) -> slice:
+    def span_of(self, folds: slice | range) -> slice:
         """`span`, for a run of folds."""
         return slice(int(self.offsets[folds.start]), int(self.offsets[folds.stop]))
 

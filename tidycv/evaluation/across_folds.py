@@ -97,10 +97,13 @@ def _without_droppable(
     rows, width = data.design.shape
     is_long = rows * width >= _LONG_CELLS and rows >= _LONG_ROWS_A_COLUMN * width
     asks_first = is_long and not isinstance(data.design, Lines)
-    if not (asks_first and (others := engine.droppable(data, folds))):
+    others = engine.droppable(data, folds) if asks_first else None
+    if others is None:
         found = engine.cross_predict(data, folds, settings)
         declined = found is not None and not found.vouched.any()
-        if asks_first or not declined or not (others := engine.droppable(data, folds)):
+        if declined and not asks_first:
+            others = engine.droppable(data, folds)
+        if others is None:
             return found, None
     kept, note = others
     return engine.cross_predict(data.select(kept), folds, settings), note

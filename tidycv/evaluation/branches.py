@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 from attrs import evolve, frozen
 
 from tidycv.arrays import Ints
@@ -22,6 +21,7 @@ from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.fitting.encoding import Encoding
 from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.training import learn_encoding
+from tidycv.frames import is_undeclared
 from tidycv.notes import collecting
 from tidycv.pieces import grouped
 from tidycv.recipes import Recipe
@@ -55,13 +55,13 @@ def plan_branches(job: Job, *, may_wait: bool = False) -> tuple[Branch, ...]:
     nested = _nested_branches(job) if job.takes_shortcuts else None
     waiting = deque(nested or plain_branches(job, range(len(job.candidates))))
     reduction = find_reduction(job)
-    branches, errors, checked = list[Branch](), list[TidycvError](), False
+    is_lone = len(waiting) == 1 and not nested and reduction is None
+    if may_wait and is_lone and _check_can_wait(job, waiting[0].preprocessor):
+        return (evolve(waiting[0], unchecked=True),)
+    branches, errors, checked = [], [], False
     while waiting:
         branch = waiting.popleft()
         sharing = job.takes_shortcuts and may_share(job.task, branch.preprocessor)
-        is_plain = not (waiting or branches or errors or branch.nested or sharing or reduction)
-        if may_wait and is_plain and _folds_see_all(job, branch):
-            return (evolve(branch, unchecked=True),)
         try:
             if own := reduction and reduction.for_setting(branch.preprocessor):
                 branch, checked = evolve(branch, reduction=own), True
@@ -130,17 +130,17 @@ def _nested_branches(job: Job) -> list[Branch] | None:
     return branches
 
 
-def _folds_see_all(job: Job, branch: Branch) -> bool:
-    """Whether they learn from every row, and meet no text. A formula's text was checked already."""
-    folds, recipe, frame = job.folds, branch.preprocessor, job.task.frame
-    if folds.kept is not None or job.resamples.design not in ("vfold", "loo"):
+def _check_can_wait(job: Job, preprocessor: Preprocessor) -> bool:
+    """Whether the folds share no encoding, learn from every row, and meet no unchecked text."""
+    if job.takes_shortcuts and may_share(job.task, preprocessor):
         return False
-    if not isinstance(recipe, Recipe):
+    if job.folds.kept is not None or job.resamples.design not in ("vfold", "loo"):
+        return False
+    if not isinstance(preprocessor, Recipe):  # A formula's text was checked already.
         return True
-    schema = zip(frame.columns, frame.dtypes, strict=True)
-    text = {name for name, kind in schema if isinstance(kind, pl.String | pl.Categorical)}
-    checks = any(step.checks_all_rows for step in recipe.steps)
-    return not checks and text.intersection(recipe.roles) <= {recipe.outcome}
+    text = {series.name for series in job.task.frame.iter_columns() if is_undeclared(series)}
+    checks = any(step.checks_all_rows for step in preprocessor.steps)
+    return not checks and text.intersection(preprocessor.roles) <= {preprocessor.outcome}
 
 
 def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -> Branch:

@@ -79,7 +79,8 @@ class Ledger:
 
     def make_room(self, job: Job, folds: range) -> None:
         """Hold the predictions of these folds, in place of any others."""
-        self.start, stop = (int(job.folds.offsets[end]) for end in (folds.start, folds.stop))
+        span = job.folds.span_of(folds)
+        self.start, stop = span.start, span.stop
         fix = "Use fewer candidates, or larger folds."
         if job.control.save_pred and not job.pooled:
             fix = "Pass control=control_resamples(save_pred=False), or use fewer candidates."
@@ -91,10 +92,8 @@ class Ledger:
     def window(self, job: Job, folds: range) -> Floats:
         """A view of every candidate's predictions for these folds."""
         assert self.predictions is not None
-        offsets = job.folds.offsets
-        return self.predictions[
-            :, offsets[folds.start] - self.start : offsets[folds.stop] - self.start
-        ]
+        span = job.folds.span_of(folds)
+        return self.predictions[:, span.start - self.start : span.stop - self.start]
 
     def record(self, job: Job, result: FoldResult) -> None:
         """Take in one fold's findings."""

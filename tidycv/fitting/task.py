@@ -14,14 +14,15 @@ from tidycv.fitting.outcome import Outcome, read_outcome
 from tidycv.fitting.plan import CaseWeights, Plan
 from tidycv.formula import Terms, parse_formula
 from tidycv.frames import (
+    Labels,
     Separated,
     blank_rows,
+    check_label_columns,
     frame_of,
     require_columns,
     take_rows,
     to_weights,
 )
-from tidycv.frames.misreads import Labels, check_label_columns
 from tidycv.limits import DESIGN_BYTES, check_limit
 from tidycv.notes import note
 from tidycv.recipes import Recipe

@@ -17,8 +17,7 @@ from tidycv.fitting.plan import Preprocessor
 from tidycv.fitting.task import Task, repeat_rows
 from tidycv.folds import units_among
 from tidycv.formula import Design, Terms
-from tidycv.frames import is_missing
-from tidycv.frames.misreads import check_label_columns
+from tidycv.frames import check_label_columns, is_missing
 from tidycv.recipes import PreppedRecipe, Recipe
 from tidycv.seeds import derive_seed
 

@@ -22,6 +22,7 @@ from tidycv.formula.values import Rows, factor_of, is_logical, is_text, missing_
 from tidycv.frames import (
     NOVEL,
     Kind,
+    Labels,
     Numbers,
     conform,
     float_series,
@@ -30,7 +31,6 @@ from tidycv.frames import (
     require_usable,
     to_floats,
 )
-from tidycv.frames.misreads import Labels
 from tidycv.lines import Matrix, written_out
 
 if TYPE_CHECKING:

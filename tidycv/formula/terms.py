@@ -17,8 +17,7 @@ from tidycv.formula.layout import Term
 from tidycv.formula.outcome import Outcome
 from tidycv.formula.signatures import learns_anywhere
 from tidycv.formula.syntax import Call, Name, Node, name_node, variable_name
-from tidycv.frames import Kind
-from tidycv.frames.misreads import Labels
+from tidycv.frames import Kind, Labels
 
 Sharing = Literal["fixed", "span", "learned"]
 

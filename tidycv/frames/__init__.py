@@ -26,7 +26,14 @@ from tidycv.frames.levels import (
     sort_labels,
     to_factor,
 )
-from tidycv.frames.misreads import check_classes, check_labels, spelling_clash
+from tidycv.frames.misreads import (
+    Labels,
+    check_classes,
+    check_label_columns,
+    check_labels,
+    is_undeclared,
+    spelling_clash,
+)
 from tidycv.frames.names import frame_of, gather, unnamed
 from tidycv.frames.numbers import Numbers, read_numbers
 from tidycv.frames.separated import Separated
@@ -38,11 +45,13 @@ __all__ = [
     "FrameLike",
     "Kind",
     "KnownColumns",
+    "Labels",
     "Numbers",
     "Separated",
     "as_frame",
     "blank_rows",
     "check_classes",
+    "check_label_columns",
     "check_labels",
     "codes_for",
     "conform",
@@ -51,6 +60,7 @@ __all__ = [
     "frame_of",
     "gather",
     "is_missing",
+    "is_undeclared",
     "kind_of",
     "label_of",
     "level_index",

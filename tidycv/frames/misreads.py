@@ -43,7 +43,7 @@ def check_labels(series: pl.Series, labels: list[str] | None = None) -> None:
 
     An Enum declares that its labels are meant, and passes. `labels` spares a call to `labels_in`.
     """
-    if _is_undeclared(series):
+    if is_undeclared(series):
         found = labels_in(series) if labels is None else labels
         _refuse(series.name, _misreading(series, found, _identifier(series, found)))
 
@@ -51,7 +51,7 @@ def check_labels(series: pl.Series, labels: list[str] | None = None) -> None:
 def check_label_columns(frame: pl.DataFrame, columns: Iterable[str]) -> Labels:
     """`check_labels` for each of these columns. It gives the values of those that are text."""
     found = {}
-    for series in filter(_is_undeclared, map(frame.get_column, columns)):
+    for series in filter(is_undeclared, map(frame.get_column, columns)):
         found[series.name] = labels_in(series)
         check_labels(series, found[series.name])
     return found
@@ -59,11 +59,12 @@ def check_label_columns(frame: pl.DataFrame, columns: Iterable[str]) -> Labels:
 
 def check_classes(series: pl.Series, classes: Iterable[str]) -> None:
     """Refuse misread `classes` in rows that are scored. A small test set need not repeat any."""
-    if _is_undeclared(series):
+    if is_undeclared(series):
         _refuse(series.name, _misreading(series, sorted(classes), None))
 
 
-def _is_undeclared(series: pl.Series) -> bool:
+def is_undeclared(series: pl.Series) -> bool:
+    """Whether a column is text whose labels are checked, as those of an Enum are not."""
     return isinstance(series.dtype, pl.String | pl.Categorical)
 
 
@@ -96,7 +97,7 @@ def _refuse(name: str, problem: str | None) -> None:
 
 def check_new_labels(series: pl.Series, known: list[str]) -> None:
     """Refuse new labels that are missing-value markers, or other spellings of `known` ones."""
-    if not _is_undeclared(series):
+    if not is_undeclared(series):
         return
     novel = set(labels_in(series)).difference(known)
     if not novel:
@@ -128,7 +129,7 @@ def check_new_labels(series: pl.Series, known: list[str]) -> None:
 
 def spelling_clash(series: pl.Series) -> str | None:
     """What to say of a text column that spells one label in two ways, or None if it does not."""
-    return _near_duplicates(series.name, labels_in(series)) if _is_undeclared(series) else None
+    return _near_duplicates(series.name, labels_in(series)) if is_undeclared(series) else None
 
 
 def check_number_text(series: pl.Series) -> None:

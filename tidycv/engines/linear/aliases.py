@@ -9,6 +9,7 @@ import numpy as np
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.basis import Basis
+from tidycv.engines.linear.cholesky import LARGEST_SQUARES
 from tidycv.engines.linear.least_squares import drop_aliased, triangle_of
 from tidycv.errors import counted, listing
 from tidycv.folds import Folds
@@ -18,8 +19,6 @@ from tidycv.notes import Note
 # Far inside any fit's tolerance, as long as each fold has this share of the column's squares.
 _EXACT, _LEAST_SHARE = 1e-14, 1e-3
 _SPARE_ROWS, _MOST_ROUNDS = 32, 6
-# Its square does not overflow.
-_LARGEST = 1e140
 
 
 def aliased_note(names: Sequence[str], too_few_rows: int | None = None) -> Note:
@@ -55,11 +54,11 @@ def _aliased(data: ModelData, weights: Floats) -> Ints | None:
     rows = used[:: max(len(used) // (2 * len(data.names) + _SPARE_ROWS), 1)]
     lines = x if isinstance(x := data.design, Lines) else Lines(x.T)
     for _ in range(_MOST_ROUNDS):
-        dropped, slopes, levels = _relations(data.take(rows).x, data.intercept)
-        if not len(dropped):
+        if (found := _relations(data.take(rows).x, data.intercept)) is None:
             break
+        dropped, slopes, levels = found
         sizes = weights @ data.select(dropped).x ** 2
-        if not sizes.max() < _LARGEST**2:
+        if not sizes.max() < LARGEST_SQUARES:
             break
         # A column of zeros needs no other to explain it.
         filled = sizes > 0
@@ -71,19 +70,18 @@ def _aliased(data: ModelData, weights: Floats) -> Ints | None:
     return None
 
 
-def _relations(x: Floats, intercept: bool) -> tuple[Ints, Floats, Floats]:
+def _relations(x: Floats, intercept: bool) -> tuple[Ints, Floats, Floats] | None:
     """The aliased columns and, for each, the slopes and the level of a sum that is zero."""
-    if not (x.size and np.abs(x).max() < _LARGEST):
-        return np.zeros(0, np.intp), np.zeros(0), np.zeros(0)
+    if not (x.size and np.abs(x).max() ** 2 < LARGEST_SQUARES):
+        return None
     basis, first = Basis.centred(x, intercept), int(intercept)
     triangle = triangle_of(basis.block(x, slice(None)).T)
     kept, _ = drop_aliased(basis, triangle, _EXACT)
     dropped = np.delete(np.arange(basis.size), kept)
+    if not len(dropped):
+        return None
+    own, others = np.hsplit(triangle_of(triangle[:, [*kept, *dropped]])[: len(kept)], [len(kept)])
     sums = np.eye(basis.size)[dropped]
-    if len(dropped):
-        own, others = np.hsplit(
-            triangle_of(triangle[:, [*kept, *dropped]])[: len(kept)], [len(kept)]
-        )
-        # A later column may differ from a dropped one in other rows, so it takes no part.
-        sums[:, kept] = -np.linalg.solve(own, others * (kept[:, None] < dropped)).T
+    # A later column may differ from a dropped one in other rows, so it takes no part.
+    sums[:, kept] = -np.linalg.solve(own, others * (kept[:, None] < dropped)).T
     return dropped - first, sums[:, first:], sums[:, :first].sum(1) - sums[:, first:] @ basis.centre
