@@ -168,6 +168,10 @@ class Engine(ABC):
     def fit(self, data: ModelData, args: Args, seed: int) -> Model:
         """Fit to rows with a known outcome and a positive weight. Report oddities with `note`."""
 
+    def suits_threads(self, cells: int, mode: Mode, *, shortcuts: bool) -> bool:
+        """Whether a fold of predictors with so many cells runs mostly outside Python's lock."""
+        return self.releases_gil or cells >= self.releases_gil_from
+
     def gives_probabilities(self, args: Args) -> bool:
         """False for a classifier whose `predict` only marks the chosen class with a 1."""
         return True

@@ -50,8 +50,9 @@ class Job:
     @property
     def suits_threads(self) -> bool:
         """Whether a fit spends most of its time outside Python's lock."""
-        return (
-            self.engine.releases_gil or math.prod(self.task.shape) >= self.engine.releases_gil_from
+        cells = math.prod(self.task.shape)
+        return self.engine.suits_threads(
+            cells, self.task.outcome.mode, shortcuts=self.takes_shortcuts
         )
 
     @property

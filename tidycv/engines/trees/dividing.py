@@ -1,7 +1,7 @@
-"""A large tree's splits: its large nodes one at a time, and then each branch below them whole.
+"""A large tree's splits: each large node alone, and each branch below them whole.
 
 Ties in one part then do not depend on the others. So a part that cp will prune need not be grown,
-and a shortcut may answer for a node.
+and a shortcut may answer for a node, or for a branch in which no node is in doubt.
 """
 
 from __future__ import annotations
@@ -11,25 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tidycv.arrays import Floats, Ints
-from tidycv.engines.trees.stages import RANK_ZERO, Splits, find_splits, mostly_rare
-from tidycv.engines.trees.sweep import Cut, Keys, Sweep
+from tidycv.arrays import Bools, Floats, Ints
+from tidycv.engines.trees.levels import Cuts, Level
+from tidycv.engines.trees.outline import Outline
+from tidycv.engines.trees.stages import RANK_ZERO, Splits, find_splits, grafted, mostly_rare
+from tidycv.engines.trees.sweep.search import BIT_COST, Sweep, can_sweep, repays_a_tree
 
-# In nanoseconds for each row of a column: what scikit-learn takes for each bit of the ranks, and
-# a sweep in all. A sweep also has a cost for each node, much of it while threads queue for the GIL.
-_BIT_COST, _LINE_COST, _NODE_COST = 6.5, 18, 750_000
+# A large node repays a call of its own, by these rough costs in nanoseconds. They decide where
+# scikit-learn's random stream restarts, so to change them is to break some ties another way.
+_LINE_COST, _NODE_COST = 18, 750_000
 _LARGE_ROWS, _FEWEST_PARTS = 64, 3
 _SLACK = 1 - 1e-6
-
-
-def large_from(lines: NDArray[np.float32]) -> int | None:
-    """The rows from which a node on these ranks is large, or None if too few nodes would be."""
-    if mostly_rare(lines):
-        return None
-    values = np.fmax.reduce(lines, axis=1, initial=RANK_ZERO) - RANK_ZERO + 1
-    spared = float(np.where(values > 2, _BIT_COST * np.log2(values) - _LINE_COST, _BIT_COST).sum())
-    large = max(int(_NODE_COST / max(spared, 1)), _LARGE_ROWS)
-    return large if lines.shape[1] >= _FEWEST_PARTS * large else None
+# Splits seldom tie in nodes of so many rows: of a measured outcome, of a tied one, or of classes.
+_UNTIED_ROWS, _TIED_ROWS, _CLASS_ROWS = 16, 24, 64
+_SAMPLE = 128
 
 
 def divide(
@@ -38,63 +33,79 @@ def divide(
     weights: Floats | None,
     params: dict[str, Any],
     *,
-    large: int,
     cp: float,
     classifies: bool,
-    shortcut: bool,
+    swept: Bools | None,
 ) -> Splits:
-    """As `find_splits`, less some of the branches that cannot survive this cp."""
-    x, scale = np.ascontiguousarray(lines.T), np.ones(len(y)) if weights is None else weights
-    large = max(large, params["min_samples_split"])
-    started = Sweep.start(lines, y, weights, params["min_samples_leaf"]) if shortcut else None
-    sweep, keys = started or (None, None)
-    # A split must lower the risk by more than this, and cannot lower it by more than there is.
-    least_risk = cp * _SLACK * _risk(y, scale, classifies)
+    """As `find_splits`, less some of the branches that cannot survive this cp.
+
+    `swept` marks the columns that a shortcut has to search, and is None for no shortcut.
+    """
+    rows, smallest = len(y), max(params["min_samples_split"], 2 * params["min_samples_leaf"])
+    values = np.fmax.reduce(lines, axis=1, initial=RANK_ZERO) - RANK_ZERO + 1
+    large = _large_from(lines, values)
+    sweeps_branches = (
+        swept is not None
+        and repays_a_tree(values, rows)
+        and _ties_are_rare(y[:, 0], smallest, cp, classifies)
+    )
+    if large > rows and not sweeps_branches:
+        return find_splits(lines, y, weights, params)
+    large, targets = max(large, params["min_samples_split"]), np.ascontiguousarray(y.T)
+    scale, sweep = np.ones(rows) if weights is None else weights, None
+    if swept is not None and can_sweep(weights):
+        sweep = Sweep(lines, targets, weights, params["min_samples_leaf"], swept)
 
     def grown(members: Ints, depth: int) -> Splits:
         own = None if weights is None else weights[members]
         return find_splits(
-            x.take(members, axis=0).T, y[members], own, params | {"max_depth": depth}
+            lines.take(members, axis=1), y[members], own, params | {"max_depth": depth}
         )
 
-    def cut_of(members: Ints, keys: Keys | None) -> Cut | None:
-        if sweep and keys is not None and (cut := sweep.clear_cut(keys, members)):
-            return cut
-        stump = grown(members, 1)
-        found = Cut(stump.column[0], stump.missing_left[0], stump.leaf == 1)
-        return found if stump.right[0] >= 0 else None
-
-    parts: list[tuple[Any, ...]] = []
-    leaf, count = np.empty(len(y), dtype=np.intp), 0
-    # With each node waits the entry that is to point at it.
-    waiting = [(np.arange(len(y)), keys, params["max_depth"], [0])]
-    while waiting:
-        members, keys, depth, pointer = waiting.pop()
-        pointer[0], own = count, scale.take(members)
-        grows = depth > 0 and (not cp or _risk(y[members], own, classifies) > least_risk)
-        if grows and len(members) < large:
-            branch = grown(members, depth)
-            parts.append((np.where(branch.right < 0, -1, branch.right + count), *branch[1:-1]))
-            leaf[members] = branch.leaf + count
-            count += len(branch.right)
-            continue
-        right, cut = [-1], cut_of(members, keys) if grows else None
-        column, missing_left = cut[:2] if cut else (0, False)
-        parts.append((right, [column], [missing_left], [len(members)], [own.sum()]))
-        leaf[members] = count
-        count += 1
-        if cut:
-            lefts, rights = members.compress(cut.goes_left), members.compress(~cut.goes_left)
-            low = high = None
-            if sweep and keys is not None and max(len(lefts), len(rights)) >= large:
-                low, high = sweep.parted(keys, members, cut.goes_left)
-            waiting += (rights, high, depth - 1, right), (lefts, low, depth - 1, [0])
-    return Splits._make([*(np.concatenate(entry) for entry in zip(*parts, strict=True)), leaf])
+    level = Level.of(np.arange(rows), np.array([rows]))
+    top = Outline(rows, params["min_samples_leaf"], large)
+    # A split must lower the risk by more than this, and cannot lower it by more than there is.
+    least_risk = cp * _SLACK * level.risks(targets, scale, classifies)[0]
+    for depth in range(params["max_depth"]):
+        grows = level.counts >= smallest
+        if cp:
+            grows &= level.risks(targets, scale, classifies) > least_risk
+        if not (sweep and sweeps_branches):
+            top.hand_back(top.newest[grows])
+        if not (grows := grows & top.is_open()).any():
+            break
+        level, nodes = level.only(grows), top.newest[grows]
+        lefts = int(np.count_nonzero(grows[: len(grows) // 2])) if depth else None
+        cuts = sweep.cuts(level, lefts) if sweep else Cuts.of(level, doubtful=grows[grows])
+        top.hand_back(nodes[cuts.doubtful])
+        for at in np.flatnonzero(cuts.doubtful & (level.counts >= large)).tolist():
+            stump = grown(level.members[level.place(at)], 1)
+            cuts.splits[at], cuts.column[at] = stump.right[0] >= 0, stump.column[0]
+            cuts.missing_left[at] = stump.missing_left[0]
+            cuts.goes_left[level.place(at)] = stump.leaf == 1
+        if not cuts.splits.any():
+            break
+        level = level.children(cuts.splits, cuts.goes_left)
+        top.split(nodes, cuts, level)
+    splits, depths = top.depth_first()
+    branches: dict[int, tuple[Ints, Splits]] = {}
+    for node, depth in depths.items():
+        members = np.flatnonzero(splits.leaf == node)
+        branches[node] = members, grown(members, params["max_depth"] - depth)
+    return grafted(splits, branches) if branches else splits
 
 
-def _risk(y: Floats, weights: Floats, classifies: bool) -> float:
-    """The misclassified weight or the sum of squares, given the columns of `targets`."""
-    sums, total = weights @ y, weights.sum()
-    if classifies:
-        return float(total - max(sums.max(), total - sums.sum()))
-    return float(weights @ (y[:, 0] - sums[0] / total) ** 2)
+def _large_from(lines: NDArray[np.float32], values: NDArray[np.float32]) -> int:
+    """The rows from which a node is large: more than there are, if too few nodes would be."""
+    spared = float(np.where(values > 2, BIT_COST * np.log2(values) - _LINE_COST, BIT_COST).sum())
+    large, rows = max(int(_NODE_COST / max(spared, 1)), _LARGE_ROWS), lines.shape[1]
+    return rows + 1 if rows < _FEWEST_PARTS * large or mostly_rare(lines) else large
+
+
+def _ties_are_rare(y: Floats, smallest: int, cp: float, classifies: bool) -> bool:
+    """Whether most branches should hold no doubt. cp stops nodes at about its share of the rows."""
+    sample = y[:: max(len(y) // _SAMPLE, 1)]
+    needed = _UNTIED_ROWS if 2 * len(np.unique(sample)) > len(sample) else _TIED_ROWS
+    if needed == _UNTIED_ROWS and smallest >= needed:
+        return True
+    return max(smallest / 3, cp * len(y)) >= (_CLASS_ROWS if classifies else needed)

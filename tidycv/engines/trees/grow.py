@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
-from tidycv.engines.trees.dividing import divide, large_from
+from tidycv.engines.trees.dividing import divide
 from tidycv.engines.trees.inputs import canonical_order, indicators, targets
 from tidycv.engines.trees.nodes import Nodes
 from tidycv.engines.trees.stages import RANK_ZERO, find_splits
@@ -17,13 +18,16 @@ from tidycv.lines import Lines
 
 # With fewer, a hash of the ranks costs little.
 _MANY_ROWS = 4096
+_GLIMPSE = 32
 
 
-def grow(data: ModelData, params: dict[str, Any], cp: float, *, shortcut: bool) -> Nodes:
+def grow(data: ModelData, params: dict[str, Any], cp: float, new: Floats | None = None) -> Nodes:
     """A tree that is yet to be pruned, at this cp or a larger one.
 
     scikit-learn is never stopped early. That would shift the random stream with which it breaks
     ties, and a tree would no longer be a subtree of one with a smaller cp.
+
+    With `new` rows, a shortcut may give any tree that predicts them as that one would.
     """
     data = repeat_by_frequency(data)
     rows, columns, ranks = canonical_order(data, quick=len(data) >= _MANY_ROWS)
@@ -38,14 +42,16 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, *, shortcut: bool) 
     if params.get("criterion") == "entropy":
         found = find_splits(lines, data.y[:, None], data.weights, params)
     else:
-        problem = lines, targets(data), data.weights, params | {"criterion": "squared_error"}
-        if large := large_from(lines):
-            found = divide(
-                *problem, large=large, cp=cp, classifies=bool(data.classes), shortcut=shortcut
-            )
-        else:
-            found = find_splits(*problem)
-    right, column, missing_left, count, weight, leaf = found
+        found = divide(
+            lines,
+            targets(data),
+            data.weights,
+            params | {"criterion": "squared_error"},
+            cp=cp,
+            classifies=bool(data.classes),
+            swept=None if new is None else ~_mirrors(lines, ~measured[columns], new, columns),
+        )
+    right, column, missing_left, count, leaf = found
     column = columns[column]
 
     splits = np.flatnonzero(right >= 0)
@@ -75,7 +81,7 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, *, shortcut: bool) 
         risk = weight - totals.max(axis=1)
         impurity = weight * (1 - (value**2).sum(axis=1))
     else:
-        value, risk = _means_and_squares(data, leaf, right)
+        weight, value, risk = _means_and_squares(data, leaf, right)
         impurity = risk
     return Nodes(
         right=right,
@@ -100,6 +106,17 @@ def _measured(data: ModelData) -> Bools:
         measured[span] = own.values is not None
     measured[: len(design.dense)] = ~indicators(design.dense)
     return design.placed(measured) > 0
+
+
+def _mirrors(lines: NDArray[np.float32], is_flag: Bools, new: Floats, columns: Ints) -> Bools:
+    """The indicators that are always the opposite of the one before, as for a two-level factor."""
+    pairs = np.flatnonzero(is_flag[1:] & is_flag[:-1])
+    for rows in (slice(_GLIMPSE), slice(None)):
+        pairs = pairs[(lines[pairs, rows] != lines[pairs + 1, rows]).all(axis=1)]
+    one, other = new[:, columns[pairs]], new[:, columns[pairs + 1]]
+    found = np.zeros(len(lines), dtype=bool)
+    found[pairs + 1] = (((one == 0) | (one == 1)) & (one + other == 1)).all(axis=0)
+    return found
 
 
 def _neighbours(lines: Floats, rows: Ints, column: Ints, runs: Ints) -> tuple[Floats, Floats]:
@@ -127,8 +144,8 @@ def _run_sums(values: Floats, start: Ints, stop: Ints) -> Floats:
     return np.add.reduceat(padded, np.column_stack([start, stop]).ravel(), axis=1)[:, ::2].T.copy()
 
 
-def _means_and_squares(data: ModelData, leaf: Ints, right: Ints) -> tuple[Floats, Floats]:
-    """Each node's mean and sum of squares, pooled from the leaves up so that nothing cancels."""
+def _means_and_squares(data: ModelData, leaf: Ints, right: Ints) -> tuple[Floats, ...]:
+    """Each node's weight, mean and sum of squares, pooled from the leaves: nothing cancels."""
     size = len(right)
     weights = np.ones(len(data)) if data.weights is None else data.weights
     # Measured from one of its own values, a constant leaf's mean is exact.
@@ -149,4 +166,4 @@ def _means_and_squares(data: ModelData, leaf: Ints, right: Ints) -> tuple[Floats
     mean[splits] = (total / weight)[splits]
     low, high = splits + 1, right[splits]
     square[splits] = (mean[high] - mean[low]) ** 2 * (weight[high] / weight[splits]) * weight[low]
-    return mean, _run_sums(np.array([square], dtype=np.float64), nodes, last + 1)[:, 0]
+    return weight, mean, _run_sums(np.array([square], dtype=np.float64), nodes, last + 1)[:, 0]

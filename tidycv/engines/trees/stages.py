@@ -31,7 +31,6 @@ class Splits(NamedTuple):
     column: Ints
     missing_left: Bools
     size: Ints
-    weight: Floats
     leaf: Ints
 
 
@@ -67,7 +66,6 @@ def find_splits(
         np.maximum(tree.feature, 0),
         tree.missing_go_to_left.astype(bool),
         np.array(tree.n_node_samples),
-        np.array(tree.weighted_n_node_samples),
         tree.apply(x if isinstance(x, np.ndarray) else x.tocsr()),
     )
     if not staged:
@@ -86,10 +84,10 @@ def find_splits(
                 params | {"max_depth": int(depths[node])},
             )
             branches[node] = members, branch._replace(column=columns[branch.column])
-    return _grafted(top, branches)
+    return grafted(top, branches)
 
 
-def _grafted(top: Splits, branches: dict[int, tuple[Ints, Splits]]) -> Splits:
+def grafted(top: Splits, branches: dict[int, tuple[Ints, Splits]]) -> Splits:
     """The tree with some of its leaves replaced, each by a branch on the given rows."""
     sizes = np.ones(len(top.right), dtype=np.intp)
     sizes[list(branches)] = [len(branch.right) for _, branch in branches.values()]

@@ -30,6 +30,7 @@ from tidycv.engines.trees.rules import ColumnLabel, column_labels, node_table, r
 from tidycv.errors import counted
 
 _MODEL = "decision_tree()"
+_SWEPT_CELLS = range(15_000, 1_000_000)
 _CRITERIA = {"classification": ("gini", "entropy"), "regression": ("squared_error",)}
 _RULES: dict[str, Rule] = {
     "cost_complexity": partial(check_number, low=0),
@@ -132,11 +133,15 @@ class TreeEngine(Engine):
         criterion = partial(check_choice, options=_CRITERIA[mode])
         check_args(_MODEL, args, {**_RULES, "criterion": criterion})
 
+    def suits_threads(self, cells: int, mode: Mode, *, shortcuts: bool) -> bool:
+        """A regression tree of middling size is swept, in many short steps that need the lock."""
+        return not (shortcuts and mode == "regression" and cells in _SWEPT_CELLS)
+
     def fit(self, data: ModelData, args: Args, seed: int) -> TreeModel:
         """Grow and prune. The seed is not used: the same rows always give the same tree."""
         require_predictors(_MODEL, data)
         params, cp = _growth(args), _cp(args)
-        tree = grow(data, params, cp, shortcut=False).pruned(cp)
+        tree = grow(data, params, cp).pruned(cp)
         return TreeModel(tree, cp, column_labels(data), data.classes, params)
 
     def suggest(
@@ -145,7 +150,7 @@ class TreeEngine(Engine):
         """Values of cp that each give a different tree on these rows, ascending."""
         if argument != "cost_complexity" or not data.names:
             return None
-        limits, _, _ = grow(data, _growth(args), 0, shortcut=True).sequence()
+        limits, _, _ = grow(data, _growth(args), 0, np.empty((0, len(data.names)))).sequence()
         if not len(limits):
             return None
         # Small trees differ most from each other, so they are sampled most densely.
@@ -164,7 +169,7 @@ class TreeEngine(Engine):
             return answers
         for group in group_candidates(candidates, lambda args: tuple(_growth(args).items())):
             cps = np.array([_cp(candidates[position]) for position in group])
-            tree = grow(train, _growth(candidates[group[0]]), cps.min(), shortcut=True)
+            tree = grow(train, _growth(candidates[group[0]]), cps.min(), new.x)
             for position, values in zip(group, tree.predict_pruned(new.x, cps), strict=True):
                 answers[position] = values
         return answers
