@@ -12,7 +12,7 @@ from tests.engines.tree_support import (
     native_predictions,
     random_data,
 )
-from tidycv.engines.trees import BoostEngine
+from tidycv.engines.trees import BoostEngine, boost_grower
 from tidycv.engines.trees.boost import _node_arrays
 from tidycv.engines.trees.booster import fit_booster
 from tidycv.errors import UsageError
@@ -79,7 +79,10 @@ def test_bad_arguments_are_refused(args, message):
     ("rows", "weights"),
     [(2, None), (200, None), (1020, None), (3000, None), (510, [1, 2]), (600, [0.3, 1, 2.71])],
 )
-def test_bins_and_records_are_scikit_learns_own(outcome, rows, weights):
+@pytest.mark.parametrize(
+    "limits", [{}, {"max_leaf_nodes": None, "max_depth": 4, "max_features": 0.5}]
+)
+def test_bins_and_records_are_scikit_learns_own(outcome, rows, weights, limits):
     weights = weights and np.resize(weights, rows).astype(float)
     data = random_data(rows, outcome, rows, missing=rows > 2)
     noise = np.random.default_rng(0).normal(size=(4, rows))
@@ -87,12 +90,29 @@ def test_bins_and_records_are_scikit_learns_own(outcome, rows, weights):
     shapes = [noise[0], noise[1].clip(0), 1 + noise[2] * 1e-14, noise[3], np.ones(rows)]
     x, y = np.column_stack([data.x, *shapes]), data.y
     kind = HistGradientBoostingClassifier if data.classes else HistGradientBoostingRegressor
-    ours, theirs = (kind(max_iter=4, min_samples_leaf=2, random_state=0) for _ in range(2))
+    ours, theirs = (
+        kind(max_iter=4, min_samples_leaf=2, random_state=0, **limits) for _ in range(2)
+    )
     with threadpool_limits(1):
+        # The plain fit is only for a version that has changed.
+        ours.fit = None
         fit_booster(ours, x, y, weights)
         theirs.fit(x, y, weights)
     for own, other in zip(_node_arrays(ours), _node_arrays(theirs), strict=True):
-        # Some versions keep the empty bins between equal edges.
-        names = [name for name in own.dtype.names if name != "bin_threshold"]
-        assert own[names].tolist() == other[names].tolist()
+        assert walked(own) == walked(other)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(ours)).predict(x), theirs.predict(x))
+
+
+def walked(nodes, at=0):
+    """A tree's records, whatever order they are stored in."""
+    # Some versions keep the empty bins between equal edges.
+    names = [name for name in nodes.dtype.names if name not in ("bin_threshold", "left", "right")]
+    below = () if nodes["is_leaf"][at] else (nodes["left"][at], nodes["right"][at])
+    return nodes[names][at].tolist(), [walked(nodes, child) for child in below]
+
+
+def test_a_version_that_grows_trees_otherwise_gets_its_plain_fit(monkeypatch):
+    data = random_data(0, OUTCOMES[0])
+    lean = BoostEngine().fit(data, {}, 0).predict(data)
+    monkeypatch.setattr(boost_grower, "_FIELDS", ())
+    np.testing.assert_array_equal(BoostEngine().fit(data, {}, 0).predict(data), lean)

@@ -1,4 +1,4 @@
-"""scikit-learn's histogram booster, with its slowest chores done on arrays.
+"""scikit-learn's histogram booster, with its slowest chores done more quickly.
 
 Both changes rest on private names. A version that does these chores elsewhere only loses the gain.
 """
@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidycv.arrays import Floats, Ints
+from tidycv.engines.trees.boost_grower import LeanGrowth
 from tidycv.engines.trees.inputs import in_order
 from tidycv.pieces import cached_slices
 
@@ -23,10 +24,6 @@ from tidycv.pieces import cached_slices
 BINNED_ROWS = 200_000
 # scikit-learn keeps infinity for the cut that parts off missing values.
 _LAST_EDGE = 1e300
-_FIELDS = frozenset({
-    "value", "count", "depth", "gain", "is_leaf", "left", "right", "missing_go_to_left",
-    "feature_idx", "bin_threshold", "num_threshold", "is_categorical", "bitset_idx",
-})  # fmt: skip
 
 
 def fit_booster(booster: Any, x: Floats, y: NDArray[Any], weights: Floats | None) -> None:
@@ -35,7 +32,10 @@ def fit_booster(booster: Any, x: Floats, y: NDArray[Any], weights: Floats | None
         # Weights move the bins, and are passed on, from version 1.9.
         booster._bin_data = lambda x, weights=None, **_: _binned(booster._bin_mapper, x, weights)
     try:
-        _with_quick_records(type(booster).fit)(booster, x, y, weights)
+        with suppress(AttributeError, ImportError, KeyError, TypeError):
+            _with_lean_growth(type(booster).fit)(booster, x, y, weights)
+            return
+        booster.fit(x, y, weights)
     finally:
         vars(booster).pop("_bin_data", None)
 
@@ -84,58 +84,11 @@ def _weighted_edges(ordered: Floats, weights: Floats, bins: int) -> Floats:
 
 
 @cache
-def _with_quick_records(fit: Callable[..., Any]) -> Callable[..., Any]:
-    """A copy of `fit` whose trees are written down by `_predictor`. Other fits are untouched."""
+def _with_lean_growth(fit: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy of `fit` whose trees grow by `LeanGrowth`. Other fits are untouched."""
     plain = inspect.unwrap(fit)
-    if (grower := plain.__globals__.get("TreeGrower")) is None:
-        return fit
-
-    def make_predictor(self: Any, *args: Any, **options: Any) -> Any:
-        with suppress(AttributeError, ImportError, TypeError, ValueError):
-            return _predictor(self, *args, **options)
-        return grower.make_predictor(self, *args, **options)
-
-    quick = type("TreeGrower", (grower,), {"make_predictor": make_predictor})
-    names = plain.__globals__ | {"TreeGrower": quick}
+    lean = type("TreeGrower", (LeanGrowth, plain.__globals__["TreeGrower"]), {})
+    names = plain.__globals__ | {"TreeGrower": lean}
     copy = FunctionType(plain.__code__, names, None, plain.__defaults__, plain.__closure__)
     copy.__kwdefaults__ = plain.__kwdefaults__
     return copy
-
-
-def _predictor(grower: Any, binning_thresholds: list[Floats]) -> Any:
-    """A grown tree's records, written a field at a time and not a cell at a time."""
-    from sklearn.ensemble._hist_gradient_boosting.common import PREDICTOR_RECORD_DTYPE
-    from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
-
-    if set(PREDICTOR_RECORD_DTYPE.names) != _FIELDS:
-        raise TypeError("A field that is not known here would be left empty.")
-    nodes, splits, waiting = list[Any](), [], [grower.root]
-    while waiting:
-        if not (node := waiting.pop()).is_leaf:
-            splits.append(len(nodes))
-            waiting += node.right_child, node.left_child
-        nodes.append(node)
-    place, found = {node: at for at, node in enumerate(nodes)}, [nodes[at] for at in splits]
-    cuts = [(node.split_info.feature_idx, node.split_info.bin_idx) for node in found]
-    records, at = np.zeros(len(nodes), dtype=PREDICTOR_RECORD_DTYPE), np.array(splits, dtype=int)
-    records["value"] = [node.value for node in nodes]
-    records["count"] = [node.n_samples for node in nodes]
-    records["depth"] = [node.depth for node in nodes]
-    records["gain"] = [node.split_info.gain if node.split_info else -1.0 for node in nodes]
-    records["is_leaf"] = 1
-    for name, values in {
-        "is_leaf": 0,
-        "left": at + 1,
-        "right": [place[node.right_child] for node in found],
-        "missing_go_to_left": [node.split_info.missing_go_to_left for node in found],
-        "feature_idx": [column for column, _ in cuts],
-        "bin_threshold": [cut for _, cut in cuts],
-        # A cut after the last bin parts off the missing values.
-        "num_threshold": [
-            edges[cut] if cut < len(edges := binning_thresholds[column]) else np.inf
-            for column, cut in cuts
-        ],
-    }.items():
-        records[name][at] = values
-    no_categories = np.zeros((0, 8), dtype=np.uint32)
-    return TreePredictor(records, no_categories, no_categories)
