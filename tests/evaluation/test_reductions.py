@@ -177,3 +177,19 @@ def test_equal_rows_get_equal_predictions(shortcuts, size):
     results = run(tc.workflow(recipe, tc.linear_reg()), folds, None, shortcuts=shortcuts)
     found = results.collect_predictions()[".pred"].n_unique()
     assert found == sum(len(set(kinds[split.assessment_rows])) for split in folds)
+
+
+@pytest.mark.parametrize("ending", ["components", "by share", "imputed"])
+@pytest.mark.parametrize("size", [2, 9, [1, 3, 4]])
+@pytest.mark.parametrize("width", [5, 70])
+@pytest.mark.parametrize("resampler", [tc.vfold_cv, tc.bootstraps])
+def test_least_squares_on_components_alone(ending, size, width, resampler):
+    rng = np.random.default_rng(width)
+    x = rng.normal(size=(60, width)) + rng.normal(size=(60, 1)) + rng.choice([0, 2000], width)
+    data = pl.DataFrame(x, schema=["a", *(f"x{at}" for at in range(1, width))])
+    data = data.with_columns(y=1e4 + x[:, :3].sum(axis=1) + rng.normal(size=60))
+    if ending == "imputed":
+        data = data.with_columns(pl.when(pl.int_range(60) % 7 > 0).then("a"))
+    grid = {"size": size} if isinstance(size, list) else None
+    recipe = ENDINGS[ending](tc.recipe("y ~ .", data), TUNE if grid else size)
+    assert_same_as_loop(tc.workflow(recipe, tc.linear_reg()), resampler(data, 4, seed=1), grid)

@@ -24,6 +24,14 @@ _GROUP_CELLS = 2**21
 _MANY_COLUMNS, _COLUMNS_A_VECTOR = 128, 12
 
 
+class Trend(NamedTuple):
+    """The outcome's regression on components: its level at the columns' means, and its slopes."""
+
+    level: float
+    means: Floats
+    slopes: Floats
+
+
 class Ranked(NamedTuple):
     """A fold's best merits, in order, and those columns: positions, or a line of loadings each.
 
@@ -32,30 +40,35 @@ class Ranked(NamedTuple):
 
     merits: Floats
     leaders: Floats | Ints
+    trend: Trend | None = None
 
 
-def components(x: Floats, folds: Folds, most: int) -> Iterator[Ranked | None]:
+def components(x: Floats, y: Floats, folds: Folds, most: int) -> Iterator[Ranked | None]:
     """The principal components of each fold's normalised columns, up to their signs."""
+    centre, level = typical(x, None), float(typical(y, None))
     if x.shape[1] > folds.analysis_sizes.max():
-        x = x - x.mean(axis=0)
-        yield from each_piece(lambda at: _by_rows(x, folds.analysis(at), most), range(len(folds)))
+        x, places = x - centre, range(len(folds))
+        yield from each_piece(lambda at: _by_rows(x, y, folds.analysis(at), centre, most), places)
         return
-    sums = Regression(Basis(np.arange(x.shape[1]), typical(x, None), True), x, None, x[:, 0])
+    sums = Regression(Basis(np.arange(x.shape[1]), centre, True), x, None, y - level)
     for _, products in sums.fold_products(folds):
-        yield from each_piece(lambda own: _by_columns(own[:-1, :-1], most), list(products))
+        yield from each_piece(lambda own: _by_columns(own, centre, level, most), list(products))
 
 
-def _by_columns(products: Floats, most: int) -> Ranked | None:
-    centred = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
-    if not (centred.diagonal() > LEAST_SPREAD * products.diagonal()[1:]).all():
+def _by_columns(products: Floats, centre: Floats, level: float, most: int) -> Ranked | None:
+    means = products[0, 1:] / products[0, 0]
+    centred = products[1:-1, 1:] - np.outer(products[0, 1:-1], means)
+    if not (centred.diagonal() > LEAST_SPREAD * products.diagonal()[1:-1]).all():
         return None
     scales = centred.diagonal() ** -0.5
-    variances, vectors = _leading(centred * np.outer(scales, scales), most)
-    return Ranked(variances, vectors * scales)
+    variances, vectors = _leading(centred[:, :-1] * np.outer(scales, scales), most)
+    vectors *= scales
+    slopes = vectors @ centred[:, -1] / variances[: len(vectors)]
+    return Ranked(variances, vectors, Trend(level + means[-1], centre + means[:-1], slopes))
 
 
-def _by_rows(x: Floats, rows: Ints, most: int) -> Ranked | None:
-    block = gather_rows(x, rows)
+def _by_rows(x: Floats, y: Floats, rows: Ints, centre: Floats, most: int) -> Ranked | None:
+    block, y = gather_rows(x, rows), y[rows]
     means = block.mean(axis=0)
     block -= means
     squares = np.einsum("ij,ij->j", block, block)
@@ -63,7 +76,8 @@ def _by_rows(x: Floats, rows: Ints, most: int) -> Ranked | None:
         return None
     block *= (scales := squares**-0.5)
     variances, vectors = _leading(squared(block), most)
-    return Ranked(variances, vectors @ block * scales)
+    slopes = vectors @ (y - y.mean()) / variances[: len(vectors)]
+    return Ranked(variances, vectors @ block * scales, Trend(y.mean(), centre + means, slopes))
 
 
 def _leading(products: Floats, most: int) -> tuple[Floats, Floats]:

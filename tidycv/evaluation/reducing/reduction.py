@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import CrossPredictions, Engine, Setting
 from tidycv.engines.data import ModelData, gather_rows
+from tidycv.engines.linear.engines import LmEngine
 from tidycv.errors import TidycvError
 from tidycv.evaluation.imputed import fills_of
 from tidycv.evaluation.job import Job
@@ -31,6 +32,8 @@ from tidycv.recipes.steps.scaling import Normalize
 _LEAST_GAP = 1e-6
 # `step_select_best` rounds its scores, so a gap this small is none however low they all are.
 _NO_GAP = 1e-11
+# Least squares refuses a larger one.
+_LARGEST_OUTCOME = 1e100
 
 
 @frozen(eq=False)
@@ -68,17 +71,32 @@ class Reduction:
         values = np.full((len(settings), len(folds.held_out), *classes), np.nan)
         vouched = np.zeros((len(settings), len(folds)), dtype=bool)
 
+        # Components are uncorrelated, so least squares on them alone needs no solving.
+        is_direct = (
+            isinstance(engine, LmEngine)
+            and isinstance(self.step, Pca)
+            and not len(self.others)
+            and np.abs(data.y).max() < _LARGEST_OUTCOME
+        )
+
         def answer_all(data: ModelData, members: Ints) -> None:
             x = data.x[:, self.inputs] if len(self.others) else data.x
-            twinned = _may_have_twins(x) if isinstance(self.step, Pca) else np.zeros(len(x), bool)
+            may_tie = isinstance(self.step, Pca) and not is_direct
+            twinned = _may_have_twins(x) if may_tie else np.zeros(len(x), bool)
 
             def answer(numbered: tuple[int, Ranked | None]) -> None:
                 fold, ranked = numbered
-                twins = (held_out := folds.assessment(fold))[twinned[held_out]]
-                if ranked is None or (design := self._design(data, x, ranked, cuts, twins)) is None:
+                if ranked is None or not (count := self._clear_count(ranked, cuts)):
                     return
+                held_out, span = folds.assessment(fold), folds.span(fold)
+                if is_direct:
+                    own = _along_components(ranked, count, gather_rows(x, held_out))
+                    values[:, span] = own[np.array(cuts or [count] * len(settings)) - 1]
+                    vouched[:, fold] = np.isfinite(own).all()
+                    return
+                design = self._design(data, x, ranked.leaders[:count], held_out[twinned[held_out]])
                 if found := engine.cross_predict(design, folds.select(np.array([fold])), settings):
-                    values[:, folds.span(fold)] = found.values
+                    values[:, span] = found.values
                     vouched[:, fold] = found.vouched[:, 0]
 
             some = folds if len(members) == len(folds) else folds.select(members)
@@ -97,7 +115,7 @@ class Reduction:
     def _rankings(self, x: Floats, folds: Folds) -> Iterator[Ranked | None]:
         step, recipe = self.step, self.shared.encoding.recipe
         if isinstance(step, Pca):
-            return components(x, folds, self._most(step))
+            return components(x, self.shared.data.y, folds, self._most(step))
         assert recipe is not None
         return best_columns(x, step.target(recipe.table), folds, self._most(step))
 
@@ -107,18 +125,17 @@ class Reduction:
         assert isinstance(step, Pca)
         return int(min(step.num_comp if step.threshold is None else np.inf, len(self.inputs)))
 
-    def _design(
-        self, data: ModelData, x: Floats, ranked: Ranked, cuts: list[int], twins: Ints
-    ) -> ModelData | None:
-        """None unless each cut falls in a clear gap."""
-        merits, leaders = ranked
+    def _clear_count(self, ranked: Ranked, cuts: list[int]) -> int:
+        """How many columns the fold keeps, or 0 unless each cut falls in a clear gap."""
+        merits, leaders, _ = ranked
         count = self.step.count(merits) if isinstance(self.step, Pca) else len(leaders)
         edges = np.minimum([*cuts, count], len(merits))
         gaps = merits[edges - 1] - np.append(merits, 0)[edges]
         clear = gaps > max(_LEAST_GAP * merits[0], _NO_GAP)
-        if max(cuts, default=0) > len(leaders) or not clear.all():
-            return None
-        leaders = leaders[:count]
+        is_clear = max(cuts, default=0) <= len(leaders) and clear.all()
+        return min(count, len(leaders)) if is_clear else 0
+
+    def _design(self, data: ModelData, x: Floats, leaders: Floats | Ints, twins: Ints) -> ModelData:
         if leaders.ndim == 1:
             lines = x.T[leaders.astype(np.intp)]
         else:
@@ -128,6 +145,14 @@ class Reduction:
         names = ("",) * (len(self.others) + len(lines))
         design = np.vstack([data.x.T[self.others], lines]).T
         return evolve(data, x=design, names=names, terms=names)
+
+
+def _along_components(ranked: Ranked, count: int, x: Floats) -> Floats:
+    """These rows' predictions from the first component, from the first two, and so on."""
+    assert ranked.trend is not None
+    level, means, slopes = ranked.trend
+    terms = row_dots(ranked.leaders[:count] * slopes[:count, None], x - means)
+    return terms.cumsum(axis=0) + level
 
 
 def _may_have_twins(x: Floats) -> Bools:
