@@ -192,4 +192,5 @@ def test_least_squares_on_components_alone(ending, size, width, resampler):
         data = data.with_columns(pl.when(pl.int_range(60) % 7 > 0).then("a"))
     grid = {"size": size} if isinstance(size, list) else None
     recipe = ENDINGS[ending](tc.recipe("y ~ .", data), TUNE if grid else size)
-    assert_same_as_loop(tc.workflow(recipe, tc.linear_reg()), resampler(data, 4, seed=1), grid)
+    folds = resampler(data, 4, seed=1)
+    assert_same_as_loop(tc.workflow(recipe, tc.linear_reg()), folds, grid, 1e-8)

@@ -147,14 +147,14 @@ class Problem:
         """Each step's coefficients are added to the `trail`."""
         rows, width = self.x.shape
         is_long = rows * width >= _THINNED_CELLS and rows >= _THINNED_ROWS_A_COLUMN * width
-        done, may_thin = 1, self.family.is_logit and is_long
+        done, may_thin, most = 1, self.family.is_logit and is_long, _MOSTLY * rows
         while True:
             point = self.advance(step, ceiling)
             trail.append(point.coefficients)
             settled = abs(point.deviance - deviance) < slack(point.deviance)
             if settled or done == iterations:
                 return Path(point, step, done, settled, point.coefficients)
-            if may_thin and np.mean(far := self._sides * point.eta > _WELL_PAST) > _MOSTLY:
+            if may_thin and np.count_nonzero(far := self._sides * point.eta > _WELL_PAST) > most:
                 if path := self._descend_without(far, point, iterations - done, trail):
                     return evolve(path, iterations=done + path.iterations)
                 may_thin = False
@@ -178,9 +178,15 @@ class Problem:
         start, steps = fewer.at(point.coefficients), list[Floats]()
         first = fewer.step_from(start)
         path = fewer._descend(first, start.deviance, iterations, start.deviance, steps)
-        for rows, block in self.basis.blocks(self.x):
-            etas = np.array(steps) @ block + (0 if self.offset is None else self.offset[rows])
-            if not ((etas * self._sides[rows]).min(axis=0) > LAST_LOGIT)[far[rows]].all():
+        kept = self._kept
+        for rows, block in (
+            self.basis.blocks(self.x) if kept is None else [(slice(None), kept[:-1])]
+        ):
+            etas = np.array(steps) @ block
+            if self.offset is not None:
+                etas += self.offset[rows]
+            etas *= self._sides[rows]
+            if not (etas.min(axis=0) > LAST_LOGIT)[far[rows]].all():
                 return None
         trail += steps
         weights, response = self._working(self.at(path.step.origin))

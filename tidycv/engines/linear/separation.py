@@ -178,18 +178,20 @@ def _among_strongest(search: _Search, columns: Ints, doubtful: Ints) -> Ints:
     return columns
 
 
-def _without_innocent(search: _Search, columns: Ints, doubtful: Ints) -> Ints:
-    """Drop doubtful columns, many at a time, for as long as the same rows stay separated."""
+def _without_innocent(search: _Search, columns: Ints, doubtful: Ints, tried: bool = False) -> Ints:
+    """Drop doubtful columns, many at a time, for as long as the same rows stay separated.
+
+    `tried` says that they are already known not to go all at once.
+    """
     if not len(doubtful):
         return columns
-    rest = columns[(columns[:, None] != doubtful).all(axis=1)]
-    if search.separates(rest):
+    if not tried and search.separates(rest := columns[(columns[:, None] != doubtful).all(axis=1)]):
         return rest
-    if len(doubtful) > 1:
-        middle = (len(doubtful) + 1) // 2
-        for half in (doubtful[:middle], doubtful[middle:]):
-            columns = _without_innocent(search, columns, half)
-    return columns
+    if len(doubtful) == 1:
+        return columns
+    middle = (len(doubtful) + 1) // 2
+    fewer = _without_innocent(search, columns, doubtful[:middle])
+    return _without_innocent(search, fewer, doubtful[middle:], len(fewer) + middle == len(columns))
 
 
 def separation_message(data: ModelData, blamed: Ints, rows: int) -> str:

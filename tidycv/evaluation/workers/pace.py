@@ -11,7 +11,7 @@ from time import perf_counter, process_time
 # Shorter items hold the GIL for most of their time, and threads would only slow them.
 THREAD_SECONDS = 0.003
 # The work that repays processes which are running, and new ones, which must import the engines.
-_WARM_SECONDS, _COLD_SECONDS = 0.02, 3.0
+_WARM_SECONDS, _COLD_SECONDS = 0.012, 3.0
 # A user's own code may keep state, or have been reloaded since, so it moves only for a large gain.
 _OWN_WARM_SECONDS, _OWN_COLD_SECONDS = 1.0, 8.0
 # No more work than this is sent at once, so that progress shows and little is lost to Ctrl-C.
@@ -66,13 +66,13 @@ class Pace:
             return 0
         ahead = self.cpu / self._begun * self._left
         warm = _OWN_WARM_SECONDS if own_code else _WARM_SECONDS
-        if ahead < warm + 4 * sending or self.cpu < _EVIDENCE_SHARE * warm:
+        if ahead < warm + 2 * sending or self.cpu < _EVIDENCE_SHARE * warm:
             return 0
         cold, earlier = (_OWN_COLD_SECONDS, 0.0) if own_code else (_COLD_SECONDS, _unhelped)
         repaid = earlier + min(ahead, self.cpu / _EVIDENCE_SHARE) >= cold
         # Each new process costs memory too, so short jobs get few.
         new = max(int(2 * (earlier + ahead) / _COLD_SECONDS), 1) if repaid else 0
-        affordable = int(ahead / (4 * sending)) if sending else self._left
+        affordable = int(ahead / (2 * sending)) if sending else self._left
         return min(max(running, new), cores() - 1, self._left, affordable)
 
     def items_a_trip(self) -> int:

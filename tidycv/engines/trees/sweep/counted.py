@@ -40,11 +40,12 @@ class Scales:
         self.columns = columns.repeat(values - 1)
         self.highest = np.concatenate([np.arange(count - 1) for count in values])
         above = lines[self.columns] > (RANK_ZERO + self.highest.astype(np.float32))[:, None]
-        self.above = above.T.astype(float, order="C")
+        above = np.ascontiguousarray(above.T)
+        self.above, (rows, cuts) = above.astype(float), above.shape
         # Several counts lie side by side in each word, so that one addition raises them all.
-        self.fields = np.uint16 if len(self.above) < 2**16 else np.uint32
-        ones = np.zeros((len(self.above), -(-len(above) // 4) * 4), dtype=self.fields)
-        ones[:, : len(above)] = self.above
+        self.fields = np.uint16 if rows < 2**16 else np.uint32
+        ones = np.zeros((rows, -(-cuts // 4) * 4), dtype=self.fields)
+        ones[:, :cuts] = above
         self.words = ones.view(np.uint64)
 
     def rivals(self, contest: Contest) -> Iterator[Rivals]:

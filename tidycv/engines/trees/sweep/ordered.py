@@ -56,7 +56,9 @@ class Ordered:
         """The leading cuts, a few lines at a time."""
         level, size = contest.level, len(contest.owner)
         terms = (contest.terms * _UNIT).astype(np.int64)
-        by_row, before = np.empty((len(terms), self.rows), np.int64), level.totals(terms)[:, :-1]
+        # What rounding leaves of a node's sum must not run on into the next.
+        totals, by_row = level.totals(terms), np.empty((len(terms), self.rows), dtype=np.int64)
+        terms[: contest.outputs, level.starts] -= totals[: contest.outputs]
         for target, line in zip(by_row, terms, strict=True):
             target[level.members] = line
         count = level.spread(level.counts.astype(float))
@@ -67,19 +69,19 @@ class Ordered:
         for part in cached_slices(len(self.keys), len(terms) * size):
             keys = self.keys[part]
             sums = by_row.take(self._rows(keys), axis=1, mode="clip")
-            sums[:, :, level.starts[1:]] -= before[:, None]
+            if contest.is_weighted:
+                sums[-1][:, level.starts[1:]] -= totals[-1, :-1]
             sums = sums.cumsum(axis=2, out=sums).astype(float)
             if contest.is_weighted:
                 factor = fits / np.maximum(sums[-1] * (_UNIT - sums[-1]), 1)
             squares = np.square(sums[: contest.outputs], out=sums[: contest.outputs])
             gains = squares[0] if len(squares) == 1 else squares.sum(axis=0)
             gains *= factor
-            if self.is_tied[part].any():
+            if is_tied := self.is_tied[part].any():
                 gains += fits * ANY_GAIN
                 gains *= self._allowed(level, part)
-            else:
-                contest.bars(np.full(len(level), ANY_GAIN))
-            bars = contest.bars(np.maximum.reduceat(gains.max(axis=0), level.starts))
+            tops = np.maximum.reduceat(gains.max(axis=0), level.starts)
+            bars = contest.bars(tops if is_tied else tops + ANY_GAIN)
             line, place = np.divmod(cells := np.flatnonzero(gains >= level.spread(bars)), size)
             line += part.start
             yield Rivals(
