@@ -86,10 +86,12 @@ def awkward_rows(seed):
 def small_nodes_are_large(monkeypatch):
     monkeypatch.setattr(dividing, "_NODE_COST", 0)
     monkeypatch.setattr(dividing, "_LARGE_ROWS", 12)
+    monkeypatch.setattr(dividing, "_FEWEST_CELLS", 0)
 
 
 @pytest.fixture
 def branches_are_swept(monkeypatch):
+    monkeypatch.setattr(dividing, "_FEWEST_CELLS", 0)
     monkeypatch.setattr(dividing, "repays_a_tree", lambda *_: True)
     monkeypatch.setattr(dividing, "_ties_are_rare", lambda *_: True)
 

@@ -47,13 +47,10 @@ class Job:
     def engine(self) -> Engine:
         return self.task.plan.spec.engine
 
-    @property
-    def suits_threads(self) -> bool:
-        """Whether a fit spends most of its time outside Python's lock."""
-        cells = math.prod(self.task.shape)
-        return self.engine.suits_threads(
-            cells, self.task.outcome.mode, shortcuts=self.takes_shortcuts
-        )
+    def suits_threads(self, *, plain: bool = False) -> bool:
+        """Whether a fold, or else a `plain` fit, spends most of its time outside Python's lock."""
+        cells, shortcuts = math.prod(self.task.shape), self.takes_shortcuts and not plain
+        return self.engine.suits_threads(cells, self.task.outcome.mode, shortcuts=shortcuts)
 
     @property
     def crosses_folds(self) -> bool:

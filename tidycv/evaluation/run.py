@@ -119,7 +119,7 @@ def _fit_and_score(
     batch: range,
     items: Sequence[tuple[int, tuple[int, ...]]],
 ) -> None:
-    threads, unscored = job.suits_threads, batch.start
+    threads, unscored = job.suits_threads(), batch.start
     long = job.engine.releases_gil and math.prod(job.task.shape) >= _LONG_CELLS
     results = dispatch(
         _evaluate,

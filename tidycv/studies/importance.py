@@ -66,7 +66,7 @@ def importance_table(job: Job, plans: Mapping[int, Plan], times: int) -> pl.Data
     """Each input's importance by the job's one metric. `plans` has the folds to refit."""
     terms = declared_inputs(job.task, job.task.plan.preprocessor)
     study = _Study(job, plans, terms, times, _pooled_donors(job, times) if job.pooled else None)
-    threads = job.suits_threads
+    threads = job.suits_threads(plain=True)
     work = _pooled_part if job.pooled else _fold_rises
     found = dict(
         dispatch(work, study, list(plans), job.control, releases_gil=threads, label="Folds")

@@ -90,7 +90,7 @@ def run_nested(
     def results() -> Results:
         return kind(job, ledger, Nesting(dict(sorted(winners.items())), final))
 
-    threads, folds = job.suits_threads, range(len(job.folds))
+    threads, folds = job.suits_threads(), range(len(job.folds))
     found = dispatch(
         _tune_fold, search, folds, job.control, releases_gil=threads, label="Outer folds"
     )

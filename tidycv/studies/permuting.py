@@ -82,7 +82,7 @@ def permutation_table(job: Job, times: int) -> pl.DataFrame:
             "Choose another `metric`."
         )
     common = as_part(job), Shuffler.of(job.task, job.resamples.ordered)
-    threads, null = job.suits_threads, np.empty(times)
+    threads, null = job.suits_threads(), np.empty(times)
     for number, score in dispatch(
         _shuffled_score, common, range(times), job.control, releases_gil=threads, label="Shuffles"
     ):

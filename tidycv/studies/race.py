@@ -143,7 +143,7 @@ def _stride(job: Job, branches: tuple[Branch, ...]) -> int:
             nests and len(branches) == 1 and all(t.argument in _ONE_FIT for t in plan.tunables())
         ):
             return len(job.folds)
-    return max(1, choose(job.control.n_jobs, job.suits_threads).workers)
+    return max(1, choose(job.control.n_jobs, job.suits_threads()).workers)
 
 
 def _forget(job: Job, ledger: Ledger, gone: Ints, folds: range) -> None:

@@ -25,6 +25,8 @@ _SLACK = 1 - 1e-6
 # Splits seldom tie in nodes of so many rows: of a measured outcome, of a tied one, or of classes.
 _UNTIED_ROWS, _TIED_ROWS, _CLASS_ROWS = 16, 24, 64
 _SAMPLE = 128
+# Fewer hold no large node, and repay no sweep.
+_FEWEST_CELLS = 4096
 
 
 def divide(
@@ -41,6 +43,8 @@ def divide(
 
     `swept` marks the columns that a shortcut has to search, and is None for no shortcut.
     """
+    if lines.size < _FEWEST_CELLS:
+        return find_splits(lines, y, weights, params)
     rows, smallest = len(y), max(params["min_samples_split"], 2 * params["min_samples_leaf"])
     values = np.fmax.reduce(lines, axis=1, initial=RANK_ZERO) - RANK_ZERO + 1
     large = _large_from(lines, values)
@@ -105,7 +109,6 @@ def _large_from(lines: NDArray[np.float32], values: NDArray[np.float32]) -> int:
 def _ties_are_rare(y: Floats, smallest: int, cp: float, classifies: bool) -> bool:
     """Whether most branches should hold no doubt. cp stops nodes at about its share of the rows."""
     sample = y[:: max(len(y) // _SAMPLE, 1)]
-    needed = _UNTIED_ROWS if 2 * len(np.unique(sample)) > len(sample) else _TIED_ROWS
-    if needed == _UNTIED_ROWS and smallest >= needed:
-        return True
-    return max(smallest / 3, cp * len(y)) >= (_CLASS_ROWS if classifies else needed)
+    if 2 * len(np.unique(sample)) > len(sample):
+        return max(smallest, cp * len(y)) >= _UNTIED_ROWS
+    return max(smallest / 3, cp * len(y)) >= (_CLASS_ROWS if classifies else _TIED_ROWS)

@@ -99,7 +99,7 @@ def _tidy_frames(results: Run) -> list[pl.DataFrame]:
     extracts = [ledger.extracts[fold, 0] for fold in folds if (fold, 0) in ledger.extracts]
     if extracts and all(map(_is_tidy, extracts)):
         return extracts
-    threads = job.suits_threads
+    threads = job.suits_threads(plain=True)
     common = job, plan_branches(job)[0]
     found = dict(
         dispatch(_refit, common, folds, job.control, releases_gil=threads, label="Samples")
