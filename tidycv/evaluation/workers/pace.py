@@ -72,7 +72,7 @@ class Pace:
         repaid = earlier + min(ahead, self.cpu / _EVIDENCE_SHARE) >= cold
         # Each new process costs memory too, so short jobs get few.
         new = max(int(2 * (earlier + ahead) / _COLD_SECONDS), 1) if repaid else 0
-        affordable = int(ahead / (2 * sending)) if sending else self._left
+        affordable = max(int(ahead / (4 * sending)), 1) if sending else self._left
         return min(max(running, new), cores() - 1, self._left, affordable)
 
     def items_a_trip(self) -> int:
