@@ -93,7 +93,7 @@ def small_nodes_are_large(monkeypatch):
 def branches_are_swept(monkeypatch):
     monkeypatch.setattr(dividing, "_FEWEST_CELLS", 0)
     monkeypatch.setattr(dividing, "repays_a_tree", lambda *_: True)
-    monkeypatch.setattr(dividing, "_ties_are_rare", lambda *_: True)
+    monkeypatch.setattr(dividing, "ties_are_rare", lambda *_: True)
 
 
 def growth(seed):

@@ -15,16 +15,14 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.trees.levels import Cuts, Level
 from tidycv.engines.trees.outline import Outline
 from tidycv.engines.trees.stages import RANK_ZERO, Splits, find_splits, grafted, mostly_rare
-from tidycv.engines.trees.sweep.search import BIT_COST, Sweep, can_sweep, repays_a_tree
+from tidycv.engines.trees.sweep.prospects import repays_a_tree, ties_are_rare
+from tidycv.engines.trees.sweep.search import Sweep, can_sweep
 
 # A large node repays a call of its own, by these rough costs in nanoseconds. They decide where
 # scikit-learn's random stream restarts, so to change them is to break some ties another way.
-_LINE_COST, _NODE_COST = 18, 750_000
+_BIT_COST, _LINE_COST, _NODE_COST = 6.5, 18, 750_000
 _LARGE_ROWS, _FEWEST_PARTS = 64, 3
 _SLACK = 1 - 1e-6
-# Splits seldom tie in nodes of so many rows: of a measured outcome, of a tied one, or of classes.
-_UNTIED_ROWS, _TIED_ROWS, _CLASS_ROWS = 16, 24, 64
-_SAMPLE = 128
 # Fewer hold no large node, and repay no sweep.
 _FEWEST_CELLS = 4096
 
@@ -51,7 +49,7 @@ def divide(
     sweeps_branches = (
         swept is not None
         and repays_a_tree(values, rows)
-        and _ties_are_rare(y[:, 0], smallest, cp, classifies)
+        and ties_are_rare(y[:, 0], smallest, cp, classifies)
     )
     if large > rows and not sweeps_branches:
         return find_splits(lines, y, weights, params)
@@ -101,14 +99,6 @@ def divide(
 
 def _large_from(lines: NDArray[np.float32], values: NDArray[np.float32]) -> int:
     """The rows from which a node is large: more than there are, if too few nodes would be."""
-    spared = float(np.where(values > 2, BIT_COST * np.log2(values) - _LINE_COST, BIT_COST).sum())
+    spared = float(np.where(values > 2, _BIT_COST * np.log2(values) - _LINE_COST, _BIT_COST).sum())
     large, rows = max(int(_NODE_COST / max(spared, 1)), _LARGE_ROWS), lines.shape[1]
     return rows + 1 if rows < _FEWEST_PARTS * large or mostly_rare(lines) else large
-
-
-def _ties_are_rare(y: Floats, smallest: int, cp: float, classifies: bool) -> bool:
-    """Whether most branches should hold no doubt. cp stops nodes at about its share of the rows."""
-    sample = y[:: max(len(y) // _SAMPLE, 1)]
-    if 2 * len(np.unique(sample)) > len(sample):
-        return max(smallest, cp * len(y)) >= _UNTIED_ROWS
-    return max(smallest / 3, cp * len(y)) >= (_CLASS_ROWS if classifies else _TIED_ROWS)

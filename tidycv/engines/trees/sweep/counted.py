@@ -55,10 +55,8 @@ class Scales:
         level, size = contest.level, len(contest.owner)
         parts = np.ones(size, dtype=np.uint64), level.members, np.append(level.starts, size)
         nodes = csr_array(parts, shape=(len(level), len(self.above)))
-        counts, sums = (
-            (nodes @ self.words).view(self.fields)[:, : len(self.columns)].astype(int),
-            [],
-        )
+        counts = (nodes @ self.words).view(self.fields)[:, : len(self.columns)].astype(int)
+        sums = []
         for line in contest.terms:
             nodes.data = line
             sums.append((nodes @ self.above).ravel())

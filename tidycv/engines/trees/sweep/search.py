@@ -14,13 +14,6 @@ from tidycv.engines.trees.sweep.ordered import Ordered
 
 # A column of few values takes room for each cut, so on more cells only two values count as few.
 _FEW_VALUES, _MOST_CELLS, _RARE_SHARE = 7, 2**21, 1 / 16
-# In nanoseconds for each row of a level: what scikit-learn takes for a column and for each bit of
-# its ranks, and a sweep for a sorted column, for a cut of few values and for the row itself.
-_COLUMN_COST, BIT_COST, _SORTED_COST, _CUT_COST, _ROW_COST = 3, 6.5, 15, 1.5, 50
-# What all a tree's levels cost a sweep, however few their rows, in the same terms.
-_TREE_COST = 520_000
-# Further indicators are mostly rare ones, which soon cost scikit-learn little.
-_MOST_FLAGS = 40
 # With weights further apart, a light child's sums lose their digits.
 _WIDEST_WEIGHTS = 1e6
 
@@ -28,14 +21,6 @@ _WIDEST_WEIGHTS = 1e6
 def can_sweep(weights: Floats | None) -> bool:
     """Whether sums under these weights keep enough digits."""
     return weights is None or bool(weights.max() <= _WIDEST_WEIGHTS * weights.min())
-
-
-def repays_a_tree(values: NDArray[np.float32], rows: int) -> bool:
-    """Whether a sweep to the leaves is quicker, on columns of so many values each."""
-    own = np.minimum(_CUT_COST * (values - 1), _SORTED_COST)
-    spared, is_flag = _COLUMN_COST + BIT_COST * np.log2(values) - own, values <= 2
-    total = spared[~is_flag].sum() + spared[is_flag][:_MOST_FLAGS].sum()
-    return bool((total - _ROW_COST) * rows >= _TREE_COST)
 
 
 class Sweep:
