@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.trees.levels import Cuts, Level
 from tidycv.engines.trees.outline import Outline
-from tidycv.engines.trees.stages import RANK_ZERO, Splits, find_splits, grafted, mostly_rare
+from tidycv.engines.trees.stages import (
+    RANK_ZERO,
+    Splits,
+    by_leaf,
+    find_splits,
+    grafted,
+    mostly_rare,
+)
 from tidycv.engines.trees.sweep.prospects import repays_a_tree, ties_are_rare
 from tidycv.engines.trees.sweep.search import Sweep, can_sweep
 
@@ -35,28 +42,30 @@ def divide(
     *,
     cp: float,
     classifies: bool,
-    swept: Bools | None,
+    mirrors: Bools | None,
 ) -> Splits:
     """As `find_splits`, less some of the branches that cannot survive this cp.
 
-    `swept` marks the columns that a shortcut has to search, and is None for no shortcut.
+    A shortcut is taken if `mirrors` is given. It marks the columns that repeat another's splits.
     """
     if lines.size < _FEWEST_CELLS:
         return find_splits(lines, y, weights, params)
-    rows, smallest = len(y), max(params["min_samples_split"], 2 * params["min_samples_leaf"])
+    rows, least = len(y), params["min_samples_leaf"]
+    smallest = max(params["min_samples_split"], 2 * least)
     values = np.fmax.reduce(lines, axis=1, initial=RANK_ZERO) - RANK_ZERO + 1
     large = _large_from(lines, values)
     sweeps_branches = (
-        swept is not None
+        mirrors is not None
         and repays_a_tree(values, rows)
-        and ties_are_rare(y[:, 0], smallest, cp, classifies)
+        and ties_are_rare(y[:, 0], min(smallest, 3 * least), cp, classifies)
     )
     if large > rows and not sweeps_branches:
         return find_splits(lines, y, weights, params)
-    large, targets = max(large, params["min_samples_split"]), np.ascontiguousarray(y.T)
-    scale, sweep = np.ones(rows) if weights is None else weights, None
-    if swept is not None and can_sweep(weights):
-        sweep = Sweep(lines, targets, weights, params["min_samples_leaf"], swept)
+    large = max(large, params["min_samples_split"])
+    targets, scale = np.ascontiguousarray(y.T), np.ones(rows) if weights is None else weights
+    sweep = None
+    if mirrors is not None and can_sweep(weights):
+        sweep = Sweep(lines, targets, weights, least, mirrors)
 
     def grown(members: Ints, depth: int) -> Splits:
         own = None if weights is None else weights[members]
@@ -65,7 +74,7 @@ def divide(
         )
 
     level = Level.of(np.arange(rows), np.array([rows]))
-    top = Outline(rows, params["min_samples_leaf"], large)
+    top = Outline(rows, least, large)
     # A split must lower the risk by more than this, and cannot lower it by more than there is.
     least_risk = cp * _SLACK * level.risks(targets, scale, classifies)[0]
     for depth in range(params["max_depth"]):
@@ -78,7 +87,9 @@ def divide(
             break
         level, nodes = level.only(grows), top.newest[grows]
         lefts = int(np.count_nonzero(grows[: len(grows) // 2])) if depth else None
-        cuts = sweep.cuts(level, lefts) if sweep else Cuts.of(level, doubtful=grows[grows])
+        cuts = (
+            sweep.cuts(level, lefts) if sweep else Cuts.of(level, np.ones(len(level), dtype=bool))
+        )
         top.hand_back(nodes[cuts.doubtful])
         for at in np.flatnonzero(cuts.doubtful & (level.counts >= large)).tolist():
             stump = grown(level.members[level.place(at)], 1)
@@ -89,12 +100,14 @@ def divide(
             break
         level = level.children(cuts.splits, cuts.goes_left)
         top.split(nodes, cuts, level)
-    splits, depths = top.depth_first()
-    branches: dict[int, tuple[Ints, Splits]] = {}
-    for node, depth in depths.items():
-        members = np.flatnonzero(splits.leaf == node)
+    splits, places = top.depth_first()
+    if not places:
+        return splits
+    branches, order = dict[int, tuple[Ints, Splits]](), by_leaf(splits)
+    for node, (start, depth) in places.items():
+        members = order[start : start + splits.size[node]]
         branches[node] = members, grown(members, params["max_depth"] - depth)
-    return grafted(splits, branches) if branches else splits
+    return grafted(splits, branches)
 
 
 def _large_from(lines: NDArray[np.float32], values: NDArray[np.float32]) -> int:

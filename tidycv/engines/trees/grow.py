@@ -13,7 +13,7 @@ from tidycv.engines.guards import repeat_by_frequency
 from tidycv.engines.trees.dividing import divide
 from tidycv.engines.trees.inputs import canonical_order, indicators, targets
 from tidycv.engines.trees.nodes import Nodes
-from tidycv.engines.trees.stages import RANK_ZERO, find_splits
+from tidycv.engines.trees.stages import RANK_ZERO, by_leaf, find_splits
 from tidycv.lines import Lines
 
 # With fewer, a hash of the ranks costs little.
@@ -49,15 +49,13 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, new: Floats | None 
             params | {"criterion": "squared_error"},
             cp=cp,
             classifies=bool(data.classes),
-            swept=None if new is None else ~_mirrors(lines, ~measured[columns], new, columns),
+            mirrors=None if new is None else _mirrors(lines, ~measured[columns], new, columns),
         )
     right, column, missing_left, count, leaf = found
     column = columns[column]
 
     splits = np.flatnonzero(right >= 0)
-    # With rows sorted by leaf, every node is one run of rows.
-    # numpy sorts small integers by radix, in a tenth of the time.
-    order = np.argsort(leaf.astype(np.min_scalar_type(len(right))), kind="stable")
+    order = by_leaf(found)
     in_leaf = np.bincount(leaf, minlength=len(right))
     start = in_leaf.cumsum() - in_leaf
     below, above = np.zeros((2, len(right)))

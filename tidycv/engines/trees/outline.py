@@ -48,8 +48,8 @@ class Outline:
         self.branch[own] = np.where(self.size[both] < self.large, self.branch[both], self.newest)
         self.leaf[children.members] = children.spread(self.newest)
 
-    def depth_first(self) -> tuple[Splits, dict[int, int]]:
-        """The splits, and the depth of each leaf that stands for a branch."""
+    def depth_first(self) -> tuple[Splits, dict[int, tuple[int, int]]]:
+        """The splits, and for each leaf that stands for a branch, its first row and its depth."""
         nodes, branch = np.arange(self.made), self.branch[: self.made]
         stand_in = np.where(self.handed_back[branch], branch, nodes)
         kept = np.flatnonzero(stand_in == nodes)
@@ -66,4 +66,6 @@ class Outline:
             self.size[kept],
             number[stand_in].take(self.leaf),
         )
-        return splits, {at: int(self.depth[kept[at]]) for at in np.flatnonzero(is_branch).tolist()}
+        roots = kept[is_branch]
+        places = zip(self.start[roots].tolist(), self.depth[roots].tolist(), strict=True)
+        return splits, dict(zip(np.flatnonzero(is_branch).tolist(), places, strict=True))

@@ -34,6 +34,12 @@ class Splits(NamedTuple):
     leaf: Ints
 
 
+def by_leaf(splits: Splits) -> Ints:
+    """The rows in the order of their leaves, so that every node is one run of them."""
+    # numpy sorts small integers by radix, in a tenth of the time.
+    return np.argsort(splits.leaf.astype(np.min_scalar_type(len(splits.right))), kind="stable")
+
+
 def mostly_rare(lines: NDArray[np.float32]) -> bool:
     """Whether these lines of ranks are many and long, and nearly all zero."""
     if len(lines) < _FEWEST_COLUMNS or lines.shape[1] < _FEWEST_ROWS:

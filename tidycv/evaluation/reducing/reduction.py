@@ -32,7 +32,7 @@ from tidycv.recipes.steps.scaling import Normalize
 _LEAST_GAP = 1e-6
 # `step_select_best` rounds its scores, so a gap this small is none however low they all are.
 _NO_GAP = 1e-11
-# Least squares refuses a larger one.
+# Far short of where least squares refuses an outcome, whose squares must not overflow.
 _LARGEST_OUTCOME = 1e100
 
 

@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.trees.stages import RANK_ZERO
 from tidycv.engines.trees.sweep.contest import ANY_GAIN, Contest, Rivals
+from tidycv.pieces import cached_slices, even_slices
+
+# More indicators are widened a run at a time. A run has no more rows than a count can hold.
+_KEPT_CELLS, _RUN_CELLS, _MOST_COUNTED = 2**20, 2**17, 2**16 - 1
 
 
 class Rare:
@@ -33,36 +37,50 @@ class Rare:
         yield _rivals(contest, counts, sums, self.columns, np.zeros_like(self.columns))
 
 
-class Scales:
-    """Columns of so many `values` each, such as ratings, with an indicator for each cut."""
+class Ratings:
+    """Columns of so many `values` each, with an indicator for each cut: is the row `above` it?"""
 
     def __init__(self, lines: NDArray[np.float32], columns: Ints, values: Ints) -> None:
         self.columns = columns.repeat(values - 1)
         self.highest = np.concatenate([np.arange(count - 1) for count in values])
-        above = lines[self.columns] > (RANK_ZERO + self.highest.astype(np.float32))[:, None]
-        above = np.ascontiguousarray(above.T)
-        self.above, (rows, cuts) = above.astype(float), above.shape
-        # Several counts lie side by side in each word, so that one addition raises them all.
-        self.fields = np.uint16 if rows < 2**16 else np.uint32
-        ones = np.zeros((rows, -(-cuts // 4) * 4), dtype=self.fields)
-        ones[:, :cuts] = above
-        self.words = ones.view(np.uint64)
+        limits = RANK_ZERO + self.highest.astype(np.float32)[:, None]
+        self.above = np.empty((lines.shape[1], len(limits)), dtype=bool)
+        for rows in cached_slices(*self.above.shape):
+            self.above[rows] = (lines[self.columns, rows] > limits).T
+        is_small = self.above.size <= _KEPT_CELLS and len(self.above) <= _MOST_COUNTED
+        self.kept = _widened(self.above) if is_small else None
 
     def rivals(self, contest: Contest) -> Iterator[Rivals]:
         """The leading cuts."""
         from scipy.sparse import csr_array
 
-        level, size = contest.level, len(contest.owner)
-        parts = np.ones(size, dtype=np.uint64), level.members, np.append(level.starts, size)
-        nodes = csr_array(parts, shape=(len(level), len(self.above)))
-        counts = (nodes @ self.words).view(self.fields)[:, : len(self.columns)].astype(int)
-        sums = []
-        for line in contest.terms:
-            nodes.data = line
-            sums.append((nodes @ self.above).ravel())
+        level, size, cuts = contest.level, len(contest.owner), len(self.columns)
+        counts = np.zeros((len(level), cuts), dtype=np.intp)
+        sums = np.zeros((len(contest.terms), *counts.shape))
+        longest = size if self.kept else min(_RUN_CELLS // cuts + 1, _MOST_COUNTED)
+        for run in even_slices(size, longest):
+            rows = level.members[run]
+            own = slice(contest.owner[run.start], contest.owner[run.stop - 1] + 1)
+            floats, words = self.kept or _widened(self.above.take(rows, axis=0))
+            edges = np.append(np.maximum(level.starts[own] - run.start, 0), len(rows))
+            places = rows if self.kept else np.arange(len(rows))
+            nodes = csr_array(
+                (np.ones(len(rows), np.uint64), places, edges), shape=(len(edges) - 1, len(floats))
+            )
+            counts[own] += (nodes @ words).view(np.uint16)[:, :cuts]
+            for total, line in zip(sums, contest.terms, strict=True):
+                nodes.data = line[run]
+                total[own] += nodes @ floats
         # A value that a node lacks would repeat the cut before it.
         counts[:, 1:] *= (counts[:, 1:] != counts[:, :-1]) | (self.highest[1:] == 0)
-        yield _rivals(contest, counts, np.array(sums), self.columns, self.highest)
+        yield _rivals(contest, counts, sums.reshape(len(sums), -1), self.columns, self.highest)
+
+
+def _widened(marks: Bools) -> tuple[Floats, NDArray[np.uint64]]:
+    """As floats, and as counts that lie four to a word, so that one addition raises them all."""
+    counts = np.zeros((len(marks), -(-marks.shape[1] // 4) * 4), dtype=np.uint16)
+    counts[:, : marks.shape[1]] = marks
+    return marks.astype(float), counts.view(np.uint64)
 
 
 def _rivals(contest: Contest, counts: Ints, sums: Floats, columns: Ints, highest: Ints) -> Rivals:
@@ -75,4 +93,5 @@ def _rivals(contest: Contest, counts: Ints, sums: Floats, columns: Ints, highest
     np.maximum.at(tops := np.zeros(len(sizes)), node, gains)
     near = np.flatnonzero(gains >= contest.bars(tops).take(node))
     cut = cells.take(near) % len(columns)
-    return Rivals(node.take(near), gains.take(near), columns[cut], highest[cut], cut < 0)
+    missing_left = np.zeros(len(cut), dtype=bool)
+    return Rivals(node.take(near), gains.take(near), columns[cut], highest[cut], missing_left)

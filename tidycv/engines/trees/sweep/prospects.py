@@ -16,7 +16,8 @@ _TREE_COST = 520_000
 _MOST_FLAGS = 40
 # Splits seldom tie in nodes of so many rows: of a measured outcome, of a tied one, or of classes.
 _UNTIED_ROWS, _TIED_ROWS, _CLASS_ROWS = 16, 24, 64
-_SAMPLE = 128
+# An outcome counts as tied if a tenth of a sample lies within this share of its range.
+_SAMPLE, _LEAST_SPREAD = 128, 1e-4
 
 
 def repays_a_tree(values: NDArray[np.float32], rows: int) -> bool:
@@ -29,7 +30,9 @@ def repays_a_tree(values: NDArray[np.float32], rows: int) -> bool:
 
 def ties_are_rare(y: Floats, smallest: int, cp: float, classifies: bool) -> bool:
     """Whether most branches should hold no doubt. cp stops nodes at about its share of the rows."""
-    sample = y[:: max(len(y) // _SAMPLE, 1)]
-    if 2 * len(np.unique(sample)) > len(sample):
+    sample = np.sort(y[:: max(len(y) // _SAMPLE, 1)])
+    tenth = max(len(sample) // 10, 1)
+    is_spread = (sample[tenth:] - sample[:-tenth] > _LEAST_SPREAD).all()
+    if is_spread and 2 * np.count_nonzero(np.diff(sample)) > len(sample):
         return max(smallest, cp * len(y)) >= _UNTIED_ROWS
     return max(smallest / 3, cp * len(y)) >= (_CLASS_ROWS if classifies else _TIED_ROWS)

@@ -9,11 +9,10 @@ from tidycv.arrays import Bools, Floats
 from tidycv.engines.trees.levels import Cuts, Level
 from tidycv.engines.trees.stages import RANK_ZERO
 from tidycv.engines.trees.sweep.contest import Contest, Rivals
-from tidycv.engines.trees.sweep.counted import Rare, Scales
+from tidycv.engines.trees.sweep.counted import Rare, Ratings
 from tidycv.engines.trees.sweep.ordered import Ordered
 
-# A column of few values takes room for each cut, so on more cells only two values count as few.
-_FEW_VALUES, _MOST_CELLS, _RARE_SHARE = 7, 2**21, 1 / 16
+_FEW_VALUES, _RARE_SHARE = 7, 1 / 11
 # With weights further apart, a light child's sums lose their digits.
 _WIDEST_WEIGHTS = 1e6
 
@@ -24,27 +23,32 @@ def can_sweep(weights: Floats | None) -> bool:
 
 
 class Sweep:
-    """The search of the `used` lines of ranks, for leaves of at `least` so many rows."""
+    """The search of lines of ranks for leaves of at `least` so many rows, less any `mirrors`."""
 
     def __init__(
-        self, lines: NDArray[np.float32], y: Floats, weights: Floats | None, least: int, used: Bools
+        self,
+        lines: NDArray[np.float32],
+        y: Floats,
+        weights: Floats | None,
+        least: int,
+        mirrors: Bools,
     ) -> None:
         self.lines, self.problem = lines, (y, weights, least)
         values = lines.max(axis=1) - RANK_ZERO + 1
-        is_few = values <= (_FEW_VALUES if lines.size <= _MOST_CELLS else 2)
+        is_few = values <= _FEW_VALUES
         gappy = np.flatnonzero(np.isnan(values))
         self.has_gaps = len(gappy) > 0
         self.ordered = None if is_few.all() else Ordered(lines, np.flatnonzero(~is_few), gappy)
-        self.searches: list[Ordered | Rare | Scales] = [self.ordered] if self.ordered else []
-        counted = is_few & used & (values > 1)
+        self.searches: list[Ordered | Rare | Ratings] = [self.ordered] if self.ordered else []
+        counted = is_few & ~mirrors & (values > 1)
         if len(flags := np.flatnonzero(counted & (values == 2))):
             ones = (lines > RANK_ZERO)[flags]
             tally = np.bitwise_count(np.packbits(ones, axis=1)).sum(axis=1)
             if (is_rare := tally < _RARE_SHARE * len(lines.T)).any():
                 self.searches.append(Rare(ones[is_rare], flags[is_rare]))
                 counted[flags[is_rare]] = False
-        if len(scales := np.flatnonzero(counted)):
-            self.searches.append(Scales(lines, scales, values[scales].astype(np.intp)))
+        if len(ratings := np.flatnonzero(counted)):
+            self.searches.append(Ratings(lines, ratings, values[ratings].astype(np.intp)))
 
     def cuts(self, level: Level, lefts: int | None) -> Cuts:
         """The split of each node that lowers its sum of squares most, unless another is near.
