@@ -39,7 +39,8 @@ def dispatch(
 
     If the run is stopped, all that had finished is yielded first, so there may be gaps: a result
     should say which item it answers. `releases_gil` says that threads can share the work, and
-    `surely_long` that they may start without timing an item. `label` is for the progress bar.
+    `surely_long` that they, or processes that are running, may start without timing an item.
+    `label` is for the progress bar.
     """
     if not items:
         return
@@ -49,7 +50,7 @@ def dispatch(
         choice = Choice("threads", balanced(len(items)))
     with (
         counting(control, label, len(items)) as progress,
-        closing(_perform(load, choice, releases_gil)) as stream,
+        closing(_perform(load, choice, releases_gil, surely_long)) as stream,
     ):
         early: dict[int, Finished] = {}
         try:
@@ -72,7 +73,9 @@ def dispatch(
     report(notes)
 
 
-def _perform(load: Workload, choice: Choice, releases_gil: bool) -> Generator[Finished, None, None]:
+def _perform(
+    load: Workload, choice: Choice, releases_gil: bool, surely_long: bool
+) -> Generator[Finished, None, None]:
     """Each item as it finishes."""
     waiting = deque(range(len(load.items)))
     if len(waiting) == 1:
@@ -88,7 +91,8 @@ def _perform(load: Workload, choice: Choice, releases_gil: bool) -> Generator[Fi
             yield from _serially(load, waiting, Seat(among_workers=True))
         else:
             workers = choice.workers if choice.place == "threads" else None
-            yield from _with_help(load, waiting, Helpers(load, waiting, workers, releases_gil))
+            helpers = Helpers(load, waiting, workers, releases_gil, surely_long)
+            yield from _with_help(load, waiting, helpers)
 
 
 def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finished]:

@@ -83,15 +83,17 @@ def divide(
             grows &= level.risks(targets, scale, classifies) > least_risk
         if not (sweep and sweeps_branches):
             top.hand_back(top.newest[grows])
-        if not (grows := grows & top.is_open()).any():
+        if not (grows := top.open_among(grows)).any():
             break
         level, nodes = level.only(grows), top.newest[grows]
         lefts = int(np.count_nonzero(grows[: len(grows) // 2])) if depth else None
         cuts = (
             sweep.cuts(level, lefts) if sweep else Cuts.of(level, np.ones(len(level), dtype=bool))
         )
-        top.hand_back(nodes[cuts.doubtful])
-        for at in np.flatnonzero(cuts.doubtful & (level.counts >= large)).tolist():
+        for at in cuts.doubtful.nonzero()[0].tolist():
+            if level.counts[at] < large:
+                top.hand_back(nodes[at : at + 1])
+                continue
             stump = grown(level.members[level.place(at)], 1)
             cuts.splits[at], cuts.column[at] = stump.right[0] >= 0, stump.column[0]
             cuts.missing_left[at] = stump.missing_left[0]

@@ -46,10 +46,12 @@ class Level:
 
     def children(self, splits: Bools, goes_left: Bools) -> Level:
         """The left child of each node that splits, and then each right one."""
-        moves = self.spread(splits)
-        sides = [self.members.compress(moves & side) for side in (goes_left, ~goes_left)]
-        lefts = self.totals(goes_left)[splits]
-        return Level.of(np.concatenate(sides), np.concatenate([lefts, self.counts[splits] - lefts]))
+        lefts, counts, goes_right = self.totals(goes_left), self.counts, ~goes_left
+        if not splits.all():
+            moves, lefts, counts = self.spread(splits), lefts[splits], counts[splits]
+            goes_left, goes_right = goes_left & moves, goes_right & moves
+        places = np.concatenate([goes_left.nonzero()[0], goes_right.nonzero()[0]])
+        return Level.of(self.members.take(places), np.concatenate([lefts, counts - lefts]))
 
     def risks(self, y: Floats, weights: Floats, classifies: bool) -> Floats:
         """Each node's misclassified weight or sum of squares, given a line for each target."""

@@ -25,6 +25,9 @@ from tidycv.evaluation.workers.parcel import Parcel, Survey, TransportError
 from tidycv.evaluation.workers.processes import can_start
 from tidycv.pieces import draining
 
+# Seconds in which to send a run off. A busy caller would keep Python's lock from the senders.
+_HEAD_START = 0.003
+
 
 class Helpers:
     """With the caller they make `workers` threads. None starts what the pace of the work repays.
@@ -33,13 +36,19 @@ class Helpers:
     """
 
     def __init__(
-        self, load: Workload, waiting: deque[int], workers: int | None, releases_gil: bool
+        self,
+        load: Workload,
+        waiting: deque[int],
+        workers: int | None,
+        releases_gil: bool,
+        surely_long: bool = False,
     ) -> None:
         self._load, self._waiting, self._workers = load, waiting, workers
         self._on_threads = releases_gil or workers is not None
         self.seat, self._outer = Seat(among_workers=self._on_threads), current_seat()
         # Asked here, since a helper could find a module that the caller has half imported.
         self._may_start = can_start()
+        self._at_once = surely_long and not self._on_threads and self._may_start and running() > 0
         self._context = copy_context()
         self._finished: SimpleQueue[Finished | BaseException] = SimpleQueue()
         self._stop = threading.Event()
@@ -54,6 +63,8 @@ class Helpers:
         with filters_kept if self._on_threads else nullcontext():
             try:
                 self._leader.start()
+                if self._at_once:
+                    self._leader.join(_HEAD_START)
                 yield
             finally:
                 self._halt()
@@ -111,6 +122,10 @@ class Helpers:
         pace, survey = Pace(self._waiting, len(self._load.items)), None
         # Nobody asked for processes, so what cannot be sent to them is simply left to the caller.
         with suppress(TransportError):
+            if self._at_once and (survey := Survey(self._load)).is_light:
+                count = min(running(), cores() - 1, len(self._load.items) - 1)
+                terms = Parcel(self._load), True, len(self._load.items), count + 1
+                return [partial(self._help_elsewhere, *terms)] * count
             while not self._stop.wait(max(THREAD_SECONDS, min(pace.wall / 4, WAIT_SECONDS))):
                 pace.look()
                 if self._on_threads and pace.threads_pay():

@@ -12,8 +12,8 @@ from tidycv.engines.trees.stages import RANK_ZERO
 from tidycv.engines.trees.sweep.contest import ANY_GAIN, Contest, Rivals
 from tidycv.pieces import cached_slices, even_slices
 
-# More indicators are widened a run at a time. A run has no more rows than a count can hold.
-_KEPT_CELLS, _RUN_CELLS, _MOST_COUNTED = 2**20, 2**17, 2**16 - 1
+# More indicators are made floats a run at a time.
+_KEPT_CELLS, _RUN_CELLS = 2**20, 2**17
 
 
 class Rare:
@@ -44,54 +44,57 @@ class Ratings:
         self.columns = columns.repeat(values - 1)
         self.highest = np.concatenate([np.arange(count - 1) for count in values])
         limits = RANK_ZERO + self.highest.astype(np.float32)[:, None]
-        self.above = np.empty((lines.shape[1], len(limits)), dtype=bool)
-        for rows in cached_slices(*self.above.shape):
-            self.above[rows] = (lines[self.columns, rows] > limits).T
-        is_small = self.above.size <= _KEPT_CELLS and len(self.above) <= _MOST_COUNTED
-        self.kept = _widened(self.above) if is_small else None
+        # Padded, so that each row is whole words of eight.
+        self.above = np.zeros((lines.shape[1], -(-len(limits) // 8) * 8), dtype=bool)
+        marks = self.above[:, : len(limits)]
+        for rows in cached_slices(*marks.shape):
+            marks[rows] = (lines[self.columns, rows] > limits).T
+        self.floats = marks.astype(float) if marks.size <= _KEPT_CELLS else None
 
     def rivals(self, contest: Contest) -> Iterator[Rivals]:
         """The leading cuts."""
-        from scipy.sparse import csr_array
-
-        level, size, cuts = contest.level, len(contest.owner), len(self.columns)
-        counts = np.zeros((len(level), cuts), dtype=np.intp)
-        sums = np.zeros((len(contest.terms), *counts.shape))
-        longest = size if self.kept else min(_RUN_CELLS // cuts + 1, _MOST_COUNTED)
-        for run in even_slices(size, longest):
-            rows = level.members[run]
-            own = slice(contest.owner[run.start], contest.owner[run.stop - 1] + 1)
-            floats, words = self.kept or _widened(self.above.take(rows, axis=0))
-            edges = np.append(np.maximum(level.starts[own] - run.start, 0), len(rows))
-            places = rows if self.kept else np.arange(len(rows))
-            nodes = csr_array(
-                (np.ones(len(rows), np.uint64), places, edges), shape=(len(edges) - 1, len(floats))
-            )
-            counts[own] += (nodes @ words).view(np.uint16)[:, :cuts]
-            for total, line in zip(sums, contest.terms, strict=True):
-                nodes.data = line[run]
-                total[own] += nodes @ floats
+        level, cuts = contest.level, len(self.columns)
+        above = self.above.view(np.uint64).take(level.members, axis=0, mode="clip")
+        counts = _counts(above, level.starts)[:, :cuts]
+        if self.floats is not None:
+            sums = _sums(self.floats, level.members, level.starts, contest.terms)
+        else:
+            sums = np.zeros((len(contest.terms), *counts.shape))
+            for run in even_slices(len(above), _RUN_CELLS // cuts + 1):
+                own = slice(contest.owner[run.start], contest.owner[run.stop - 1] + 1)
+                floats = above[run].view(bool)[:, :cuts].astype(float)
+                starts = np.maximum(level.starts[own] - run.start, 0)
+                sums[:, own] += _sums(floats, np.arange(len(floats)), starts, contest.terms[:, run])
         # A value that a node lacks would repeat the cut before it.
         counts[:, 1:] *= (counts[:, 1:] != counts[:, :-1]) | (self.highest[1:] == 0)
         yield _rivals(contest, counts, sums.reshape(len(sums), -1), self.columns, self.highest)
 
 
-def _widened(marks: Bools) -> tuple[Floats, NDArray[np.uint64]]:
-    """As floats, and as counts that lie four to a word, so that one addition raises them all."""
-    counts = np.zeros((len(marks), -(-marks.shape[1] // 4) * 4), dtype=np.uint16)
-    counts[:, : marks.shape[1]] = marks
-    return marks.astype(float), counts.view(np.uint64)
+def _counts(words: NDArray[np.uint64], starts: Ints) -> Ints:
+    """Each byte's total from each start. One addition raises eight, for up to 255 rows."""
+    is_edge = np.zeros(len(words), dtype=bool)
+    is_edge[::255] = is_edge[starts] = True
+    totals = np.add.reduceat(words, edges := is_edge.nonzero()[0]).view(np.uint8)
+    return np.add.reduceat(totals.astype(np.intp), edges.searchsorted(starts))
+
+
+def _sums(floats: Floats, rows: Ints, starts: Ints, terms: Floats) -> Floats:
+    """Each term times these rows of the indicators, summed from each start."""
+    from scipy.sparse import csr_array
+
+    edges, shape = np.concatenate([starts, [len(rows)]]), (len(starts), len(floats))
+    return np.array([csr_array((line, rows, edges), shape) @ floats for line in terms])
 
 
 def _rivals(contest: Contest, counts: Ints, sums: Floats, columns: Ints, highest: Ints) -> Rivals:
     """From one side's rows in each node and cut, and its sums of each term in the same order."""
     sizes = contest.level.counts
-    cells = np.flatnonzero((counts >= contest.least) & (counts <= sizes[:, None] - contest.least))
+    cells = (np.minimum(counts, sizes[:, None] - counts) >= contest.least).ravel().nonzero()[0]
     node, sums = cells // len(columns), sums.take(cells, axis=1)
     share = sums[-1] if contest.is_weighted else counts.take(cells) / sizes.take(node)
     gains = ((sums[: contest.outputs] ** 2).sum(axis=0) + ANY_GAIN) / (share * (1 - share))
     np.maximum.at(tops := np.zeros(len(sizes)), node, gains)
-    near = np.flatnonzero(gains >= contest.bars(tops).take(node))
+    near = (gains >= contest.bars(tops).take(node)).nonzero()[0]
     cut = cells.take(near) % len(columns)
     missing_left = np.zeros(len(cut), dtype=bool)
     return Rivals(node.take(near), gains.take(near), columns[cut], highest[cut], missing_left)
