@@ -333,3 +333,19 @@ def test_a_wide_design_gives_the_same_bits_on_any_threads_and_leaves_none(spec):
     )
     assert all(first.equals(other) for other in others)
     assert threading.active_count() == before
+
+
+def test_a_running_helper_joins_a_long_tree_run_untimed(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr(pace.Pace, "processes_wanted", lambda *_: 0)
+    Assistant.hire().release()
+    briefs, brief = [], Assistant.brief
+    monkeypatch.setattr(Assistant, "brief", lambda *a, **k: briefs.append(1) or brief(*a, **k))
+    data = pl.DataFrame(np.random.default_rng(0).normal(size=(4000, 11)))
+    flow, folds = tc.workflow("column_0 ~ .", tc.decision_tree()), tc.vfold_cv(data, seed=1)
+    helped, serial = (
+        flow.fit_resamples(folds, control=tc.control_resamples(n_jobs=n_jobs))
+        for n_jobs in (None, 1)
+    )
+    assert briefs == [1]
+    assert helped.collect_predictions().equals(serial.collect_predictions())
