@@ -341,7 +341,7 @@ def test_a_running_helper_joins_a_long_tree_run_untimed(monkeypatch):
     Assistant.hire().release()
     briefs, brief = [], Assistant.brief
     monkeypatch.setattr(Assistant, "brief", lambda *a, **k: briefs.append(1) or brief(*a, **k))
-    data = pl.DataFrame(np.random.default_rng(0).normal(size=(4000, 11)))
+    data = pl.DataFrame(np.random.default_rng(0).normal(size=(4000, 11)).cumsum(axis=1))
     flow, folds = tc.workflow("column_0 ~ .", tc.decision_tree()), tc.vfold_cv(data, seed=1)
     helped, serial = (
         flow.fit_resamples(folds, control=tc.control_resamples(n_jobs=n_jobs))
