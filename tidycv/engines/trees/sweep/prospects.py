@@ -34,5 +34,7 @@ def ties_are_rare(y: Floats, smallest: int, cp: float, classifies: bool) -> bool
     tenth = max(len(sample) // 10, 1)
     is_spread = (sample[tenth:] - sample[:-tenth] > _LEAST_SPREAD).all()
     if is_spread and 2 * np.count_nonzero(np.diff(sample)) > len(sample):
-        return max(smallest, cp * len(y)) >= _UNTIED_ROWS
+        # Copies of a row lie together. A bootstrap's are too few to make ties common.
+        distinct = np.count_nonzero(np.diff(y)) / len(y)
+        return max(smallest, cp * len(y)) * min(1.5 * distinct, 1) >= _UNTIED_ROWS
     return max(smallest / 3, cp * len(y)) >= (_CLASS_ROWS if classifies else _TIED_ROWS)
