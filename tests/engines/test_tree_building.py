@@ -105,11 +105,7 @@ def growth(seed):
 def assert_same_tree(data, params):
     # No two columns mirror each other in a new row of halves.
     swept, plain = (grow(data, params, 0, new) for new in (data.x[:1] * 0 + 0.5, None))
-    swept, plain = (attrs.asdict(tree) for tree in (swept, plain))
-    for tree in (swept, plain):
-        for entry in ("column", "missing_left"):
-            tree[entry] = tree[entry][tree["right"] >= 0]
-    np.testing.assert_equal(swept, plain)
+    np.testing.assert_equal(attrs.asdict(swept), attrs.asdict(plain))
 
 
 @pytest.mark.usefixtures("small_nodes_are_large")

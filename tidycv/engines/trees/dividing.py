@@ -76,7 +76,7 @@ def divide(
     level = Level.of(np.arange(rows), np.array([rows]))
     top = Outline(rows, least, large)
     # A split must lower the risk by more than this, and cannot lower it by more than there is.
-    least_risk = cp * _SLACK * level.risks(targets, scale, classifies)[0]
+    least_risk = cp * _SLACK * level.risks(targets, scale, classifies)[0] if cp else 0
     for depth in range(params["max_depth"]):
         grows = level.counts >= smallest
         if cp:

@@ -65,7 +65,8 @@ class Ordered:
         lefts = np.arange(1.0, size + 1) - level.spread(level.starts.astype(float))
         pairs = lefts * (count - lefts)
         fits = pairs >= (count - contest.least) * contest.least
-        factor = fits * (count / _UNIT) ** 2 / np.maximum(pairs, 1)
+        if not contest.is_weighted:
+            factor = fits * (count / _UNIT) ** 2 / np.maximum(pairs, 1)
         for part in cached_slices(len(self.keys), len(terms) * size):
             keys = self.keys[part]
             sums = by_row.take(self._rows(keys), axis=1, mode="clip")
