@@ -22,6 +22,8 @@ _SLOWEST = 0.7
 _DAMPING = 1e-10
 # A rough step that hardly shrinks, within so many times the blur, has met its rounding.
 _STALLED = 1000
+# The rate of a rough step so many times the blur is real. Later ones may be this much worse.
+_CLEAR, _SAFETY = 10, 2
 # Mixed steps may falter, but one that grows so much has lost its way.
 _GROWTH = 2.0
 # Single precision blurs a step by about this share of the linear predictors' own reach. It repays
@@ -60,6 +62,8 @@ def settle(
     # Mixing speeds the steps up, but one short step then says less about the next.
     least_rate = 0.25 if mix else 0.02
     expected, rate, was_rough = sizes * least_rate, np.zeros(1), False
+    # What the rough steps show that no rate should pass, or 0 until they show anything.
+    worst = 0.0
     # Terms of either sign mostly cancel, so the bound is about so many times the real move.
     looseness = math.sqrt(coefficients.shape[1])
     for _ in range(_MOST_PASSES):
@@ -67,7 +71,7 @@ def settle(
             break
         if single:
             blur = _BLUR * (10 + reach(coefficients[active]).max())
-            could_end = tolerance / max(rate.max(), least_rate)
+            could_end = tolerance / max(rate.max(), min(least_rate, worst or 1))
             single = bool(expected.max() > max(blur, could_end))
         rough = single
         if was_rough and not rough:
@@ -81,8 +85,13 @@ def settle(
         coefficients[active] += change
         rate = size / np.maximum(sizes[active], tolerance)
         sizes[active] = size
-        if not rough:
-            allowed = tolerance * (1 - rate) / np.maximum(rate, least_rate) * (rate < _SLOWEST)
+        if rough:
+            worst = max(worst, _SAFETY * rate.max(initial=0, where=size > _CLEAR * blur))
+        else:
+            # An exact step that follows a rough one is partly rounding, so its own rate misleads.
+            own = np.minimum(rate, worst) if was_rough and worst else rate
+            least = min(least_rate, worst or 1)
+            allowed = tolerance * (1 - own) / np.maximum(own, least) * (own < _SLOWEST)
             near = size < allowed
             if not near.all() and (size < looseness * allowed).all():
                 moves = measure(np.vstack([plain, change]) if mix else change)
