@@ -1,7 +1,9 @@
+import math
 import pickle
 
 import numpy as np
 import pytest
+from scipy.linalg.blas import ddot
 from sklearn.cluster import KMeans
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -22,6 +24,7 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from tests.engines.tree_support import model_data, random_data
 from tidycv.engines.estimator import SklearnEngine, mode_of
+from tidycv.engines.estimator_kernel import radial_kernel
 from tidycv.errors import FitError, UsageError
 from tidycv.notes import collecting
 
@@ -147,6 +150,36 @@ def test_values_are_the_estimators_own(estimator, columns):
     np.testing.assert_allclose(model.predict(new), model.native.predict(new.x), atol=1e-11)
     with pytest.raises(FitError, match="infinity"):
         model.predict(model_data(np.full((1, len(columns)), np.inf)))
+
+
+@pytest.mark.parametrize("estimator", [SVR(), NuSVR()], ids=repr)
+@pytest.mark.parametrize("kind", [None, "frequency", "sampling"])
+@pytest.mark.parametrize("shift", [0, 10])
+def test_a_shared_kernel_gives_each_candidate_its_own_fit(estimator, kind, shift):
+    rng = np.random.default_rng(shift)
+    x, weights = rng.normal(size=(400, 3)), rng.integers(1, 3, 300).astype(float)
+    y = np.sin(x).sum(axis=1) + rng.normal(size=400)
+    train = model_data(x[:300] + shift, y[:300], weights=kind and weights, weight_kind=kind)
+    new, engine = model_data(x[300:] + shift), SklearnEngine(estimator)
+    shared = [{}, {"C": 10}, {"gamma": "auto"}, {"gamma": 2.0}]
+    others = [{"kernel": "linear"}, {"max_iter": 2}]
+    found = engine.predict_many(train, new, shared + others, 0)
+    for args, values in zip(shared, found, strict=False):
+        np.testing.assert_allclose(values, engine.fit(train, args, 0).predict(new), atol=1e-11)
+    assert found[len(shared) :] == [None, None]
+
+
+def test_a_kernel_rounds_as_libsvms_own_does():
+    # So far from zero, the order of the sums decides how some entries round.
+    x = np.random.default_rng(0).normal(size=(1200, 2)) + 25
+    squares = [ddot(row, row) for row in x]
+    expected = [
+        [math.exp(-(squares[i] + squares[j] - 2 * ddot(x[i], x[j]))) for j in range(i)]
+        for i in range(len(x))
+    ]
+    found = radial_kernel(x, 1.0)[np.tril_indices(len(x), -1)]
+    np.testing.assert_array_equal(np.float32(found), np.float32(np.concatenate(expected)))
+    assert radial_kernel(x + 1e4, 1.0) is None
 
 
 def test_warnings_become_notes():

@@ -16,6 +16,13 @@ from tidycv.arrays import Floats
 from tidycv.display import Part
 from tidycv.engines.contract import Args, Engine, Model
 from tidycv.engines.data import Mode, ModelData
+from tidycv.engines.estimator_kernel import (
+    gamma_of,
+    is_radial,
+    radial_kernel,
+    radial_values,
+    repays_a_kernel,
+)
 from tidycv.engines.estimator_traits import (
     Param,
     is_thread_safe,
@@ -35,7 +42,8 @@ from tidycv.engines.guards import (
 )
 from tidycv.engines.overhearing import overhearing
 from tidycv.errors import FitError, TidycvError, UsageError
-from tidycv.notes import note
+from tidycv.notes import collecting, note
+from tidycv.pieces import grouped
 
 
 def mode_of(estimator: Any) -> Mode:
@@ -158,6 +166,32 @@ class SklearnEngine(Engine):
 
     def fit(self, data: ModelData, args: Args, seed: int) -> SklearnModel:
         """Fit a clone. Its warnings become notes, and its errors a `FitError`."""
+        return self._fit(data, args, seed, None)
+
+    def predict_many(
+        self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
+    ) -> Sequence[Floats | None]:
+        """Radial support vector regressions with the same gamma share one kernel."""
+        answers: list[Floats | None] = [None] * len(candidates)
+        if not is_radial(self.estimator) or not train.names:
+            return answers
+        train = repeat_by_frequency(train)
+        x, gammas = np.ascontiguousarray(train.x), dict[int, float]()
+        for position, args in enumerate(candidates):
+            own = _configured(self.estimator, args) if args else self.estimator
+            if is_radial(own) and repays_a_kernel(own, train.y):
+                gammas[position] = gamma_of(own, x)
+        for group in grouped(gammas, gammas.__getitem__):
+            kernel = radial_kernel(x, gamma := gammas[group[0]])
+            for position in () if kernel is None else group:
+                with collecting() as notes:
+                    fitted = self._fit(train, candidates[position], seed, kernel).estimator
+                if not notes:
+                    answers[position] = radial_values(fitted, x[fitted.support_], gamma, new.x)
+        return answers
+
+    def _fit(self, data: ModelData, args: Args, seed: int, kernel: Floats | None) -> SklearnModel:
+        """A `kernel` takes the place of the predictors."""
         from sklearn import config_context
 
         # To clone, list or check parameters, scikit-learn takes as long as over a small fit.
@@ -165,6 +199,8 @@ class SklearnEngine(Engine):
         estimator = deepcopy(self.estimator) if vetted else _configured(self.estimator, args)
         require_predictors(type(estimator).__name__, data)
         changes = safe_params(vetted or own_params(estimator), data, seed)
+        if kernel is not None:
+            changes["kernel"] = "precomputed"
         if vetted:
             vars(estimator).update(changes)
         else:
@@ -178,7 +214,7 @@ class SklearnEngine(Engine):
         checks = config_context(skip_parameter_validation=True if vetted else None)
         with _reporting(estimator, "be fitted", alone=alone), checks:
             y = data.y.astype(np.intp if data.classes else np.float64)
-            estimator.fit(data.x.copy(), y, **weights)
+            estimator.fit(data.x.copy() if kernel is None else kernel, y, **weights)
         return SklearnModel(estimator, data.terms, data.classes, alone)
 
 
