@@ -111,11 +111,13 @@ class CrossPredictions:
 
     Its shape is (settings, held-out rows), with a last axis of classes for a classifier.
     A `successor` is the same engine, told what was found. Its `predict_many` gets the other folds.
+    `noted[setting]` has further folds that hold, each with the note that `fit` would make.
     """
 
     values: Floats
     vouched: Bools
     successor: Engine | None = None
+    noted: Sequence[Mapping[int, Note]] = ()
 
 
 @frozen(eq=False)

@@ -72,13 +72,17 @@ def predict_across_folds(
         return branch
 
     counts = shared.fitted_counts(folds)
-    vouched = found.vouched & learnable & (counts > 0)
+    vouched, noted = found.vouched.copy(), found.noted or [{}] * len(served)
+    for answered, own in zip(vouched, found.noted, strict=False):
+        answered[list(own)] = True
+    vouched &= learnable & (counts > 0)
     unpredictable = None if shared.predictable.all() else ~shared.predictable[folds.held_out]
     window, span = ledger.window(job, numbers), slice(numbers.start, numbers.stop)
-    for group, values, answered in zip(served, found.values, vouched, strict=True):
+    for group, values, answered, own in zip(served, found.values, vouched, noted, strict=True):
         if note is not None:
             where = (numbers.start + answered.nonzero()[0]).tolist()
             ledger.notes += [RunNote(note, fold, tuple(group)) for fold in where]
+        ledger.notes += [RunNote(own[at], numbers[at], tuple(group)) for at in own if answered[at]]
         for index in group:
             window[index] = values
             if unpredictable is not None:
@@ -100,7 +104,7 @@ def _without_droppable(
     others = engine.droppable(data, folds) if asks_first else None
     if others is None:
         found = engine.cross_predict(data, folds, settings)
-        declined = found is not None and not found.vouched.any()
+        declined = found is not None and not (found.vouched.any() or any(found.noted))
         if declined and not asks_first:
             others = engine.droppable(data, folds)
         if others is None:

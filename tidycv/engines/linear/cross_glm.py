@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
@@ -22,13 +23,14 @@ from tidycv.engines.linear.outcome import (
     fractional_counts,
 )
 from tidycv.engines.linear.products import Regression
-from tidycv.engines.linear.pure_levels import find_pure_levels
+from tidycv.engines.linear.pure_levels import PureFits, find_pure_levels
 from tidycv.engines.linear.separation import is_given_away
 from tidycv.engines.linear.settling import in_groups, settle
 from tidycv.engines.linear.starts import SINGLE_STRAIN, first_step, pooled_start
 from tidycv.errors import DataError
 from tidycv.folds import Folds
 from tidycv.lines import Lines
+from tidycv.notes import Note
 
 _GROUP_CELLS = 2**25
 # In any linear predictor.
@@ -44,16 +46,28 @@ def is_plain(data: ModelData, family: Family) -> bool:
     return len(data) > 0 and fractional_counts(data, family) is None
 
 
+class HeldOut(NamedTuple):
+    """Predictions that hold where `vouched` or `noted`. If `troubled`, no start was found."""
+
+    values: Floats
+    vouched: Bools
+    noted: dict[int, Note]
+    troubled: bool
+
+
 @np.errstate(all="ignore")
-def cross_glm(
-    data: ModelData, folds: Folds, family: Family, fills: Fills | None = None
-) -> tuple[Floats, Bools, bool]:
-    """The held-out predictions, the folds that they hold for, and whether no start was found."""
+def cross_glm(data: ModelData, folds: Folds, family: Family, fills: Fills | None = None) -> HeldOut:
+    """Each fold's held-out rows, as its own fit would predict them."""
     counts, weights = Counts.of(data, family)
     eta, vouched = np.zeros((1, len(folds.held_out))), np.zeros(len(folds), dtype=bool)
+    noted: dict[int, Note] = {}
+    start = None
     # If one column or some level separates the outcome, the folds share no maximum.
-    is_separated = is_given_away(data) or find_pure_levels(data, counts, weights) is not None
-    start = None if is_separated else pooled_start(counts, weights, folds)
+    if not is_given_away(data):
+        if (pure := find_pure_levels(data, counts, weights)) is None:
+            start = pooled_start(counts, weights, folds)
+        elif fills is None:
+            eta, noted = PureFits.of(data, family, counts, pure).cross_predict(folds)
     if start is not None:
         if fills is not None:
             counts, _ = Counts.of(with_indicators(data, fills), family)
@@ -67,7 +81,8 @@ def cross_glm(
             exact.predict_held_out(folds, batch, coefficients[:, :, None], eta)
     if data.offset is not None:
         eta += data.offset[folds.held_out]
-    return as_prediction(family.link.mean(eta[0]), data.classes, data.event), vouched, start is None
+    values = as_prediction(family.link.mean(eta[0]), data.classes, data.event)
+    return HeldOut(values, vouched, noted, start is None)
 
 
 @frozen(eq=False)

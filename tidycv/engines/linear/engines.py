@@ -113,10 +113,9 @@ class GlmEngine(Engine):
         if family.is_least_squares:
             return cross_lm(data, folds, [setting.columns for setting in settings])
         found = [cross_glm(data.select(setting.columns), folds, family) for setting in settings]
-        values, vouched, troubled = map(np.stack, zip(*found, strict=True))
-        return CrossPredictions(
-            values, vouched, evolve(self, troubled=True) if all(troubled) else None
-        )
+        values, vouched, noted, troubled = zip(*found, strict=True)
+        successor = evolve(self, troubled=True) if all(troubled) else None
+        return CrossPredictions(np.stack(values), np.stack(vouched), successor, noted)
 
     def cross_predict_filled(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting], fills: Fills
@@ -126,8 +125,8 @@ class GlmEngine(Engine):
             return None
         if family.is_least_squares:
             return cross_lm(data, folds, [None], fills)
-        values, vouched, _ = cross_glm(data, folds, family, fills)
-        return CrossPredictions(values[None], vouched[None])
+        found = cross_glm(data, folds, family, fills)
+        return CrossPredictions(found.values[None], found.vouched[None])
 
     def droppable(self, data: ModelData, folds: Folds) -> tuple[Ints, Note] | None:
         return without_aliases(data, folds)

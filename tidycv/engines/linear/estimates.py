@@ -60,7 +60,7 @@ class Estimates:
         if (found := self.separation) is None:
             return None
         blamed = self.basis.columns[found.culprits - self.basis.intercept]
-        return separation_message(self.data, blamed, found.rows)
+        return separation_message(self.data, blamed, found.rows, len(self.data))
 
     @property
     def raw_coefficients(self) -> Floats:

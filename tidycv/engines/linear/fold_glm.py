@@ -11,7 +11,7 @@ from tidycv.engines.linear.fitting import fit_glm
 from tidycv.engines.linear.maximum import SLOW
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.outcome import as_prediction
-from tidycv.engines.linear.pure_levels import find_pure_levels, predict_with_pure_levels
+from tidycv.engines.linear.pure_levels import PureFits, find_pure_levels
 from tidycv.engines.linear.separation import is_given_away
 from tidycv.engines.linear.starts import warm_start
 
@@ -38,7 +38,7 @@ def _by_newton(train: ModelData, new: ModelData, family: Family, troubled: bool)
     counts, weights = Counts.of(train, family)
     if (pure := find_pure_levels(train, counts, weights)) is not None:
         is_large = len(train) * len(train.names) >= _FEWEST_CELLS
-        return predict_with_pure_levels(train, new, family, counts, pure) if is_large else None
+        return PureFits.of(train, family, counts, pure).predict(new) if is_large else None
     if troubled:
         return None
     if (found := counts.maximise(weights, warm_start(counts, weights), longest=_LONGEST)) is None:

@@ -226,7 +226,7 @@ class Counts:
 
     def along(self, change: Floats) -> Floats:
         """How far this change in the coefficients moves each linear predictor."""
-        return np.concatenate(list(self.over_blocks(lambda block: block.along(change))))
+        return np.concatenate(list(self.over_blocks(lambda block: block.along(change))), -1)
 
     def predictors(self, coefficients: Floats) -> Floats:
         eta = self.along(coefficients)

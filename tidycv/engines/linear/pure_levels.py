@@ -1,33 +1,28 @@
-"""Shortcut for the commonest separation: levels whose rows all have the outcome at one bound.
-
-Their coefficients have no maximum, and end wherever R's rule stops. So the steps are R's, from its
-start. Once the other rows have settled, only those of the pure levels are worked on.
-"""
+"""Shortcut for the commonest separation: levels whose rows all have the outcome at one bound."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
-from attrs import evolve
+from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.absorbing import regression_on
 from tidycv.engines.linear.families import Family
-from tidycv.engines.linear.maximum import SLOW
 from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.outcome import Outcome
-from tidycv.engines.linear.products import Regression
-from tidycv.engines.linear.scoring import DEFAULT_ITERATIONS, LAST_LOGIT, slack
+from tidycv.engines.linear.pure_steps import Runaways, follow_r
 from tidycv.engines.linear.separation import separation_message
+from tidycv.engines.linear.settling import in_groups
+from tidycv.folds import Folds
 from tidycv.lines import Lines
-from tidycv.notes import note
+from tidycv.notes import Note, report
 from tidycv.pieces import grouped
 
-# In a linear predictor. After so small a move, the next is about its square.
-_SETTLED = 1e-4
-_CLOSE_CALL = 1e-3
+# So many linear predictors stay in the cache.
+_GROUP_CELLS = 2**17
 
 
 class PureLevels(NamedTuple):
@@ -87,18 +82,56 @@ def _pure_references(
     return found, claims
 
 
-def predict_with_pure_levels(
-    train: ModelData, new: ModelData, family: Family, counts: Counts, pure: PureLevels
-) -> Floats | None:
-    """The means of `new`, with the note that `fit` would make."""
-    if pure.references:
-        new = _with_other_references(new, pure.references)
-        counts, _ = Counts.of(_with_other_references(train, pure.references), family)
-    if (coefficients := _follow_r(counts, Outcome.of(train), family, pure.rows)) is None:
-        return None
-    blamed = np.unique(np.concatenate([pure.columns, *pure.references]))
-    note("separation", separation_message(train, blamed, int(pure.rows.sum())))
-    return family.link.mean(counts.basis.combine(new.x, coefficients, new.offset))
+@frozen(eq=False)
+class PureFits:
+    """Fits to some or all of `data`. `counts` has it with a column for each pure level."""
+
+    data: ModelData
+    family: Family
+    pure: PureLevels
+    counts: Counts
+    levels: Runaways
+
+    @classmethod
+    def of(cls, data: ModelData, family: Family, counts: Counts, pure: PureLevels) -> PureFits:
+        if pure.references:
+            counts, _ = Counts.of(_with_other_references(data, pure.references), family)
+        recoded = np.array([columns[0] for columns in pure.references], dtype=np.intp)
+        columns = np.append(pure.columns, recoded)
+        directions = (1 + columns[:, None] == np.arange(counts.basis.size)).astype(np.float64)
+        directions[len(pure.columns) :, 0] = counts.basis.centre[recoded]
+        levels = Runaways.of(counts, np.flatnonzero(pure.rows), directions)
+        return cls(data, family, pure, counts, levels)
+
+    def predict(self, new: ModelData) -> Floats | None:
+        """The means of `new` from all the rows, with the note that `fit` would make."""
+        (coefficients,), (holds,) = self._follow(copies := np.ones((1, len(self.data))))
+        if not holds:
+            return None
+        report([self._note(copies[0])])
+        new = _with_other_references(new, self.pure.references) if self.pure.references else new
+        return self.family.link.mean(self.counts.basis.combine(new.x, coefficients, new.offset))
+
+    def cross_predict(self, folds: Folds) -> tuple[Floats, dict[int, Note]]:
+        """The held-out linear predictors, less any offset, and the note of each fold that holds."""
+        counts, notes = self.counts, dict[int, Note]()
+        coefficients = np.zeros((len(folds), counts.basis.size))
+        for members, copies in in_groups(folds, np.arange(len(folds)), _GROUP_CELLS):
+            coefficients[members], holds = self._follow(copies)
+            notes |= {int(members[at]): self._note(copies[at]) for at in np.flatnonzero(holds)}
+        eta = np.zeros((1, len(folds.held_out)))
+        rows = regression_on(counts.basis, counts.x, None, counts.y, absorb=False)
+        rows.predict_held_out(folds, slice(0, len(folds)), coefficients[:, :, None], eta)
+        return eta, notes
+
+    def _follow(self, copies: Floats) -> tuple[Floats, Bools]:
+        return follow_r(self.counts, Outcome.of(self.data), self.family, self.levels, copies)
+
+    def _note(self, copies: Floats) -> Note:
+        blamed = np.unique(np.concatenate([self.pure.columns, *self.pure.references]))
+        fitted = copies if self.data.weights is None else copies[self.data.weights > 0]
+        rows = int(copies[self.levels.rows].sum()), int(fitted.sum())
+        return Note("separation", separation_message(self.data, blamed, *rows))
 
 
 def _with_other_references(data: ModelData, references: list[Ints]) -> ModelData:
@@ -107,47 +140,3 @@ def _with_other_references(data: ModelData, references: list[Ints]) -> ModelData
     for columns in references:
         x[:, columns[0]] = 1 - x[:, columns].sum(axis=1)
     return evolve(data, x=x)
-
-
-def _follow_r(counts: Counts, outcome: Outcome, family: Family, pure: Bools) -> Floats | None:
-    """The coefficients where R stops, if only the `pure` rows are then still moving."""
-    apart, weights = np.flatnonzero(pure), outcome.weights * ~pure
-    few, few_weights, fitted = counts.take(apart), outcome.weights[apart], weights > 0
-
-    def regression(part: Counts, own: Floats, eta: Floats, mean: Floats) -> Regression:
-        variance = part.variance(mean)
-        response = eta + (part.y - mean) / variance - (0 if part.offset is None else part.offset)
-        return regression_on(part.basis, part.x, own * variance, response, absorb=True)
-
-    def at(part: Counts, own: Floats, eta: Floats) -> tuple[Floats, float]:
-        """The means and the deviance."""
-        mean, inside = part.to_mean(eta.copy()), np.abs(eta).max() < LAST_LOGIT
-        return mean, float(own @ family.unit_deviance(part.y, mean)) if inside else np.nan
-
-    eta = family.link.apply(mean := family.first_mean(outcome.y, outcome.per_copy(outcome.weights)))
-    few_eta, few_mean, before, settled = eta[apart], mean[apart], np.inf, False
-    for iteration in range(1, DEFAULT_ITERATIONS + 1):
-        if not settled:
-            if iteration > SLOW:  # Other rows are running away too.
-                return None
-            rest = regression(counts, weights, eta, mean)
-            rest_products = rest.products()
-        products = (rest_products + regression(few, few_weights, few_eta, few_mean).products())[
-            None
-        ]
-        factors = rest.factor(products)
-        if not factors.whole_strain[0] < 1:
-            return None
-        (coefficients,) = rest.solution(factors, products)
-        if not settled:
-            eta, earlier = counts.predictors(coefficients) * fitted, eta
-            settled = np.abs(eta - earlier).max() < _SETTLED
-            mean, rest_deviance = at(counts, weights, eta)
-        few_mean, few_deviance = at(few, few_weights, few_eta := few.predictors(coefficients))
-        now = rest_deviance + few_deviance
-        fall, before = (before - now) / slack(now), now
-        if not fall > 1 + _CLOSE_CALL:
-            drift = np.abs(counts.predictors(coefficients) * fitted - eta).max()
-            stops = settled and 0 < fall < 1 - _CLOSE_CALL and drift < _SETTLED
-            return coefficients if stops else None
-    return None

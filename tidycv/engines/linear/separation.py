@@ -194,7 +194,7 @@ def _without_innocent(search: _Search, columns: Ints, doubtful: Ints, tried: boo
     return _without_innocent(search, fewer, doubtful[middle:], len(fewer) + middle == len(columns))
 
 
-def separation_message(data: ModelData, blamed: Ints, rows: int) -> str:
+def separation_message(data: ModelData, blamed: Ints, rows: int, fitted: int) -> str:
     """Name the terms, and a term's columns where they have names of their own."""
     by_term: dict[str, list[str]] = {}
     for column in blamed:
@@ -207,7 +207,7 @@ def separation_message(data: ModelData, blamed: Ints, rows: int) -> str:
     columns = [name for term, names in by_term.items() for name in names if name != term]
     return (
         f"Separation: {data.outcome!r} is predicted perfectly in {rows:,} of "
-        f"{counted(len(data), 'row')} by {listing(by_term, 12)}"
+        f"{counted(fitted, 'row')} by {listing(by_term, 12)}"
         f"{f' (through {listing(columns)})' if columns else ''}. Those coefficients have no "
         "finite estimate, so their values and standard errors mean nothing. Remove a term that "
         "gives the outcome away, merge rare levels, or use a penalty."
