@@ -57,6 +57,8 @@ def predict_across_folds(
     if engine.searches_each_fold:
         pairs = int(folds.analysis_sizes @ folds.assessment_sizes) // len(folds)
         rows = _COST_OF_PAIR * pairs // max(width, 1)
+    elif reduction is not None and shared.imputed:
+        rows *= len(folds)
     with cores_for(job.control, rows, width):
         if reduction is not None:
             found = reduction.cross_predict(engine, folds, settings)

@@ -25,7 +25,7 @@ from tidycv.engines.linear.outcome import (
 from tidycv.engines.linear.products import Regression
 from tidycv.engines.linear.pure_levels import PureFits, find_pure_levels
 from tidycv.engines.linear.separation import is_given_away
-from tidycv.engines.linear.settling import in_groups, settle
+from tidycv.engines.linear.settling import SINGLE_CELLS, in_groups, settle
 from tidycv.engines.linear.starts import SINGLE_STRAIN, first_step, pooled_start
 from tidycv.errors import DataError
 from tidycv.folds import Folds
@@ -134,10 +134,10 @@ class _FoldFits:
 
         def stepper(fits: Ints, points: Floats, single: bool) -> tuple[Floats, Floats]:
             used = copies if len(fits) == len(copies) else copies[fits]
-            scores = self._scores(counts.rough if single else counts, used, points)
+            scores = self._scores(used, points, single)
             return factors.solve(scores, group[fits]), scores
 
-        mix, single = counts.favours_secants, counts.rough is not counts
+        mix, single = counts.favours_secants, math.prod(counts.x.shape) >= SINGLE_CELLS.start
         arrived = settle(
             stepper,
             coefficients,
@@ -150,14 +150,17 @@ class _FoldFits:
         )
         return coefficients, arrived
 
-    def _scores(self, counts: Counts, copies: Floats, coefficients: Floats) -> Floats:
+    def _scores(self, copies: Floats, coefficients: Floats, single: bool) -> Floats:
+        counts = self.counts.rough if single else self.counts
         weights, coefficients = self.weights, coefficients.astype(counts.y.dtype, copy=False)
 
         def of_block(block: Block) -> Floats:
             rows, eta = block.rows, block.along(coefficients)
             if counts.offset is not None:
                 eta += counts.offset[rows]
-            residuals = np.subtract(counts.y[rows], counts.to_mean(eta), out=eta)
+            # Where the columns stay in double precision, the exponentials still need not.
+            mean = counts.to_mean(eta.astype(np.float32, copy=False) if single else eta)
+            residuals = np.subtract(counts.y[rows], mean, out=eta)
             residuals *= copies[:, rows]
             if not (weights[rows] == 1).all():
                 residuals *= weights[rows]

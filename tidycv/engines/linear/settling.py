@@ -116,20 +116,23 @@ class _Mixer:
 
     def __init__(self) -> None:
         # By fit: the last step, pull and move; and, by earlier pass, the changes in them.
-        self._last: Floats | None = None
+        self._last: tuple[Floats, ...] | None = None
         self._changes: Floats | None = None
+        self._passes = 0
 
     def mixed(self, step: Floats, pull: Floats) -> Floats:
         """The move to make in place of `step`."""
         move = step
         if self._last is not None:
+            if self._changes is None:
+                self._changes, self._passes = np.empty((3, len(step), _MEMORY, step.shape[1])), 0
             last_step, last_pull, last_move = self._last
-            turn = step - last_step
-            new = np.stack([turn, pull - last_pull, last_move + turn])[:, :, None]
-            old = [] if self._changes is None else [self._changes[:, :, 1 - _MEMORY :]]
-            self._changes = np.concatenate([*old, new], axis=2)
+            turn, pulled, target = self._changes[:, :, self._passes % _MEMORY]
+            np.add(last_move, np.subtract(step, last_step, out=turn), out=target)
+            np.subtract(pull, last_pull, out=pulled)
+            self._passes += 1
         if self._changes is not None:
-            steps, pulls, targets = self._changes
+            steps, pulls, targets = self._changes[:, :, : self._passes]
             products = pulls @ steps.swapaxes(1, 2)
             diagonal = np.einsum("fii->fi", products)
             diagonal += _DAMPING * diagonal + np.finfo(float).tiny
@@ -138,7 +141,7 @@ class _Mixer:
                 move = step - (blend.swapaxes(1, 2) @ targets)[:, 0]
             except np.linalg.LinAlgError:
                 self._changes = None
-        self._last = np.stack([step, pull, move])
+        self._last = step, pull, move
         return move
 
     def forget_last(self) -> None:
@@ -146,7 +149,7 @@ class _Mixer:
         self._last = None
 
     def keep(self, fits: Bools) -> None:
-        self._last = None if self._last is None else self._last[:, fits]
+        self._last = None if self._last is None else tuple(each[fits] for each in self._last)
         self._changes = None if self._changes is None else self._changes[:, fits]
 
 

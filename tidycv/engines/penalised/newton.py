@@ -173,9 +173,8 @@ class Descent:
         """Secant steps as if no columns were correlated, so that one Hessian may be enough."""
         diagonal = np.full(self.design.width, self.current.curvature.sum())
         self._quadratic = Quadratic(diagonal, self._scales_now, self._on_intercept)
-        self._working = self.design.in_single
         self._converge(0, l2, _APPROACHING_STEPS)
-        self._quadratic, self._working = None, self.design
+        self._quadratic = None
 
     def _suits_single(self, design: Lines) -> bool:
         rough = self._is_rough and self.likelihood.is_identified
@@ -217,9 +216,8 @@ class Descent:
         check_size(len(self.coef) * len(columns))
         self._columns = columns
         self._scales_now = np.tile(self._scales[columns], len(self.coef))
-        self._working = (
-            self.design if len(columns) == self.design.width else self.design.select(columns)
-        )
+        working = self.design if len(columns) == self.design.width else self.design.select(columns)
+        self._working = working.in_single if self._suits_single(working) else working
         self._gradient = self._working.against(self.current.residual).ravel()
         self._quadratic = self._formed = None
 

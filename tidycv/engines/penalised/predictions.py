@@ -54,11 +54,15 @@ def _as_response(response: Response, eta: Floats) -> Floats:
         shares = np.zeros((*eta.shape[:-2], eta.shape[-1], len(response.classes)))
         shares[..., response.present] = odds.swapaxes(-1, -2)
         return shares
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", divide="ignore"):
         if response.family == "poisson":
             return np.exp(eta[..., 0, :])
-        against_first = eta[..., 0, :] if response.event else -eta[..., 0, :]
-        return 1 / (1 + np.exp(np.stack([against_first, -against_first], axis=-1)))
+        odds, shares = np.exp(eta[..., 0, :]), np.empty((*eta.shape[:-2], eta.shape[-1], 2))
+        shares[..., response.event], shares[..., 1 - response.event] = (
+            1 / (1 + 1 / odds),
+            1 / (1 + odds),
+        )
+        return shares
 
 
 def predict_rows(response: Response, coefficients: Floats, data: ModelData, rows: Ints) -> Floats:
