@@ -227,6 +227,13 @@ def test_a_constant_column_is_centred_but_not_scaled():
     np.testing.assert_allclose(prepped.bake(DATA)["x1"], DATA["x1"] - 0.1)
 
 
+@pytest.mark.parametrize("unit", [1e-160, 1e-250])
+def test_a_column_too_small_to_square_is_normalised(unit):
+    data = DATA[:3].with_columns(x1=pl.Series([1.0, 2.0, 3.0]) * unit)
+    baked = r.step_normalize("x1").prep(data).bake(None)
+    np.testing.assert_allclose(baked["x1"], [-1, 0, 1], atol=1e-14)
+
+
 @dataclass(frozen=True)
 class Shifted:
     lows: dict

@@ -178,6 +178,9 @@ class Unscaled(Step):
 def _deviations(lines: Floats, means: Floats) -> Floats:
     centred = lines - means[:, None]
     sd = np.sqrt(np.einsum("ij,ij->i", centred, centred) / max(lines.shape[1] - 1, 1))
+    # Squares of values so small have lost their digits.
+    for at in np.flatnonzero(sd < 1e-140):
+        sd[at] = np.hypot.reduce(centred[at], initial=0) / np.sqrt(max(lines.shape[1] - 1, 1))
     # The mean of a constant can be off in its last digit, which leaves a tiny false spread.
     for at in np.flatnonzero(sd <= 1e-12 * np.abs(means)):
         sd[at] *= lines[at].min() < lines[at].max()
