@@ -83,7 +83,7 @@ class SklearnModel(Model):
             return np.empty((0, width) if width else 0)
         with _reporting(estimator, "predict", alone=self.alone):
             # Some estimators work in place.
-            x = new.x.copy()
+            x = new.x.copy("F")
             if width and hasattr(estimator, "predict_proba"):
                 return all_classes(estimator.predict_proba(x), estimator.classes_, width)
             values = np.asarray(values_of(estimator, x), dtype=np.float64).reshape(len(new))
@@ -214,7 +214,7 @@ class SklearnEngine(Engine):
         checks = config_context(skip_parameter_validation=True if vetted else None)
         with _reporting(estimator, "be fitted", alone=alone), checks:
             y = data.y.astype(np.intp if data.classes else np.float64)
-            estimator.fit(data.x.copy() if kernel is None else kernel, y, **weights)
+            estimator.fit(data.x.copy("F") if kernel is None else kernel, y, **weights)
         return SklearnModel(estimator, data.terms, data.classes, alone)
 
 

@@ -16,7 +16,8 @@ from tidycv.folds import Folds
 Stepper = Callable[[Ints, Floats, bool], tuple[Floats, Floats]]
 
 _MOST_PASSES, _MEMORY = 40, 6
-_GROUP_FOLDS = 32
+# More folds step together only while their predictors stay in the cache.
+_GROUP_FOLDS, _CACHED_CELLS = 32, 2**17
 # Steps that shrink more slowly than this may have no end, as under separation.
 _SLOWEST = 0.7
 _DAMPING = 1e-10
@@ -33,7 +34,7 @@ _BLUR, SINGLE_CELLS = 2e-7, range(2**12, 2**23)
 
 def in_groups(folds: Folds, members: Ints, cells: int) -> Iterator[tuple[Ints, Floats]]:
     """Folds that are few enough to step together, and how often each fits each row."""
-    length = min(max(cells // folds.n_rows, 1), _GROUP_FOLDS)
+    length = min(max(cells // folds.n_rows, 1), max(_GROUP_FOLDS, _CACHED_CELLS // folds.n_rows))
     for start in range(0, len(members), length):
         yield members[start : start + length], _copies(folds, members[start : start + length])
 

@@ -36,7 +36,7 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, new: Floats | None 
     values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
     # A split uses only the order of a column, which float32 could blur in the values themselves.
     ranks += RANK_ZERO.view(np.uint32)
-    lines = ranks.take(rows, axis=1).view(np.float32)
+    lines = ranks.view(np.float32)
     if np.isnan(values.min(initial=0)):
         lines[np.isnan(given.x.T[columns]).take(rows, axis=1)] = np.nan
     if params.get("criterion") == "entropy":

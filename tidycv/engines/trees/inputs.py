@@ -51,7 +51,7 @@ def _untied_order(lines: list[Floats]) -> Ints | None:
 def canonical_order(
     data: ModelData, *, quick: bool = False
 ) -> tuple[Ints, Ints, NDArray[np.uint32]]:
-    """An order of the rows and of the columns, and a line of ranks for each of those columns.
+    """An order of the rows and of the columns, and the lines of ranks in those orders.
 
     scikit-learn breaks ties between splits by position and by rounding, so without this the same
     rows in another order could give another tree. Rows are sorted by a hash of their ranks, which
@@ -59,30 +59,37 @@ def canonical_order(
     """
     columns = _by_name(data)
     extra = (data.y,) if data.weights is None else (data.y, data.weights)
-    ranks = np.zeros((len(columns) + len(extra), len(data)), dtype=np.uint32)
-    places, design = np.argsort(columns), data.design
+    places, design, sets = np.argsort(columns), data.design, []
     if isinstance(design, Lines) and all(own.values is None for own in design.sets):
         places, dense = places[design.order], design.dense
-        for own, span in design.spans():
-            rows = np.flatnonzero(own.places)
-            ranks[places[span][own.places[rows] - 1], rows] = 1
+        sets = [(own.places, places[span]) for own, span in design.spans()]
     else:
         dense = data.x.T
     lines = [*dense, *extra]
-    places = np.append(places[: len(dense)], np.arange(len(columns), len(ranks)))
+    places = np.append(places[: len(dense)], len(columns) + np.arange(len(extra)))
+    found = np.empty((len(lines), len(data)), dtype=np.uint32)
     for part in cached_slices(len(lines), 2 * len(data)):
-        ranks[places[part]] = _ranks(np.array(lines[part]))
-    for rank in ranks[::-1] if quick else ():
-        if rank.max() == len(data) - 1:
-            rows = np.empty(len(data), dtype=np.intp)
-            rows[rank] = np.arange(len(data))
-            return rows, columns, ranks[: len(columns)]
-    key = np.zeros(len(data), dtype=np.uint64)
+        found[part] = _ranks(np.array(lines[part]))
+
+    def ranks_of(rows: Ints) -> NDArray[np.uint32]:
+        ranks = np.zeros((len(columns) + len(extra), len(data)), dtype=np.uint32)
+        ranks[places] = found.take(rows, axis=1)
+        for codes, own in sets:
+            marked = np.flatnonzero(codes := codes.take(rows))
+            ranks[own[codes[marked] - 1], marked] = 1
+        return ranks
+
+    rows = np.arange(len(data))
+    for line in np.argsort(-places) if quick else ():
+        if found[line].max() == len(data) - 1:
+            rows[found[line]] = rows.copy()
+            return rows, columns, ranks_of(rows)[: len(columns)]
+    key, ranks = np.zeros(len(data), dtype=np.uint64), ranks_of(rows)
     for rank in ranks:
         key ^= rank
         key *= _ODD_MULTIPLIER
         key ^= key >> _HALF
-    return np.argsort(key), columns, ranks[: len(columns)]
+    return (rows := np.argsort(key)), columns, ranks[: len(columns)].take(rows, axis=1)
 
 
 def _ranks(lines: Floats) -> NDArray[np.uint32]:
