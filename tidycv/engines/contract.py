@@ -196,10 +196,10 @@ class Engine(ABC):
     def cross_predict(
         self, data: ModelData, folds: Folds, settings: Sequence[Setting]
     ) -> CrossPredictions | None:
-        """Shortcut across folds, on rows encoded once. It makes no notes and uses no randomness.
+        """Shortcut across folds, on rows encoded once. It reports nothing and uses no randomness.
 
         Rows of weight zero take no part in any fit, but are predicted. A fold where `fit` would
-        fail or make a note must not be vouched for. None means that there is no such shortcut.
+        fail or make a note must not be `vouched` for. None means that there is no such shortcut.
         """
         return None
 
