@@ -152,21 +152,28 @@ def test_values_are_the_estimators_own(estimator, columns):
         model.predict(model_data(np.full((1, len(columns)), np.inf)))
 
 
-@pytest.mark.parametrize("estimator", [SVR(), NuSVR()], ids=repr)
+@pytest.mark.parametrize("estimator", [SVR(), NuSVR(nu=0.8)], ids=repr)
 @pytest.mark.parametrize("kind", [None, "frequency", "sampling"])
 @pytest.mark.parametrize("shift", [0, 10])
 def test_a_shared_kernel_gives_each_candidate_its_own_fit(estimator, kind, shift):
     rng = np.random.default_rng(shift)
-    x, weights = rng.normal(size=(400, 3)), rng.integers(1, 3, 300).astype(float)
-    y = np.sin(x).sum(axis=1) + rng.normal(size=400)
-    train = model_data(x[:300] + shift, y[:300], weights=kind and weights, weight_kind=kind)
-    new, engine = model_data(x[300:] + shift), SklearnEngine(estimator)
+    x, weights = rng.normal(size=(600, 3)), rng.integers(1, 3, 500).astype(float)
+    y = np.sin(x).sum(axis=1) + rng.normal(size=600)
+    train = model_data(x[:500] + shift, y[:500], weights=kind and weights, weight_kind=kind)
+    new, engine = model_data(x[500:] + shift), SklearnEngine(estimator)
     shared = [{}, {"C": 10}, {"gamma": "auto"}, {"gamma": 2.0}]
     others = [{"kernel": "linear"}, {"max_iter": 2}]
     found = engine.predict_many(train, new, shared + others, 0)
     for args, values in zip(shared, found, strict=False):
         np.testing.assert_allclose(values, engine.fit(train, args, 0).predict(new), atol=1e-11)
     assert found[len(shared) :] == [None, None]
+
+
+@pytest.mark.parametrize("estimator", [SVR(), NuSVR(nu=0.02)], ids=repr)
+def test_a_fit_with_few_support_vectors_gets_no_kernel(estimator):
+    x = np.linspace(-3, 3, 800)
+    data = model_data(x, np.sin(x))
+    assert SklearnEngine(estimator).predict_many(data, data, [{}], 0) == [None]
 
 
 def test_a_kernel_rounds_as_libsvms_own_does():

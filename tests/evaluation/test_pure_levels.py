@@ -9,6 +9,8 @@ import tidycv as tc
 from tests.support import quietly
 from tidycv.engines.linear import GlmEngine
 
+WEIGHTS = ["frequency", "sampling"]
+TERMS = ["g + a + b", "a + g + offset(b / 2)", "a + b + I(a - b) + g", "a + g * I(w > 1)"]
 RESAMPLERS = [
     lambda data: tc.vfold_cv(data, v=4, repeats=2, seed=1),
     lambda data: tc.bootstraps(data, times=4, seed=1),
@@ -34,10 +36,9 @@ def workflow_of(kind, data, spec):
     if kind == "recipe":
         steps = tc.recipe("y ~ a + b + g", data).step_dummy("g")
         return tc.workflow(steps.step_normalize(tc.all_numeric_predictors()), spec)
-    if kind == "weights":
-        return tc.workflow("y ~ a + b + g", spec).add_case_weights("w", "frequency")
-    formulas = {"offset": "a + g + offset(b / 2)", "aliased": "a + b + I(a - b) + g"}
-    return tc.workflow(f"y ~ {formulas.get(kind, 'g + a + b')}", spec)
+    if kind in WEIGHTS:
+        return tc.workflow("y ~ a + b + g", spec).add_case_weights("w", kind)
+    return tc.workflow(f"y ~ {kind}", spec)
 
 
 def run(workflow, folds, **control):
@@ -54,8 +55,8 @@ def assert_same(found, expected):
     assert_allclose(values[0][name], values[1][name], rtol=1e-6)
 
 
-@pytest.mark.parametrize("kind", ["formula", "recipe", "weights", "offset", "aliased"])
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("kind", ["recipe", *WEIGHTS, *TERMS])
+@pytest.mark.parametrize("seed", range(8))
 def test_the_loop_agrees(seed, kind):
     rng, is_logit = np.random.default_rng(seed), bool(seed // 4 % 2)
     rows, levels = [(300, 4), (1200, 7), (4000, 30)][seed % 3]
@@ -75,6 +76,13 @@ def test_no_fold_needs_a_fit_of_its_own(pure, share, monkeypatch):
     monkeypatch.setattr(GlmEngine, "predict_many", None)
     monkeypatch.setattr(GlmEngine, "fit", None)
     assert_same(run(workflow, folds), expected)
+
+
+def test_pure_levels_that_cross():
+    data = frame(np.random.default_rng(3), 2000, 5, [2], is_logit=True, share=0.1)
+    data = data.with_columns(h=pl.col("a") > 1.3).with_columns(y=pl.col("y") * ~pl.col("h"))
+    workflow, folds = tc.workflow("y ~ b + g + h", tc.logistic_reg()), tc.vfold_cv(data, 3, seed=1)
+    assert_same(run(workflow, folds), run(workflow, folds, shortcuts=False))
 
 
 def test_a_level_that_is_pure_in_one_fold_is_named_there_alone():

@@ -17,11 +17,13 @@ from tidycv.display import Part
 from tidycv.engines.contract import Args, Engine, Model
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.estimator_kernel import (
+    KERNEL_ROWS,
+    LEAST_KEPT,
+    TRIAL_STRIDE,
     gamma_of,
     is_radial,
     radial_kernel,
     radial_values,
-    repays_a_kernel,
 )
 from tidycv.engines.estimator_traits import (
     Param,
@@ -175,20 +177,29 @@ class SklearnEngine(Engine):
         answers: list[Floats | None] = [None] * len(candidates)
         if not is_radial(self.estimator) or not train.names:
             return answers
-        train = repeat_by_frequency(train)
-        x, gammas = np.ascontiguousarray(train.x), dict[int, float]()
-        for position, args in enumerate(candidates):
-            own = _configured(self.estimator, args) if args else self.estimator
-            if is_radial(own) and repays_a_kernel(own, train.y):
-                gammas[position] = gamma_of(own, x)
+        if len(train := repeat_by_frequency(train)) not in KERNEL_ROWS:
+            return answers
+        x = np.ascontiguousarray(train.x)
+        each = [
+            _configured(self.estimator, args) if args else self.estimator for args in candidates
+        ]
+        gammas = {at: gamma_of(own, x) for at, own in enumerate(each) if is_radial(own)}
         for group in grouped(gammas, gammas.__getitem__):
-            kernel = radial_kernel(x, gamma := gammas[group[0]])
+            gamma, repays = gammas[group[0]], self._keeps_most(train, candidates[group[0]], seed)
+            kernel = radial_kernel(x, gamma) if repays else None
             for position in () if kernel is None else group:
                 with collecting() as notes:
                     fitted = self._fit(train, candidates[position], seed, kernel).estimator
-                if not notes:
-                    answers[position] = radial_values(fitted, x[fitted.support_], gamma, new.x)
+                    with _reporting(fitted, "predict"):
+                        values = radial_values(fitted, x[fitted.support_], gamma, new.x)
+                answers[position] = None if notes else values
         return answers
+
+    def _keeps_most(self, data: ModelData, args: Args, seed: int) -> bool:
+        """Whether most rows should prove to be support vectors."""
+        sample = data.take(np.arange(0, len(data), TRIAL_STRIDE))
+        with collecting():
+            return len(self.fit(sample, args, seed).estimator.support_) > LEAST_KEPT * len(sample)
 
     def _fit(self, data: ModelData, args: Args, seed: int, kernel: Floats | None) -> SklearnModel:
         """A `kernel` takes the place of the predictors."""

@@ -12,7 +12,9 @@ from tidycv.engines.estimator_traits import is_among
 from tidycv.pieces import cached_slices
 
 # With fewer rows a kernel saves nothing, and with more it would outgrow libsvm's own cache.
-_ROWS = range(100, 3000)
+KERNEL_ROWS = range(400, 3000)
+# libsvm works out only the rows that it may keep. A trial on every so many shows if most are kept.
+TRIAL_STRIDE, LEAST_KEPT = 8, 0.6
 # A larger share of error would leave too many entries to redo.
 _MOST_ERROR = 1e-11
 
@@ -23,7 +25,10 @@ def is_radial(estimator: Any) -> bool:
 
 
 def radial_values(fitted: Any, vectors: Floats, gamma: float, x: Floats) -> Floats:
-    """The predictions of a fit whose support `vectors` these are."""
+    """The predictions of a fit whose support `vectors` these are.
+
+    libsvm's own allocate memory for each pair of rows.
+    """
     from scipy.spatial.distance import cdist
 
     values = np.empty(len(x))
@@ -38,11 +43,6 @@ def gamma_of(estimator: Any, x: Floats) -> float:
     if estimator.gamma == "scale":
         return 1 / (x.shape[1] * spread) if (spread := float(x.var())) else 1.0
     return 1 / x.shape[1] if estimator.gamma == "auto" else float(estimator.gamma)
-
-
-def repays_a_kernel(estimator: Any, y: Floats) -> bool:
-    """libsvm asks only for the rows that it may keep, which are few if most lie within epsilon."""
-    return len(y) in _ROWS and bool(np.median(np.abs(y - y.mean())) > estimator.epsilon)
 
 
 def radial_kernel(x: Floats, gamma: float) -> Floats | None:

@@ -58,7 +58,7 @@ def predict_across_folds(
         pairs = int(folds.analysis_sizes @ folds.assessment_sizes) // len(folds)
         rows = _COST_OF_PAIR * pairs // max(width, 1)
     elif reduction is not None and shared.imputed:
-        rows *= len(folds)
+        rows *= len(folds)  # Each fills and multiplies all the rows.
     with cores_for(job.control, rows, width):
         if reduction is not None:
             found = reduction.cross_predict(engine, folds, settings)
@@ -74,13 +74,13 @@ def predict_across_folds(
         return branch
 
     counts = shared.fitted_counts(folds)
-    vouched, noted = found.vouched.copy(), found.noted or [{}] * len(served)
-    for answered, own in zip(vouched, found.noted, strict=False):
-        answered[list(own)] = True
-    vouched &= learnable & (counts > 0)
+    noted = found.noted or [{}] * len(served)
     unpredictable = None if shared.predictable.all() else ~shared.predictable[folds.held_out]
     window, span = ledger.window(job, numbers), slice(numbers.start, numbers.stop)
-    for group, values, answered, own in zip(served, found.values, vouched, noted, strict=True):
+    for group, values, vouched, own in zip(served, found.values, found.vouched, noted, strict=True):
+        answered = vouched.copy()
+        answered[list(own)] = True
+        answered &= learnable & (counts > 0)
         if note is not None:
             where = (numbers.start + answered.nonzero()[0]).tolist()
             ledger.notes += [RunNote(note, fold, tuple(group)) for fold in where]

@@ -66,8 +66,10 @@ def cross_glm(data: ModelData, folds: Folds, family: Family, fills: Fills | None
     if not is_given_away(data):
         if (pure := find_pure_levels(data, counts, weights)) is None:
             start = pooled_start(counts, weights, folds)
-        elif fills is None:
-            eta, noted = PureFits.of(data, family, counts, pure).cross_predict(folds)
+        # A fold would scale its own sampling weights, and so start R's steps elsewhere.
+        elif fills is None and data.weight_kind != "sampling":
+            levels = PureFits.of(data, family, counts, pure)
+            eta, noted = (eta, noted) if levels is None else levels.cross_predict(folds)
     if start is not None:
         if fills is not None:
             counts, _ = Counts.of(with_indicators(data, fills), family)

@@ -38,7 +38,8 @@ def _by_newton(train: ModelData, new: ModelData, family: Family, troubled: bool)
     counts, weights = Counts.of(train, family)
     if (pure := find_pure_levels(train, counts, weights)) is not None:
         is_large = len(train) * len(train.names) >= _FEWEST_CELLS
-        return PureFits.of(train, family, counts, pure).predict(new) if is_large else None
+        fits = PureFits.of(train, family, counts, pure) if is_large else None
+        return None if fits is None else fits.predict(new)
     if troubled:
         return None
     if (found := counts.maximise(weights, warm_start(counts, weights), longest=_LONGEST)) is None:

@@ -15,14 +15,11 @@ from tidycv.engines.linear.newton import Counts
 from tidycv.engines.linear.outcome import Outcome
 from tidycv.engines.linear.pure_steps import Runaways, follow_r
 from tidycv.engines.linear.separation import separation_message
-from tidycv.engines.linear.settling import in_groups
+from tidycv.engines.linear.settling import CACHED_CELLS, in_groups
 from tidycv.folds import Folds
 from tidycv.lines import Lines
 from tidycv.notes import Note, report
 from tidycv.pieces import grouped
-
-# So many linear predictors stay in the cache.
-_GROUP_CELLS = 2**17
 
 
 class PureLevels(NamedTuple):
@@ -93,7 +90,10 @@ class PureFits:
     levels: Runaways
 
     @classmethod
-    def of(cls, data: ModelData, family: Family, counts: Counts, pure: PureLevels) -> PureFits:
+    def of(
+        cls, data: ModelData, family: Family, counts: Counts, pure: PureLevels
+    ) -> PureFits | None:
+        """None where the levels of two factors cross."""
         if pure.references:
             counts, _ = Counts.of(_with_other_references(data, pure.references), family)
         recoded = np.array([columns[0] for columns in pure.references], dtype=np.intp)
@@ -101,7 +101,7 @@ class PureFits:
         directions = (1 + columns[:, None] == np.arange(counts.basis.size)).astype(np.float64)
         directions[len(pure.columns) :, 0] = counts.basis.centre[recoded]
         levels = Runaways.of(counts, np.flatnonzero(pure.rows), directions)
-        return cls(data, family, pure, counts, levels)
+        return levels and cls(data, family, pure, counts, levels)
 
     def predict(self, new: ModelData) -> Floats | None:
         """The means of `new` from all the rows, with the note that `fit` would make."""
@@ -116,7 +116,7 @@ class PureFits:
         """The held-out linear predictors, less any offset, and the note of each fold that holds."""
         counts, notes = self.counts, dict[int, Note]()
         coefficients = np.zeros((len(folds), counts.basis.size))
-        for members, copies in in_groups(folds, np.arange(len(folds)), _GROUP_CELLS):
+        for members, copies in in_groups(folds, np.arange(len(folds)), CACHED_CELLS):
             coefficients[members], holds = self._follow(copies)
             notes |= {int(members[at]): self._note(copies[at]) for at in np.flatnonzero(holds)}
         eta = np.zeros((1, len(folds.held_out)))

@@ -27,19 +27,23 @@ _CLOSE_CALL = 1e-3
 
 
 class Runaways(NamedTuple):
-    """The pure levels' `rows`, a level at a time. Each of `directions` raises one level by 1."""
+    """The pure levels' `rows`, a level at a time. Each of `directions` raises one alone, by 1."""
 
     rows: Ints
     sizes: Ints
     directions: Floats
 
     @classmethod
-    def of(cls, counts: Counts, rows: Ints, directions: Floats) -> Runaways:
-        """From the rows in any order, and directions of any length."""
+    def of(cls, counts: Counts, rows: Ints, directions: Floats) -> Runaways | None:
+        """Rows that the same `directions` move are a level. None unless each can move alone."""
         marks = counts.take(rows).along(directions)
-        level, sizes = np.abs(marks).argmax(axis=0), np.count_nonzero(marks, axis=1)
-        lengths = marks.sum(axis=1) / sizes
-        return cls(rows[np.argsort(level, kind="stable")], sizes, directions / lengths[:, None])
+        _, first, level = np.unique(
+            np.packbits(marks != 0, axis=0), return_index=True, return_inverse=True, axis=1
+        )
+        if not len(first) == len(directions) == np.linalg.matrix_rank(marks[:, first] != 0):
+            return None
+        own = np.asarray(np.linalg.solve(marks[:, first], directions), dtype=np.float64)
+        return cls(rows[np.argsort(level, kind="stable")], np.bincount(level), own)
 
     @property
     def starts(self) -> Ints:

@@ -17,14 +17,16 @@ Stepper = Callable[[Ints, Floats, bool], tuple[Floats, Floats]]
 
 _MOST_PASSES, _MEMORY = 40, 6
 # More folds step together only while their predictors stay in the cache.
-_GROUP_FOLDS, _CACHED_CELLS = 32, 2**17
+_GROUP_FOLDS, CACHED_CELLS = 32, 2**17
 # Steps that shrink more slowly than this may have no end, as under separation.
 _SLOWEST = 0.7
 _DAMPING = 1e-10
 # A rough step that hardly shrinks, within so many times the blur, has met its rounding.
 _STALLED = 1000
-# The rate of a rough step so many times the blur is real. Later ones may be this much worse.
-_CLEAR, _SAFETY = 10, 2
+# A rough step of so many times the blur shrinks at its true rate.
+_CLEAR = 10
+# No later step should shrink at more than so many times the worst such rate.
+_SAFETY = 2
 # Mixed steps may falter, but one that grows so much has lost its way.
 _GROWTH = 2.0
 # Single precision blurs a step by about this share of the linear predictors' own reach. It repays
@@ -34,7 +36,7 @@ _BLUR, SINGLE_CELLS = 2e-7, range(2**12, 2**23)
 
 def in_groups(folds: Folds, members: Ints, cells: int) -> Iterator[tuple[Ints, Floats]]:
     """Folds that are few enough to step together, and how often each fits each row."""
-    length = min(max(cells // folds.n_rows, 1), max(_GROUP_FOLDS, _CACHED_CELLS // folds.n_rows))
+    length = min(max(cells // folds.n_rows, 1), max(_GROUP_FOLDS, CACHED_CELLS // folds.n_rows))
     for start in range(0, len(members), length):
         yield members[start : start + length], _copies(folds, members[start : start + length])
 
@@ -63,16 +65,17 @@ def settle(
     # Mixing speeds the steps up, but one short step then says less about the next.
     least_rate = 0.25 if mix else 0.02
     expected, rate, was_rough = sizes * least_rate, np.zeros(1), False
-    # What the rough steps show that no rate should pass, or 0 until they show anything.
-    worst = 0.0
+    seen = 0.0  # The worst true rate of a rough step.
     # Terms of either sign mostly cancel, so the bound is about so many times the real move.
     looseness = math.sqrt(coefficients.shape[1])
     for _ in range(_MOST_PASSES):
         if not len(active):
             break
+        ceiling = _SAFETY * seen or np.inf
+        assumed = min(least_rate, ceiling)
         if single:
             blur = _BLUR * (10 + reach(coefficients[active]).max())
-            could_end = tolerance / max(rate.max(), min(least_rate, worst or 1))
+            could_end = tolerance / max(rate.max(), assumed)
             single = bool(expected.max() > max(blur, could_end))
         rough = single
         if was_rough and not rough:
@@ -87,12 +90,11 @@ def settle(
         rate = size / np.maximum(sizes[active], tolerance)
         sizes[active] = size
         if rough:
-            worst = max(worst, _SAFETY * rate.max(initial=0, where=size > _CLEAR * blur))
+            seen = max(seen, rate.max(initial=0, where=size > _CLEAR * blur))
         else:
             # An exact step that follows a rough one is partly rounding, so its own rate misleads.
-            own = np.minimum(rate, worst) if was_rough and worst else rate
-            least = min(least_rate, worst or 1)
-            allowed = tolerance * (1 - own) / np.maximum(own, least) * (own < _SLOWEST)
+            own = np.minimum(rate, ceiling) if was_rough else rate
+            allowed = tolerance * (1 - own) / np.maximum(own, assumed) * (own < _SLOWEST)
             near = size < allowed
             if not near.all() and (size < looseness * allowed).all():
                 moves = measure(np.vstack([plain, change]) if mix else change)

@@ -75,14 +75,14 @@ def canonical_order(
         ranks = np.zeros((len(columns) + len(extra), len(data)), dtype=np.uint32)
         ranks[places] = found.take(rows, axis=1)
         for codes, own in sets:
-            marked = np.flatnonzero(codes := codes.take(rows))
-            ranks[own[codes[marked] - 1], marked] = 1
+            marked = np.flatnonzero(ordered := codes.take(rows))
+            ranks[own[ordered[marked] - 1], marked] = 1
         return ranks
 
     rows = np.arange(len(data))
     for line in np.argsort(-places) if quick else ():
         if found[line].max() == len(data) - 1:
-            rows[found[line]] = rows.copy()
+            rows[found[line]] = np.arange(len(data))  # The row that has each rank.
             return rows, columns, ranks_of(rows)[: len(columns)]
     key, ranks = np.zeros(len(data), dtype=np.uint64), ranks_of(rows)
     for rank in ranks:
