@@ -157,10 +157,10 @@ def test_values_are_the_estimators_own(estimator, columns):
 @pytest.mark.parametrize("shift", [0, 10])
 def test_a_shared_kernel_gives_each_candidate_its_own_fit(estimator, kind, shift):
     rng = np.random.default_rng(shift)
-    x, weights = rng.normal(size=(600, 3)), rng.integers(1, 3, 500).astype(float)
-    y = np.sin(x).sum(axis=1) + rng.normal(size=600)
-    train = model_data(x[:500] + shift, y[:500], weights=kind and weights, weight_kind=kind)
-    new, engine = model_data(x[500:] + shift), SklearnEngine(estimator)
+    x, weights = rng.normal(size=(800, 3)), rng.integers(1, 3, 700).astype(float)
+    y = np.sin(x).sum(axis=1) + rng.normal(size=800)
+    train = model_data(x[:700] + shift, y[:700], weights=kind and weights, weight_kind=kind)
+    new, engine = model_data(x[700:] + shift), SklearnEngine(estimator)
     shared = [{}, {"C": 10}, {"gamma": "auto"}, {"gamma": 2.0}]
     others = [{"kernel": "linear"}, {"max_iter": 2}]
     found = engine.predict_many(train, new, shared + others, 0)

@@ -12,7 +12,7 @@ from tidycv.engines.estimator_traits import is_among
 from tidycv.pieces import cached_slices
 
 # With fewer rows a kernel saves nothing, and with more it would outgrow libsvm's own cache.
-KERNEL_ROWS = range(400, 3000)
+KERNEL_ROWS = range(700, 3000)
 # libsvm works out only the rows that it may keep. A trial on every so many shows if most are kept.
 TRIAL_STRIDE, LEAST_KEPT = 8, 0.6
 # A larger share of error would leave too many entries to redo.
