@@ -185,9 +185,11 @@ class SklearnEngine(Engine):
         ]
         gammas = {at: gamma_of(own, x) for at, own in enumerate(each) if is_radial(own)}
         for group in grouped(gammas, gammas.__getitem__):
-            gamma, repays = gammas[group[0]], self._keeps_most(train, candidates[group[0]], seed)
-            kernel = radial_kernel(x, gamma) if repays else None
-            for position in () if kernel is None else group:
+            if not self._keeps_most(train, candidates[group[0]], seed):
+                continue
+            if (kernel := radial_kernel(x, gamma := gammas[group[0]])) is None:
+                continue
+            for position in group:
                 with collecting() as notes:
                     fitted = self._fit(train, candidates[position], seed, kernel).estimator
                     with _reporting(fitted, "predict"):

@@ -68,8 +68,9 @@ def cross_glm(data: ModelData, folds: Folds, family: Family, fills: Fills | None
             start = pooled_start(counts, weights, folds)
         # A fold would scale its own sampling weights, and so start R's steps elsewhere.
         elif fills is None and data.weight_kind != "sampling":
-            levels = PureFits.of(data, family, counts, pure)
-            eta, noted = (eta, noted) if levels is None else levels.cross_predict(folds)
+            pure_fits = PureFits.of(data, family, counts, pure)
+            if pure_fits is not None:
+                eta, noted = pure_fits.cross_predict(folds)
     if start is not None:
         if fills is not None:
             counts, _ = Counts.of(with_indicators(data, fills), family)

@@ -85,6 +85,7 @@ class PureFits:
 
     data: ModelData
     family: Family
+    outcome: Outcome
     pure: PureLevels
     counts: Counts
     levels: Runaways
@@ -101,7 +102,7 @@ class PureFits:
         directions = (1 + columns[:, None] == np.arange(counts.basis.size)).astype(np.float64)
         directions[len(pure.columns) :, 0] = counts.basis.centre[recoded]
         levels = Runaways.of(counts, np.flatnonzero(pure.rows), directions)
-        return levels and cls(data, family, pure, counts, levels)
+        return None if levels is None else cls(data, family, Outcome.of(data), pure, counts, levels)
 
     def predict(self, new: ModelData) -> Floats | None:
         """The means of `new` from all the rows, with the note that `fit` would make."""
@@ -125,7 +126,7 @@ class PureFits:
         return eta, notes
 
     def _follow(self, copies: Floats) -> tuple[Floats, Bools]:
-        return follow_r(self.counts, Outcome.of(self.data), self.family, self.levels, copies)
+        return follow_r(self.counts, self.outcome, self.family, self.levels, copies)
 
     def _note(self, copies: Floats) -> Note:
         blamed = np.unique(np.concatenate([self.pure.columns, *self.pure.references]))

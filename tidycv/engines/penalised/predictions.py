@@ -58,10 +58,8 @@ def _as_response(response: Response, eta: Floats) -> Floats:
         if response.family == "poisson":
             return np.exp(eta[..., 0, :])
         odds, shares = np.exp(eta[..., 0, :]), np.empty((*eta.shape[:-2], eta.shape[-1], 2))
-        shares[..., response.event], shares[..., 1 - response.event] = (
-            1 / (1 + 1 / odds),
-            1 / (1 + odds),
-        )
+        shares[..., response.event] = 1 / (1 + 1 / odds)
+        shares[..., 1 - response.event] = 1 / (1 + odds)
         return shares
 
 
