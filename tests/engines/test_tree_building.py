@@ -143,8 +143,7 @@ def test_a_sweep_finds_the_branches_of_scikit_learn(monkeypatch, seed):
     if seed % 5:
         monkeypatch.setattr(dividing, "_NODE_COST", 0)
     if seed % 2:
-        monkeypatch.setattr(counted, "_KEPT_CELLS", 0)
-        monkeypatch.setattr(counted, "_RUN_CELLS", 1000)
+        monkeypatch.setattr(counted, "_MOST_CODES", 7)
     data, args = mixed_rows(seed), {"cost_complexity": [0, 0, 0.002][seed % 3], "min_n": 10 + seed}
     assert_same_tree(data, growth(seed))
     train, new = data.take(np.arange(100, len(data))), data.take(np.arange(100))

@@ -24,6 +24,8 @@ _ROUNDING = 1e-14
 _FEWEST_ENTRANTS = 16
 _FIRM_PIVOT = 0.01
 _GUESSES = 3
+# LAPACK copies the factor to solve with it, which one right-hand side this long does not repay.
+_LONG_SIDE = 128
 
 
 def ridge_of(scales: Floats, l2: float, on_intercept: float = RIDGE_FLOOR) -> Floats:
@@ -144,7 +146,11 @@ class Quadratic:
                     "`penalty`, or centre the predictors."
                 )
             self._factored = key
-        return lapack.dpotrs(self._factor, right, lower=1)[0]
+        if right.ndim > 1 or len(right) < _LONG_SIDE:
+            return lapack.dpotrs(self._factor, right, lower=1)[0]
+        from scipy.linalg.blas import dtrsv
+
+        return dtrsv(self._factor, dtrsv(self._factor, right, lower=1), lower=1, trans=1)
 
 
 class Quadratics:

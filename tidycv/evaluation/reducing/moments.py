@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.data import gather_rows
-from tidycv.engines.linear.basis import Basis, typical
-from tidycv.engines.linear.products import Regression
+from tidycv.engines.contract import Fills
+from tidycv.engines.data import ModelData, gather_rows
+from tidycv.engines.linear.basis import typical
+from tidycv.engines.linear.fills import with_indicators
 from tidycv.engines.linear.settling import in_groups
+from tidycv.engines.penalised.gaussian import Sums, sums_by_fold
 from tidycv.engines.penalised.moments import LEAST_SPREAD
 from tidycv.folds import Folds
 from tidycv.frames import Factor
 from tidycv.lines import squared
 from tidycv.pieces import cached_slices, each_piece
 
-_GROUP_CELLS = 2**21
+_GROUP_CELLS, _FOLDS_AT_ONCE = 2**21, 16
 # From here, finding only the leading vectors takes half the time or less.
 _MANY_COLUMNS, _COLUMNS_A_VECTOR = 128, 12
 
@@ -43,19 +46,29 @@ class Ranked(NamedTuple):
     trend: Trend | None = None
 
 
-def components(x: Floats, y: Floats, folds: Folds, most: int) -> Iterator[Ranked | None]:
-    """The principal components of each fold's normalised columns, up to their signs."""
-    centre, level = typical(x, None), float(typical(y, None))
-    if x.shape[1] > folds.analysis_sizes.max():
-        x, places = x - centre, range(len(folds))
+def is_wide(columns: int, folds: Folds) -> bool:
+    """Whether each fold's components are best found from the products of its rows."""
+    return bool(columns > folds.analysis_sizes.max())
+
+
+def components(
+    data: ModelData, folds: Folds, most: int, fills: Fills | None
+) -> Iterator[Ranked | None]:
+    """The principal components of each fold's normalised columns, up to their signs.
+
+    There are no `fills` where the data `is_wide`.
+    """
+    if is_wide(len(data.names), folds):
+        x, y, places = data.x - (centre := typical(data.x, None)), data.y, range(len(folds))
         yield from each_piece(lambda at: _by_rows(x, y, folds.analysis(at), centre, most), places)
         return
-    sums = Regression(Basis(np.arange(x.shape[1]), centre, True), x, None, y - level)
-    for _, products in sums.fold_products(folds):
-        yield from each_piece(lambda own: _by_columns(own, centre, level, most), list(products))
+    by_fold = sums_by_fold(with_indicators(data, fills), folds, fills)
+    while some := list(islice(by_fold, _FOLDS_AT_ONCE)):
+        yield from each_piece(lambda sums: sums and _by_columns(sums, most), some)
 
 
-def _by_columns(products: Floats, centre: Floats, level: float, most: int) -> Ranked | None:
+def _by_columns(sums: Sums, most: int) -> Ranked | None:
+    products = sums.products
     means = products[0, 1:] / products[0, 0]
     centred = products[1:-1, 1:] - np.outer(products[0, 1:-1], means)
     if not (centred.diagonal() > LEAST_SPREAD * products.diagonal()[1:-1]).all():
@@ -64,7 +77,8 @@ def _by_columns(products: Floats, centre: Floats, level: float, most: int) -> Ra
     variances, vectors = _leading(centred[:, :-1] * np.outer(scales, scales), most)
     vectors *= scales
     slopes = vectors @ centred[:, -1] / variances[: len(vectors)]
-    return Ranked(variances, vectors, Trend(level + means[-1], centre + means[:-1], slopes))
+    means += sums.shift
+    return Ranked(variances, vectors, Trend(means[-1], means[:-1], slopes))
 
 
 def _by_rows(x: Floats, y: Floats, rows: Ints, centre: Floats, most: int) -> Ranked | None:

@@ -9,18 +9,18 @@ import numpy as np
 from attrs import evolve, frozen
 
 from tidycv.arrays import Bools, Floats, Ints
-from tidycv.engines.contract import CrossPredictions, Engine, Setting
+from tidycv.engines.contract import CrossPredictions, Engine, Fills, Setting
 from tidycv.engines.data import ModelData, gather_rows
 from tidycv.engines.linear.engines import LmEngine
 from tidycv.errors import TidycvError
 from tidycv.evaluation.imputed import fills_of
 from tidycv.evaluation.job import Job
-from tidycv.evaluation.reducing.moments import Ranked, best_columns, components
+from tidycv.evaluation.reducing.moments import Ranked, best_columns, components, is_wide
 from tidycv.evaluation.sharing import Shared, may_share, share
 from tidycv.evaluation.workers.lent import cores_for
 from tidycv.fitting.plan import Preprocessor
 from tidycv.folds import Folds
-from tidycv.lines import row_dots
+from tidycv.lines import line_sums, row_dots
 from tidycv.pieces import in_batches
 from tidycv.recipes import PreppedRecipe, Recipe
 from tidycv.recipes.contract import Context
@@ -73,15 +73,12 @@ class Reduction:
 
         # Components are uncorrelated, so least squares on them alone needs no solving.
         is_direct = (
-            isinstance(engine, LmEngine)
-            and isinstance(self.step, Pca)
-            and not len(self.others)
-            and np.abs(data.y).max() < _LARGEST_OUTCOME
+            isinstance(engine, LmEngine) and isinstance(self.step, Pca) and not len(self.others)
         )
 
-        def answer_all(data: ModelData, members: Ints) -> None:
-            x = data.x[:, self.inputs] if len(self.others) else data.x
-            may_tie = isinstance(self.step, Pca) and not is_direct
+        def answer_all(data: ModelData, members: Ints, fills: Fills | None = None) -> None:
+            inputs = data.select(self.inputs if len(self.others) else None)
+            x, may_tie = inputs.x, isinstance(self.step, Pca) and not is_direct
             twinned = _may_have_twins(x) if may_tie else np.zeros(len(x), bool)
 
             def answer(numbered: tuple[int, Ranked | None]) -> None:
@@ -90,9 +87,9 @@ class Reduction:
                     return
                 held_out, span = folds.assessment(fold), folds.span(fold)
                 if is_direct:
-                    own = _along_components(ranked, count, gather_rows(x, held_out))
-                    values[:, span] = own[np.array(cuts or [count] * len(settings)) - 1]
-                    vouched[:, fold] = np.isfinite(own).all()
+                    new = fills.apply(data, fold, held_out).x if fills else gather_rows(x, held_out)
+                    values[:, span] = _along_components(ranked, cuts or [count], new)
+                    vouched[:, fold] = np.isfinite(values[:, span]).all()
                     return
                 design = self._design(data, x, ranked.leaders[:count], held_out[twinned[held_out]])
                 if found := engine.cross_predict(design, folds.select(np.array([fold])), settings):
@@ -100,24 +97,30 @@ class Reduction:
                     vouched[:, fold] = found.vouched[:, 0]
 
             some = folds if len(members) == len(folds) else folds.select(members)
-            in_batches(answer, zip(members.tolist(), self._rankings(x, some), strict=True))
+            rankings = self._rankings(inputs, some, fills)
+            in_batches(answer, zip(members.tolist(), rankings, strict=True))
 
-        if self.shared.imputed:
-            fills, learned = fills_of(self.shared.imputed, folds, range(len(folds)))
+        if not self.shared.imputed:
+            answer_all(data, np.arange(len(folds)))
+            return CrossPredictions(values, vouched)
+        fills, learned = fills_of(self.shared.imputed, folds, range(len(folds)))
+        if is_direct and not is_wide(len(self.inputs), folds):
+            answer_all(data, np.arange(len(folds)), fills)
+        else:
             in_batches(
                 lambda one: answer_all(fills.apply(data, one[0], np.arange(len(data))), one),
                 iter(np.argwhere(learned)),
             )
-        else:
-            answer_all(data, np.arange(len(folds)))
-        return CrossPredictions(values, vouched)
+        return CrossPredictions(values, vouched & learned)
 
-    def _rankings(self, x: Floats, folds: Folds) -> Iterator[Ranked | None]:
+    def _rankings(
+        self, inputs: ModelData, folds: Folds, fills: Fills | None
+    ) -> Iterator[Ranked | None]:
         step, recipe = self.step, self.shared.encoding.recipe
         if isinstance(step, Pca):
-            return components(x, self.shared.data.y, folds, self._most(step))
+            return components(inputs, folds, self._most(step), fills)
         assert recipe is not None
-        return best_columns(x, step.target(recipe.table), folds, self._most(step))
+        return best_columns(inputs.x, step.target(recipe.table), folds, self._most(step))
 
     def _most(self, step: object) -> int:
         if isinstance(step, SelectBest):
@@ -147,12 +150,14 @@ class Reduction:
         return evolve(data, x=design, names=names, terms=names)
 
 
-def _along_components(ranked: Ranked, count: int, x: Floats) -> Floats:
-    """These rows' predictions from the first component, from the first two, and so on."""
+def _along_components(ranked: Ranked, counts: list[int], x: Floats) -> Floats:
+    """These rows' predictions from each count of the first components. It changes `x`."""
     assert ranked.trend is not None
     level, means, slopes = ranked.trend
-    terms = row_dots(ranked.leaders[:count] * slopes[:count, None], x - means)
-    return terms.cumsum(axis=0) + level
+    coefficients = (ranked.leaders * slopes[:, None]).cumsum(axis=0)[np.subtract(counts, 1)]
+    x -= means
+    line_sums(coefficients, x.T, values := np.empty((len(counts), len(x))))
+    return values + level
 
 
 def _may_have_twins(x: Floats) -> Bools:
@@ -173,6 +178,8 @@ def find_reduction(job: Job) -> Reduction | None:
     if task.weights is not None or recipe.resamples_rows or not task.usable.all():
         return None
     if not step.marks().keys() <= {"num_comp", "threshold", "k"}:
+        return None
+    if not np.abs(task.y).max() < _LARGEST_OUTCOME:
         return None
     if isinstance(step, Pca) and (step.keep_original_cols or not job.engine.span_invariant):
         return None
