@@ -4,10 +4,10 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from tests.engines.tree_support import OUTCOMES, model_data, random_data
+from tidycv import pieces
 from tidycv.engines.trees import ForestEngine, TreeEngine, builder, dividing, stages
 from tidycv.engines.trees.grow import grow
 from tidycv.engines.trees.inputs import in_order
-from tidycv.engines.trees.sweep import counted
 from tidycv.engines.trees.sweep.search import Sweep
 
 
@@ -121,7 +121,7 @@ def mixed_rows(seed):
     kinds = [
         rng.normal(size=(rows, 2)),
         rng.normal(size=(rows, 1)).round(1),
-        rng.integers(0, [3, 5, 7], (rows, 3)),
+        rng.integers(0, [2, 3, 5, 7, 32], (rows, 5)),
         rng.integers(0, 2, (rows, 1)) == [0, 1],
         rng.integers(0, 25, (rows, 1)) == np.arange(25),
         np.ones((rows, 1)),
@@ -143,7 +143,7 @@ def test_a_sweep_finds_the_branches_of_scikit_learn(monkeypatch, seed):
     if seed % 5:
         monkeypatch.setattr(dividing, "_NODE_COST", 0)
     if seed % 2:
-        monkeypatch.setattr(counted, "_MOST_CODES", 7)
+        monkeypatch.setattr(pieces, "BLOCK_CELLS", 1000)
     data, args = mixed_rows(seed), {"cost_complexity": [0, 0, 0.002][seed % 3], "min_n": 10 + seed}
     assert_same_tree(data, growth(seed))
     train, new = data.take(np.arange(100, len(data))), data.take(np.arange(100))

@@ -64,10 +64,12 @@ def components(
         return
     by_fold = sums_by_fold(with_indicators(data, fills), folds, fills)
     while some := list(islice(by_fold, _FOLDS_AT_ONCE)):
-        yield from each_piece(lambda sums: sums and _by_columns(sums, most), some)
+        yield from each_piece(lambda sums: _by_columns(sums, most), some)
 
 
-def _by_columns(sums: Sums, most: int) -> Ranked | None:
+def _by_columns(sums: Sums | None, most: int) -> Ranked | None:
+    if sums is None:
+        return None
     products = sums.products
     means = products[0, 1:] / products[0, 0]
     centred = products[1:-1, 1:] - np.outer(products[0, 1:-1], means)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.trees.stages import RANK_ZERO
 from tidycv.engines.trees.sweep.contest import ANY_GAIN, Contest, Rivals
+from tidycv.pieces import cached_slices
 
-# Columns share a code while they have no more combinations of values than this.
-_MOST_CODES = 32
+# The most values in a counted column, and the most combinations of them in a bundle.
+MOST_CODES = 32
 
 
 class Rare:
@@ -36,46 +37,44 @@ class Rare:
         yield _rivals(contest, counts, sums, self.columns, np.zeros_like(self.columns))
 
 
-class _Bundle(NamedTuple):
-    """A code for each row's values in a few columns, and for each cut, the codes `above` it."""
-
-    codes: Ints
-    above: Floats
-
-    @classmethod
-    def of(cls, lines: NDArray[np.float32], values: Ints) -> _Bundle:
-        codes = np.zeros(lines.shape[1], dtype=np.float32)
-        for line, count in zip(lines, values.tolist(), strict=True):
-            codes *= count
-            codes += line - RANK_ZERO
-        ranks = np.indices(values.tolist()).reshape(len(values), -1)
-        above = [own > np.arange(own[-1])[:, None] for own in ranks]
-        return cls(codes.astype(np.intp), np.concatenate(above, dtype=float))
-
-
 class Ratings:
-    """Columns of so many `values` each. One pass over the rows serves a bundle of them."""
+    """Columns of so many `values` each, in bundles that one code for each row can stand for.
+
+    `above` marks, for each bundle and each of its cuts, the codes that lie above the cut. A bundle
+    with fewer cuts than another has spare ones, with nothing above them.
+    """
 
     def __init__(self, lines: NDArray[np.float32], columns: Ints, values: Ints) -> None:
-        self.columns = columns.repeat(values - 1)
-        self.highest = np.concatenate([np.arange(count - 1) for count in values])
-        self.bundles = [_Bundle.of(lines[columns[own]], values[own]) for own in _bundled(values)]
+        bundles = list(_bundled(values))
+        shape = len(bundles), max(int((values[own] - 1).sum()) for own in bundles)
+        above = np.zeros((math.prod(shape), max(math.prod(values[own]) for own in bundles)))
+        self.columns, self.highest = np.zeros((2, math.prod(shape)), dtype=np.intp)
+        codes = np.zeros((len(bundles), lines.shape[1]), dtype=np.float32)
+        for at, own in enumerate(bundles):
+            cut, counts = at * shape[1], values[own].tolist()
+            for column, count, ranks in zip(columns[own], counts, np.indices(counts), strict=True):
+                codes[at] = codes[at] * count + (lines[column] - RANK_ZERO)
+                cuts, highest = slice(cut, cut := cut + count - 1), np.arange(count - 1)
+                self.columns[cuts], self.highest[cuts] = column, highest
+                above[cuts, : ranks.size] = ranks.ravel() > highest[:, None]
+        self.codes, self.above = codes.astype(np.intp), above.reshape(*shape, -1)
 
     def rivals(self, contest: Contest) -> Iterator[Rivals]:
         """The leading cuts."""
         members, nodes = contest.level.members, len(contest.level)
         # The imaginary part counts the rows in the same pass.
-        terms, start = contest.terms + 1j, 0
-        sums = np.empty((len(terms), len(self.columns), 2 * nodes))
-        for codes, above in self.bundles:
-            cells = codes.take(members, mode="clip")
+        terms, (bundles, cuts, size) = contest.terms + 1j, self.above.shape
+        sums = np.empty((len(terms), bundles, cuts, 2 * nodes))
+        for part in cached_slices(bundles, len(members)):
+            cells = self.codes[part].take(members, axis=1, mode="clip")
             cells *= nodes
             cells += contest.owner
-            table = np.zeros((len(terms), above.shape[1], 2 * nodes))
-            for totals, line in zip(table.view(complex), terms, strict=True):
-                np.add.at(totals.ravel(), cells, line)
-            np.matmul(above, table, out=sums[:, start : (start := start + len(above))])
-        counts = sums[0, :, 1::2].copy()
+            for line, out in zip(terms, sums[:, part], strict=True):
+                table = np.zeros((len(cells), size * nodes), dtype=complex)
+                for totals, own in zip(table, cells, strict=True):
+                    np.add.at(totals, own, line)
+                np.matmul(self.above[part], table.view(float).reshape(len(cells), size, -1), out)
+        counts = sums[0, :, :, 1::2].reshape(-1, nodes).copy()
         # A value that a node lacks would repeat the cut before it.
         counts[1:] *= (counts[1:] != counts[:-1]) | (self.highest[1:, None] == 0)
         flat = sums.reshape(len(sums), -1)[:, ::2]
@@ -85,7 +84,7 @@ class Ratings:
 def _bundled(values: Ints) -> Iterator[slice]:
     start, codes = 0, 1
     for at, count in enumerate(values.tolist()):
-        if (codes := codes * count) > _MOST_CODES:
+        if (codes := codes * count) > MOST_CODES:
             yield slice(start, at)
             start, codes = at, count
     yield slice(start, None)

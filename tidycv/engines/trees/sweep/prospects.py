@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidycv.arrays import Floats
+from tidycv.engines.trees.sweep.counted import MOST_CODES
 
 # In nanoseconds for each row of a level: what scikit-learn takes for a column and for each bit of
-# its ranks, and a sweep for a sorted column, for a cut of few values and for the row itself.
-_COLUMN_COST, _BIT_COST, _SORTED_COST, _CUT_COST, _ROW_COST = 3, 6.5, 15, 1.5, 50
+# its ranks, and a sweep for a sorted column, for a bit of few values and for the row itself.
+_COLUMN_COST, _BIT_COST, _SORTED_COST, _COUNTED_COST, _ROW_COST = 3, 6.5, 15, 1, 25
 # What all a tree's levels cost a sweep, however few their rows, in the same terms.
 _TREE_COST = 520_000
 # Further indicators are mostly rare ones, which soon cost scikit-learn little.
@@ -22,8 +23,9 @@ _SAMPLE, _LEAST_SPREAD = 128, 1e-4
 
 def repays_a_tree(values: NDArray[np.float32], rows: int) -> bool:
     """Whether a sweep is quicker than scikit-learn, on columns of so many values each."""
-    own = np.minimum(_CUT_COST * (values - 1), _SORTED_COST)
-    spared, is_flag = _COLUMN_COST + _BIT_COST * np.log2(values) - own, values <= 2
+    bits = np.log2(values)
+    own = np.where(values <= MOST_CODES, _COUNTED_COST * bits, _SORTED_COST)
+    spared, is_flag = _COLUMN_COST + _BIT_COST * bits - own, values <= 2
     total = spared[~is_flag].sum() + spared[is_flag][:_MOST_FLAGS].sum()
     return bool((total - _ROW_COST) * rows >= _TREE_COST)
 

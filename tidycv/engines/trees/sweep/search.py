@@ -9,10 +9,10 @@ from tidycv.arrays import Bools, Floats
 from tidycv.engines.trees.levels import Cuts, Level
 from tidycv.engines.trees.stages import RANK_ZERO
 from tidycv.engines.trees.sweep.contest import Contest, Rivals
-from tidycv.engines.trees.sweep.counted import Rare, Ratings
+from tidycv.engines.trees.sweep.counted import MOST_CODES, Rare, Ratings
 from tidycv.engines.trees.sweep.ordered import Ordered
 
-_FEW_VALUES, _RARE_SHARE = 7, 1 / 11
+_RARE_SHARE = 1 / 11
 # With weights further apart, a light child's sums lose their digits.
 _WIDEST_WEIGHTS = 1e6
 
@@ -35,7 +35,7 @@ class Sweep:
     ) -> None:
         self.lines, self.problem = lines, (y, weights, least)
         values = lines.max(axis=1) - RANK_ZERO + 1
-        is_few = values <= _FEW_VALUES
+        is_few = values <= MOST_CODES
         gappy = np.flatnonzero(np.isnan(values))
         self.has_gaps = len(gappy) > 0
         self.ordered = None if is_few.all() else Ordered(lines, np.flatnonzero(~is_few), gappy)
