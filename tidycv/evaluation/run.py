@@ -27,8 +27,8 @@ Results = TypeVar("Results")
 # Predictions that are not saved are scored, and let go, in batches of about this size.
 _BATCH_BYTES = 2**27
 _SCORED_ALONE_BYTES = 2**15
-# Trees and neighbours take several milliseconds on so many cells.
-_LONG_CELLS = 2**15
+# Trees and neighbours take several milliseconds on so many cells, and any run on so many in all.
+_LONG_CELLS, _LONG_RUN = 2**15, 3 * 2**16
 
 
 def run_job(job: Job) -> Ledger:
@@ -120,7 +120,9 @@ def _fit_and_score(
     items: Sequence[tuple[int, tuple[int, ...]]],
 ) -> None:
     threads, unscored = job.suits_threads(), batch.start
-    long = job.engine.releases_gil and math.prod(job.task.shape) >= _LONG_CELLS
+    cells = math.prod(job.task.shape)
+    long = job.engine.releases_gil and cells >= _LONG_CELLS
+    long |= not threads and cells * len(items) >= _LONG_RUN
     results = dispatch(
         _evaluate,
         (job, branches),

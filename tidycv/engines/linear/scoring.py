@@ -32,7 +32,10 @@ _THINNED_CELLS, _THINNED_ROWS_A_COLUMN = 2**14, 100
 
 @frozen(eq=False)
 class Point:
-    """Coefficients and what follows from them. The deviance is infinite if a mean is not valid."""
+    """Coefficients and what follows from them. The deviance is infinite if a mean is not valid.
+
+    On the logit link, an outcome of 0 is mirrored: its `mean` is the chance of 0, as if it were 1.
+    """
 
     coefficients: Floats
     eta: Floats
@@ -100,8 +103,13 @@ class Problem:
         if skip_perfect:
             y = self.outcome.y
             at_bound = (y == 0) | ((y == 1) & self.family.link.open_above)
-            weights[at_bound & (np.abs(y - point.mean) <= 2 * EPSILON)] = 0
+            weights[at_bound & (self.misses(point) <= 2 * EPSILON)] = 0
         return _step(point.coefficients, weights, response, self._reduce(weights, response))
+
+    def misses(self, point: Point) -> Floats:
+        """How far each row's mean is from its outcome."""
+        y = self.outcome.y
+        return np.abs((y if point.rest is None else y + (y == 0)) - point.mean)
 
     def _reduce(self, weights: Floats, response: Floats) -> Floats:
         return quick_triangle(self.basis, self.x, weights, response, self._kept, self.far)
@@ -198,6 +206,11 @@ class Problem:
         """1 for an outcome of 1, -1 for an outcome of 0, and 0 for a share."""
         return np.trunc(2 * self.outcome.y - 1)
 
+    @cached_property
+    def _mirrors(self) -> Floats:
+        """-1 for an outcome of 0, and otherwise 1."""
+        return 1 - 2.0 * (self.outcome.y == 0)
+
     def _point(self, coefficients: Floats, eta: Floats) -> Point:
         family, y, weights = self.family, self.outcome.y, self.outcome.weights
         if family.is_logit:
@@ -213,15 +226,23 @@ class Problem:
 
     def _logit_point(self, coefficients: Floats, eta: Floats) -> Point:
         """From the odds against, which keep their digits where 1 less the mean would not."""
-        odds = np.exp(-np.where(np.abs(eta) > LAST_LOGIT, np.copysign(_FURTHEST, eta), eta))
+        margins = eta * self._mirrors
+        # Arithmetic is quicker than choosing, and exp is slow where it underflows.
+        odds = np.exp(-np.minimum(margins, _FURTHEST))
+        odds *= margins <= LAST_LOGIT
+        np.maximum(odds, EPSILON, out=odds)
+        if is_lost := margins.min() < -LAST_LOGIT:
+            odds[lost := np.flatnonzero(margins < -LAST_LOGIT)] = 1 / EPSILON
         mean = 1 / (1 + odds)
-        rest = odds * mean
-        costs = np.maximum(eta, 0) - self.outcome.y * eta - np.log(np.maximum(mean, rest))
+        rest, fits = odds * mean, np.log(mean)
+        if is_lost:
+            # Means stop short of zero, but a row that is fitted ever worse must cost more.
+            fits[lost] = margins[lost]
         if len(rows := self._shares):
             y, beyond = self.outcome.y[rows], eta[rows] - eta[rows].clip(-_FURTHEST, _FURTHEST)
-            costs[rows] = y * np.log(y / mean[rows]) + (1 - y) * np.log((1 - y) / rest[rows])
-            costs[rows] += np.maximum(beyond, 0) - y * beyond
-        deviance = 2 * float(self.outcome.weights @ costs)
+            fits[rows] = -y * np.log(y / mean[rows]) - (1 - y) * np.log((1 - y) / rest[rows])
+            fits[rows] -= np.maximum(beyond, 0) - y * beyond
+        deviance = -2 * float(self.outcome.weights @ fits)
         return Point(coefficients, eta, mean, deviance if deviance < np.inf else np.inf, rest)
 
     @cached_property
@@ -232,7 +253,10 @@ class Problem:
     def _working(self, point: Point) -> tuple[Floats, Floats]:
         y, mean = self.outcome.y, point.mean
         if point.rest is not None:
-            return self.outcome.weights * mean * point.rest, y / mean - (1 - y) / point.rest
+            response = self._mirrors / mean
+            if len(rows := self._shares):
+                response[rows] = y[rows] / mean[rows] - (1 - y[rows]) / point.rest[rows]
+            return self.outcome.weights * mean * point.rest, response
         slope, variance = self.family.link.slope(point.eta), self.family.variance(mean)
         return self.outcome.weights * slope * (slope / variance), (y - mean) / slope
 

@@ -50,7 +50,7 @@ def find_separation(problem: Problem, first: Step, path: Path) -> Separation | N
             return None
         if path.converged:
             # Rows that have come to rest inside the bounds pin the direction.
-            side[(progress < 1e-3) & (np.abs(y - path.point.mean) > 1e-4)] = 0
+            side[(progress < 1e-3) & (problem.misses(path.point) > 1e-4)] = 0
     needed, one_suffices = _separating_alone(problem, side, used)
     if one_suffices:
         return Separation(np.flatnonzero(needed), int(used.sum()))
