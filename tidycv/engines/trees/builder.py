@@ -26,12 +26,18 @@ def gaps_in(x: NDArray[np.float32]) -> Bools | None:
 def fit_tree(
     x: Any, y: Floats, weights: Floats | None, gaps: Bools | None, params: dict[str, Any]
 ) -> Any:
-    """The `tree_` of a regressor, or for the entropy of a classifier. `y` has two axes."""
+    """The `tree_` of a regressor, or for the entropy of a classifier. `y` has two axes.
+
+    `params` are the estimator's, but for `min_weight_leaf`, which is not a share of the weight.
+    """
     classifies = params.get("criterion") == "entropy"
     if not classifies and "max_leaf_nodes" not in params:
         # These names are private. A version that changes them only loses the gain.
         with suppress(ImportError, TypeError):
             return _build(x, y, weights, gaps, params)
+    params = dict(params)
+    if weights is not None and "min_weight_leaf" in params:
+        params["min_weight_fraction_leaf"] = min(params.pop("min_weight_leaf") / weights.sum(), 0.5)
     estimator = new_tree(classifies, **params)
     # scikit-learn looks for missing values only as part of its checks.
     return estimator.fit(x, y, sample_weight=weights, check_input=gaps is not None).tree_
@@ -48,9 +54,10 @@ def _build(
     (rows, width), outputs = x.shape, y.shape[1]
     tried, least = params.get("max_features", width), params.get("min_samples_leaf", 1)
     kind = BestSplitter if isinstance(x, np.ndarray) else BestSparseSplitter
-    splitter = kind(MSE(outputs, rows), tried, least, 0.0, params["random_state"], None)
+    lightest = params.get("min_weight_leaf", 0.0)
+    splitter = kind(MSE(outputs, rows), tried, least, lightest, params["random_state"], None)
     builder = DepthFirstTreeBuilder(
-        splitter, params["min_samples_split"], least, 0.0, params.get("max_depth", rows), 0.0
+        splitter, params["min_samples_split"], least, lightest, params.get("max_depth", rows), 0.0
     )
     shape = width, np.ones(outputs, dtype=np.intp), outputs
     try:

@@ -65,7 +65,7 @@ def divide(
     targets, scale = np.ascontiguousarray(y.T), np.ones(rows) if weights is None else weights
     sweep = None
     if mirrors is not None and can_sweep(weights):
-        sweep = Sweep(lines, targets, weights, least, mirrors)
+        sweep = Sweep(lines, targets, weights, least, mirrors, params.get("min_weight_leaf", 0))
 
     def grown(members: Ints, depth: int) -> Splits:
         own = None if weights is None else weights[members]

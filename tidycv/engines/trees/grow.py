@@ -5,19 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from numpy.typing import NDArray
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.guards import repeat_by_frequency
+from tidycv.engines.trees.copies import arrange, limits_by_weight
 from tidycv.engines.trees.dividing import divide
-from tidycv.engines.trees.inputs import canonical_order, indicators, targets
+from tidycv.engines.trees.inputs import indicators, targets
 from tidycv.engines.trees.nodes import Nodes
 from tidycv.engines.trees.stages import RANK_ZERO, by_leaf, find_splits
 from tidycv.lines import Lines
 
-# With fewer, a hash of the ranks costs little.
-_MANY_ROWS = 4096
 _GLIMPSE = 32
 
 
@@ -29,9 +28,10 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, new: Floats | None 
 
     With `new` rows, a shortcut may give any tree that predicts them as that one would.
     """
-    data = repeat_by_frequency(data)
-    rows, columns, ranks = canonical_order(data, quick=len(data) >= _MANY_ROWS)
-    given, data = data, data.select(columns[:0]).take(rows)
+    given, rows, columns, ranks, copies = arrange(data)
+    data, smallest = given.select(columns[:0]).take(rows), params["min_samples_split"]
+    if copies is not None:
+        data, params = evolve(data, weights=copies), limits_by_weight(params, copies)
     measured = _measured(given)
     values = given.select(None if measured.all() else np.flatnonzero(measured)).x.T
     # A split uses only the order of a column, which float32 could blur in the values themselves.
@@ -81,7 +81,7 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, new: Floats | None 
     else:
         weight, value, risk = _means_and_squares(data, leaf, right)
         impurity = risk
-    return Nodes(
+    tree = Nodes(
         right=right,
         column=column,
         below=below,
@@ -93,6 +93,21 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, new: Floats | None 
         risk=risk,
         impurity=impurity,
     )
+    if copies is None:
+        return tree
+    gappy = np.flatnonzero(np.isnan(lines.min(axis=1)))
+    gaps = _run_sums(np.isnan(lines[gappy].take(order, axis=1)) * 1.0, start, start + count)
+    return _in_copies(tree, smallest, (gaps * (columns[gappy] == column[:, None])).any(axis=1))
+
+
+def _in_copies(tree: Nodes, smallest: int, met_gaps: Bools) -> Nodes:
+    """A tree on distinct rows as that on their copies. `met_gaps` marks splits that had any."""
+    count, splits = np.rint(tree.weight).astype(np.intp), tree.splits
+    missing_left, free = tree.missing_left.copy(), splits[~met_gaps[splits]]
+    missing_left[free] = count[free + 1] > count[tree.right[free]]
+    kept = count[tree.parent] >= smallest
+    kept[0] = True
+    return evolve(tree, count=count, missing_left=missing_left).only(kept)
 
 
 def _measured(data: ModelData) -> Bools:
@@ -123,8 +138,8 @@ def _neighbours(lines: Floats, rows: Ints, column: Ints, runs: Ints) -> tuple[Fl
     `runs` has the positions in `rows` where the left child starts, the right one starts, and both
     end. A right side of nothing but missing values starts at infinity.
     """
-    flat = np.empty(lines.size + 1)
-    lines.take(rows, axis=1, out=flat[:-1].reshape(lines.shape), mode="clip")
+    flat = np.empty(len(lines) * len(rows) + 1)
+    lines.take(rows, axis=1, out=flat[:-1].reshape(len(lines), -1), mode="clip")
     flat[-1] = np.nan
     # Reductions between one split's end and the next one's start are wasted. Latest first, each
     # of those is a single value.

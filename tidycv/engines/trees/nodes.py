@@ -109,7 +109,10 @@ class Nodes:
 
     def pruned(self, cp: float) -> Nodes:
         """The smallest subtree that minimises risk + cp x root risk x leaves."""
-        keep = self._survives(np.array([cp]))[0]
+        return self.only(self._survives(np.array([cp]))[0])
+
+    def only(self, keep: Bools) -> Nodes:
+        """The subtree of these nodes, which include each one's parent and sibling."""
         renumbered = np.cumsum(keep) - 1
         splits = (self.right >= 0) & keep[self.right]
         tree = evolve(self, right=np.where(splits, renumbered[self.right], -1))

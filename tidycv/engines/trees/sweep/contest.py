@@ -30,11 +30,16 @@ class Contest:
 
     `terms` has a line for each of the `outputs`, of each member's centred value times its share of
     the node's weight. With weights, those shares follow. `owner` is each member's node.
+    If leaves have a `lightest` weight, a cut needs its node's `least_balance`: the product of the
+    two sides' shares.
     """
 
-    def __init__(self, level: Level, y: Floats, weights: Floats | None, least: int) -> None:
+    def __init__(
+        self, level: Level, y: Floats, weights: Floats | None, least: int, lightest: float
+    ) -> None:
         self.level, self.least, self.outputs = level, least, len(y)
         self.owner, self.is_weighted = level.spread(np.arange(len(level))), weights is not None
+        self.least_balance: Floats | None = None
         if weights is None:
             shares, floor = level.spread(1 / level.counts), _CLEAR_PER_ROW
         else:
@@ -42,7 +47,10 @@ class Contest:
                 weights.take(level.members),
                 _CLEAR_PER_ROW * weights.max() / weights.min(),
             )
-            shares /= level.spread(level.totals(shares))
+            shares /= level.spread(totals := level.totals(shares))
+            if lightest:
+                limit = lightest / totals
+                self.least_balance = np.where(limit < 0.5, limit * (1 - limit), 1)
         y = y.take(level.members, axis=1)
         terms = y * shares
         self.lead = _CLEAR_SHARE * level.totals(y * terms).sum(axis=0) + floor

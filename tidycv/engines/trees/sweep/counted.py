@@ -99,7 +99,10 @@ def _rivals(
     cut = cells // len(sizes)
     node, sums = cells - cut * len(sizes), sums.take(cells, axis=1)
     share = sums[-1] if contest.is_weighted else counts.take(cells) / sizes.take(node)
-    gains = ((sums[: contest.outputs] ** 2).sum(axis=0) + ANY_GAIN) / (share * (1 - share))
+    balance = share * (1 - share)
+    gains = ((sums[: contest.outputs] ** 2).sum(axis=0) + ANY_GAIN) / balance
+    if contest.least_balance is not None:
+        gains *= balance >= contest.least_balance.take(node)
     np.maximum.at(tops := np.zeros(len(sizes)), node, gains)
     near = (gains >= contest.bars(tops).take(node)).nonzero()[0]
     cut, missing_left = cut.take(near), np.zeros(len(near), dtype=bool)

@@ -74,7 +74,9 @@ class Ordered:
                 sums[-1][:, level.starts[1:]] -= totals[-1, :-1]
             sums = sums.cumsum(axis=2, out=sums).astype(float)
             if contest.is_weighted:
-                factor = fits / np.maximum(sums[-1] * (_UNIT - sums[-1]), 1)
+                factor = fits / (balance := np.maximum(sums[-1] * (_UNIT - sums[-1]), 1))
+                if contest.least_balance is not None:
+                    factor *= balance >= level.spread(contest.least_balance * _UNIT**2)
             squares = np.square(sums[: contest.outputs], out=sums[: contest.outputs])
             gains = squares[0] if len(squares) == 1 else squares.sum(axis=0)
             gains *= factor

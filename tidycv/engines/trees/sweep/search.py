@@ -23,7 +23,10 @@ def can_sweep(weights: Floats | None) -> bool:
 
 
 class Sweep:
-    """The search of lines of ranks for leaves of at `least` so many rows, less any `mirrors`."""
+    """The search of lines of ranks, less any `mirrors`.
+
+    A leaf has at `least` so many rows, and no less weight than the `lightest`.
+    """
 
     def __init__(
         self,
@@ -32,8 +35,9 @@ class Sweep:
         weights: Floats | None,
         least: int,
         mirrors: Bools,
+        lightest: float = 0,
     ) -> None:
-        self.lines, self.problem = lines, (y, weights, least)
+        self.lines, self.problem = lines, (y, weights, least, lightest)
         values = lines.max(axis=1) - RANK_ZERO + 1
         is_few = values <= MOST_CODES
         gappy = np.flatnonzero(np.isnan(values))
