@@ -25,6 +25,7 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from tests.engines.tree_support import model_data, random_data
 from tidycv.engines.estimator import SklearnEngine, mode_of
 from tidycv.engines.estimator_kernel import radial_kernel
+from tidycv.engines.estimator_radial import RadialEngine
 from tidycv.errors import FitError, UsageError
 from tidycv.notes import collecting
 
@@ -160,7 +161,7 @@ def test_a_shared_kernel_gives_each_candidate_its_own_fit(estimator, kind, shift
     x, weights = rng.normal(size=(800, 3)), rng.integers(1, 3, 700).astype(float)
     y = np.sin(x).sum(axis=1) + rng.normal(size=800)
     train = model_data(x[:700] + shift, y[:700], weights=kind and weights, weight_kind=kind)
-    new, engine = model_data(x[700:] + shift), SklearnEngine(estimator)
+    new, engine = model_data(x[700:] + shift), RadialEngine(estimator)
     shared = [{}, {"C": 10}, {"gamma": "auto"}, {"gamma": 2.0}]
     others = [{"kernel": "linear"}, {"max_iter": 2}]
     found = engine.predict_many(train, new, shared + others, 0)
@@ -173,7 +174,7 @@ def test_a_shared_kernel_gives_each_candidate_its_own_fit(estimator, kind, shift
 def test_a_fit_with_few_support_vectors_gets_no_kernel(estimator):
     x = np.linspace(-3, 3, 800)
     data = model_data(x, np.sin(x))
-    assert SklearnEngine(estimator).predict_many(data, data, [{}], 0) == [None]
+    assert RadialEngine(estimator).predict_many(data, data, [{}], 0) == [None]
 
 
 def test_a_kernel_rounds_as_libsvms_own_does():

@@ -16,15 +16,6 @@ from tidycv.arrays import Floats
 from tidycv.display import Part
 from tidycv.engines.contract import Args, Engine, Model
 from tidycv.engines.data import Mode, ModelData
-from tidycv.engines.estimator_kernel import (
-    KERNEL_ROWS,
-    LEAST_KEPT,
-    TRIAL_STRIDE,
-    gamma_of,
-    is_radial,
-    radial_kernel,
-    radial_values,
-)
 from tidycv.engines.estimator_traits import (
     Param,
     is_thread_safe,
@@ -44,8 +35,7 @@ from tidycv.engines.guards import (
 )
 from tidycv.engines.overhearing import overhearing
 from tidycv.errors import FitError, TidycvError, UsageError
-from tidycv.notes import collecting, note
-from tidycv.pieces import grouped
+from tidycv.notes import note
 
 
 def mode_of(estimator: Any) -> Mode:
@@ -83,7 +73,7 @@ class SklearnModel(Model):
         estimator, width = self.estimator, len(self.classes)
         if not len(new):
             return np.empty((0, width) if width else 0)
-        with _reporting(estimator, "predict", alone=self.alone):
+        with reporting(estimator, "predict", alone=self.alone):
             # Some estimators work in place.
             x = new.x.copy("F")
             if width and hasattr(estimator, "predict_proba"):
@@ -110,7 +100,7 @@ class SklearnModel(Model):
 def _own_copy(estimator: Any) -> Any:
     """An unfitted copy, which later changes to the user's object cannot reach."""
     mode_of(estimator)
-    return _configured(estimator, {})
+    return configured(estimator, {})
 
 
 @frozen(eq=False, repr=False)
@@ -160,48 +150,15 @@ class SklearnEngine(Engine):
                 f"{type(self.estimator).__name__} is for {own}, but the model's mode is {mode}. "
                 "Choose another estimator, or change the outcome's type."
             )
-        _configured(self.estimator, args)
+        configured(self.estimator, args)
 
     def gives_probabilities(self, args: Args) -> bool:
         """Whether the estimator, with these parameters, has `predict_proba`."""
-        return hasattr(_configured(self.estimator, args), "predict_proba")
+        return hasattr(configured(self.estimator, args), "predict_proba")
 
     def fit(self, data: ModelData, args: Args, seed: int) -> SklearnModel:
         """Fit a clone. Its warnings become notes, and its errors a `FitError`."""
         return self._fit(data, args, seed, None)
-
-    def predict_many(
-        self, train: ModelData, new: ModelData, candidates: Sequence[Args], seed: int
-    ) -> Sequence[Floats | None]:
-        """Radial support vector regressions with the same gamma share one kernel."""
-        answers: list[Floats | None] = [None] * len(candidates)
-        if not is_radial(self.estimator) or not train.names:
-            return answers
-        if len(train := repeat_by_frequency(train)) not in KERNEL_ROWS:
-            return answers
-        x = np.ascontiguousarray(train.x)
-        each = [
-            _configured(self.estimator, args) if args else self.estimator for args in candidates
-        ]
-        gammas = {at: gamma_of(own, x) for at, own in enumerate(each) if is_radial(own)}
-        for group in grouped(gammas, gammas.__getitem__):
-            if not self._keeps_most(train, candidates[group[0]], seed):
-                continue
-            if (kernel := radial_kernel(x, gamma := gammas[group[0]])) is None:
-                continue
-            for position in group:
-                with collecting() as notes:
-                    fitted = self._fit(train, candidates[position], seed, kernel).estimator
-                    with _reporting(fitted, "predict"):
-                        values = radial_values(fitted, x[fitted.support_], gamma, new.x)
-                answers[position] = None if notes else values
-        return answers
-
-    def _keeps_most(self, data: ModelData, args: Args, seed: int) -> bool:
-        """Whether most rows should prove to be support vectors."""
-        sample = data.take(np.arange(0, len(data), TRIAL_STRIDE))
-        with collecting():
-            return len(self.fit(sample, args, seed).estimator.support_) > LEAST_KEPT * len(sample)
 
     def _fit(self, data: ModelData, args: Args, seed: int, kernel: Floats | None) -> SklearnModel:
         """A `kernel` takes the place of the predictors."""
@@ -209,7 +166,7 @@ class SklearnEngine(Engine):
 
         # To clone, list or check parameters, scikit-learn takes as long as over a small fit.
         vetted = None if args else self._vetted
-        estimator = deepcopy(self.estimator) if vetted else _configured(self.estimator, args)
+        estimator = deepcopy(self.estimator) if vetted else configured(self.estimator, args)
         require_predictors(type(estimator).__name__, data)
         changes = safe_params(vetted or own_params(estimator), data, seed)
         if kernel is not None:
@@ -225,14 +182,14 @@ class SklearnEngine(Engine):
         safe = is_thread_safe(estimator) if args else self.releases_gil
         alone = not safe or any(key.endswith("probability") for key in args)
         checks = config_context(skip_parameter_validation=True if vetted else None)
-        with _reporting(estimator, "be fitted", alone=alone), checks:
+        with reporting(estimator, "be fitted", alone=alone), checks:
             y = data.y.astype(np.intp if data.classes else np.float64)
             estimator.fit(data.x.copy("F") if kernel is None else kernel, y, **weights)
         return SklearnModel(estimator, data.terms, data.classes, alone)
 
 
 @contextmanager
-def _reporting(
+def reporting(
     estimator: Any, action: str, error: type[TidycvError] = FitError, *, alone: bool = False
 ) -> Iterator[None]:
     """Turn an estimator's warnings into notes, and its errors into tidycv's."""
@@ -248,11 +205,11 @@ def _reporting(
         note("engine-warning", f"{name} warned: {message}")
 
 
-def _configured(estimator: Any, args: Args) -> Any:
+def configured(estimator: Any, args: Args) -> Any:
     """An unfitted copy with these parameters."""
     from sklearn.base import clone
 
-    with _reporting(estimator, "be set up", UsageError):
+    with reporting(estimator, "be set up", UsageError):
         copy = clone(estimator)
         # Outer parameters first, since replacing a step changes the names within it.
         for name in sorted(args, key=lambda name: name.count("__")):

@@ -11,10 +11,6 @@ from tidycv.arrays import Floats
 from tidycv.engines.estimator_traits import is_among
 from tidycv.pieces import cached_slices
 
-# With fewer rows a kernel saves nothing, and with more it would outgrow libsvm's own cache.
-KERNEL_ROWS = range(700, 3000)
-# libsvm works out only the rows that it may keep. A trial on every so many shows if most are kept.
-TRIAL_STRIDE, LEAST_KEPT = 8, 0.6
 # A larger share of error would leave too many entries to redo.
 _MOST_ERROR = 1e-11
 

@@ -4,6 +4,8 @@ from typing import Any, TypeAlias
 
 from tidycv.engines.data import Mode
 from tidycv.engines.estimator import SklearnEngine, mode_of
+from tidycv.engines.estimator_kernel import is_radial
+from tidycv.engines.estimator_radial import RadialEngine
 from tidycv.fitting.catalog import CATALOG, ModelKind
 from tidycv.fitting.spec import ModelSpec
 from tidycv.parameters import Tune
@@ -295,7 +297,8 @@ def sklearn_model(estimator: Any, **params: Any) -> ModelSpec:
     SVR (sklearn, C=tune())
     """
     modes = (mode_of(estimator),)
-    kind = ModelKind(type(estimator).__name__, modes, (), {"sklearn": SklearnEngine(estimator)})
+    engine = (RadialEngine if is_radial(estimator) else SklearnEngine)(estimator)
+    kind = ModelKind(type(estimator).__name__, modes, (), {"sklearn": engine})
     return ModelSpec("sklearn_model", kind, params)
 
 

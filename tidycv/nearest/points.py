@@ -7,6 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
+from tidycv.medians import typical
 from tidycv.nearest.choosing import ROUNDING, Found, Rough, first, joined, shortlist
 from tidycv.pieces import cached_slices, even_slices
 
@@ -64,11 +65,11 @@ class Points:
     @cached_property
     def _rough(self) -> tuple[Floats | float, float, Rough]:
         """A centre, a scale, and the points as rows of p, |p|^2 and 1 on that scale."""
-        values, centre, scale = self.values, 0.0, 1.0
+        centre: Floats | float = 0.0
+        values, scale = self.values, 1.0
         if not self.standardised:
             # Rounding grows with the distance from the centre, so outliers must not move it.
-            sample = np.sort(values[:: len(values) // 32 + 1], axis=0)
-            values = values - (centre := sample[len(sample) // 2])
+            values = values - (centre := typical(values, sample=32))
             values /= (scale := float(max(values.max(), -values.min())) or 1.0)
         rows = np.empty((len(values), values.shape[1] + 2), np.float32, order=best_order(values))
         rows[:, :-2], rows[:, -1] = values, 1

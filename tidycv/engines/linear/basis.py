@@ -12,7 +12,6 @@ from tidycv.engines.data import gather_rows
 from tidycv.pieces import cached_slices, each_piece
 
 INTERCEPT = "(Intercept)"
-_CENTRE_SAMPLE = 64
 
 
 def spans(count: int, width: int) -> list[slice]:
@@ -26,17 +25,6 @@ def sum_terms(terms: Floats) -> Floats:
     if terms.shape[1] == 1 and len(terms):
         return np.add.accumulate(terms)[-1]  # numpy sums a lone column in another order
     return np.add.reduce(terms, axis=0)
-
-
-def typical(values: Floats, weights: Floats | None) -> Floats:
-    """The median of a few fitted rows: a centre that one extreme row cannot drag away."""
-    rows = slice(None, None, len(values) // _CENTRE_SAMPLE + 1)
-    if weights is None:
-        sample = values[rows]
-    else:
-        fitted = np.flatnonzero(weights)
-        sample = values[fitted[:: len(fitted) // _CENTRE_SAMPLE + 1] if len(fitted) else rows]
-    return np.sort(sample, axis=0)[len(sample) // 2]
 
 
 @frozen(eq=False)

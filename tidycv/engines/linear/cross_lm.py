@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -13,13 +12,13 @@ from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.contract import CrossPredictions, Fills
 from tidycv.engines.data import ModelData
 from tidycv.engines.linear.absorbing import regression_on
-from tidycv.engines.linear.basis import Basis, typical
+from tidycv.engines.linear.basis import Basis
 from tidycv.engines.linear.cholesky import LARGEST_SQUARES, Factors, Solver
-from tidycv.engines.linear.dealing import fold_batches
 from tidycv.engines.linear.fills import fold_factors, with_indicators
 from tidycv.engines.linear.indicators import centre_design
 from tidycv.engines.linear.products import Regression
 from tidycv.folds import Folds
+from tidycv.medians import typical
 
 _MOST_CANCELLED = 1e5
 
@@ -88,9 +87,7 @@ def cross_lm(
         chains = [] if whole else _chains(regression.basis, subsets)
         values = np.zeros((len(subsets), len(folds.held_out)))
         vouched = np.empty((len(subsets), len(folds)), dtype=bool)
-        for batch, others in fold_batches(folds, math.prod(regression.shape)):
-            dealt = regression.for_batch(folds, batch, others)
-            products = dealt.products_of_batch(folds, batch, others)
+        for batch, products, dealt in regression.fold_products(folds):
             if whole:
                 factors = fold_factors(regression, products, fills, batch)
                 coefficients, vouched[0, batch] = _solve(regression, products, factors)

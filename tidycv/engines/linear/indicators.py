@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from tidycv.arrays import Floats
-from tidycv.engines.linear.basis import Basis, typical
+from tidycv.engines.linear.basis import Basis
 from tidycv.lines import FEWEST_IN_SET, Exclusive, Lines, Matrix, sets_pay
+from tidycv.medians import typical
 
 # Looking for sets in a matrix reads every cell, so it must be large and mostly empty.
 _FEWEST_COLUMNS, _MOST_FILLED = 40, 0.25

@@ -65,13 +65,11 @@ class Regression:
             total += part
         return total
 
-    def fold_products(self, folds: Folds) -> Iterator[tuple[slice, Floats]]:
-        """The products of each fold's analysis rows, for a batch of folds at a time."""
+    def fold_products(self, folds: Folds) -> Iterator[tuple[slice, Floats, Regression]]:
+        """For each batch of folds: their analysis rows' products, and what best predicts them."""
         for batch, others in fold_batches(folds, math.prod(self.shape)):
-            yield (
-                batch,
-                self.for_batch(folds, batch, others).products_of_batch(folds, batch, others),
-            )
+            dealt = self.for_batch(folds, batch, others)
+            yield batch, dealt.products_of_batch(folds, batch, others), dealt
 
     def for_batch(self, folds: Folds, batch: slice, others: Ints | None) -> Regression:
         """What best serves one item of `fold_batches`: a copy in its order, if that is small."""

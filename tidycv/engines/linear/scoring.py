@@ -162,7 +162,7 @@ class Problem:
             settled = abs(point.deviance - deviance) < slack(point.deviance)
             if settled or done == iterations:
                 return Path(point, step, done, settled, point.coefficients)
-            if may_thin and np.count_nonzero(far := self._sides * point.eta > _WELL_PAST) > most:
+            if may_thin and np.count_nonzero(far := self.sides * point.eta > _WELL_PAST) > most:
                 if path := self._descend_without(far, point, iterations - done, trail):
                     return evolve(path, iterations=done + path.iterations)
                 may_thin = False
@@ -193,7 +193,7 @@ class Problem:
             etas = np.array(steps) @ block
             if self.offset is not None:
                 etas += self.offset[rows]
-            etas *= self._sides[rows]
+            etas *= self.sides[rows]
             if not (etas.min(axis=0) > LAST_LOGIT)[far[rows]].all():
                 return None
         trail += steps
@@ -202,9 +202,10 @@ class Problem:
         return evolve(path, point=self.at(path.point.coefficients), step=last)
 
     @cached_property
-    def _sides(self) -> Floats:
-        """1 for an outcome of 1, -1 for an outcome of 0, and 0 for a share."""
-        return np.trunc(2 * self.outcome.y - 1)
+    def sides(self) -> Floats:
+        """1 or -1 where a fitted row's outcome lies at a bound that its mean can only approach."""
+        y, link, used = self.outcome.y, self.family.link, self.outcome.weights > 0
+        return (used & (y == 1) & link.open_above) * 1.0 - (used & (y == 0) & link.open_below)
 
     @cached_property
     def _mirrors(self) -> Floats:

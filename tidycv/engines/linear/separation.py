@@ -15,6 +15,7 @@ from tidycv.engines.linear.least_squares import triangle_of
 from tidycv.engines.linear.scoring import Path, Problem, Step
 from tidycv.errors import counted, listing
 from tidycv.lines import Lines
+from tidycv.medians import typical
 
 _SAMPLE, _GLANCE = 512, 32
 # A search in more free directions than this takes seconds.
@@ -31,11 +32,10 @@ class Separation:
 
 def find_separation(problem: Problem, first: Step, path: Path) -> Separation | None:
     """Look for separation, given a fit's first step and its end."""
-    y, link, basis = problem.outcome.y, problem.family.link, problem.basis
+    basis = problem.basis
     if problem.family.kind not in ("binomial", "poisson") or not basis.size:
         return None
-    used = problem.outcome.weights > 0
-    side = (used & (y == 1) & link.open_above).astype(float) - (used & (y == 0) & link.open_below)
+    used, side = problem.outcome.weights > 0, problem.sides.copy()
     if not side.any():
         return None
     # The fit itself can show a complete separation, however narrow the way to it.
@@ -85,9 +85,9 @@ class _Search:
         # Medians, since one extreme row would squeeze the others into a tie.
         basis, x = problem.basis, problem.x
         if basis.intercept:
-            basis = Basis(basis.columns, _median(x)[basis.columns], True)
+            basis = Basis(basis.columns, typical(x, sample=_SAMPLE)[basis.columns], True)
         lines = basis.block(x, slice(None))
-        scale = np.array([_median(np.abs(line[line != 0])) for line in lines])
+        scale = np.array([typical(np.abs(line[line != 0]), sample=_SAMPLE) for line in lines])
         lines /= scale[:, None]
         lengths = np.sqrt(np.einsum("ij,ij->j", lines, lines))
         lines *= np.where(side < 0, -1, 1) / np.where(lengths > 0, lengths, 1)
@@ -130,12 +130,6 @@ class _Search:
         margins, count = self.fitted @ self.signed, len(self.signed) + 20
         rows = np.argpartition(margins, min(count, len(margins)) - 1)[:count]
         return rows[np.argsort(margins[rows])]
-
-
-def _median(values: Floats) -> Floats:
-    """Of a sample, down the first axis. numpy's own takes as long to call as a small search."""
-    ordered = np.sort(values[:: -(-len(values) // _SAMPLE)], axis=0)
-    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def _separating_alone(problem: Problem, side: Floats, used: Bools) -> tuple[Bools, bool]:

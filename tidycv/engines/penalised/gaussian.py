@@ -58,7 +58,7 @@ def sums_by_fold(data: ModelData, folds: Folds, fills: Fills | None) -> Iterator
         indicators = slice(-len(fills.columns) - 1, -1)
         shifts[:, fills.columns] += fills.shifts * shift[indicators]
         shifts = np.delete(shifts, indicators, axis=1)
-    for batch, found in regression.fold_products(folds):
+    for batch, found, _ in regression.fold_products(folds):
         own = found if fills is None else tied_products(found, fills, batch, 1)
         for fold, products in enumerate(own, batch.start):
             squares = products.diagonal()[1:]

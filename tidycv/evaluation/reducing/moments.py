@@ -12,7 +12,6 @@ import numpy as np
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.contract import Fills
 from tidycv.engines.data import ModelData, gather_rows
-from tidycv.engines.linear.basis import typical
 from tidycv.engines.linear.fills import with_indicators
 from tidycv.engines.linear.settling import in_groups
 from tidycv.engines.penalised.gaussian import Sums, sums_by_fold
@@ -20,6 +19,7 @@ from tidycv.engines.penalised.moments import LEAST_SPREAD
 from tidycv.folds import Folds
 from tidycv.frames import Factor
 from tidycv.lines import squared
+from tidycv.medians import typical
 from tidycv.pieces import cached_slices, each_piece
 
 _GROUP_CELLS, _FOLDS_AT_ONCE = 2**21, 16
@@ -59,7 +59,7 @@ def components(
     There are no `fills` where the data `is_wide`.
     """
     if is_wide(len(data.names), folds):
-        x, y, places = data.x - (centre := typical(data.x, None)), data.y, range(len(folds))
+        x, y, places = data.x - (centre := typical(data.x)), data.y, range(len(folds))
         yield from each_piece(lambda at: _by_rows(x, y, folds.analysis(at), centre, most), places)
         return
     by_fold = sums_by_fold(with_indicators(data, fills), folds, fills)
