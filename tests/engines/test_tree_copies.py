@@ -89,6 +89,15 @@ def test_a_sweep_counts_copies(monkeypatch, seed):
     np.testing.assert_allclose(found, ENGINE.fit(train, args, 0).predict(new), atol=1e-12)
 
 
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_even_halves_can_be_too_small(criterion):
+    counts = np.array([20.0, 20.0])
+    data = model_data([0, 1], [0, 1], classes=("a", "b"), weights=counts, weight_kind="frequency")
+    args = {"criterion": criterion, "min_n": 2}
+    sizes = [len(ENGINE.fit(data, args | {"min_samples_leaf": n}, 0).tree) for n in (20, 21)]
+    assert sizes == [3, 1]
+
+
 def test_a_table_of_millions_needs_no_rows_written_out():
     counts = np.array([3e8, 1e8, 1e8, 4e8])
     data = model_data(

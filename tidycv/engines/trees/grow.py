@@ -29,7 +29,8 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, new: Floats | None 
     With `new` rows, a shortcut may give any tree that predicts them as that one would.
     """
     given, rows, columns, ranks, copies = arrange(data)
-    data, smallest = given.select(columns[:0]).take(rows), params["min_samples_split"]
+    data = given.select(columns[:0]).take(rows)
+    smallest = max(params["min_samples_split"], 2 * params["min_samples_leaf"])
     if copies is not None:
         data, params = evolve(data, weights=copies), limits_by_weight(params, copies)
     measured = _measured(given)

@@ -34,6 +34,8 @@ _LEAST_GAP = 1e-6
 _NO_GAP = 1e-11
 # Far short of where least squares refuses an outcome, whose squares must not overflow.
 _LARGEST_OUTCOME = 1e100
+# With more columns and indicators of their gaps, all the folds' sums take much memory together.
+_MOST_TIED = 256
 
 
 @frozen(eq=False)
@@ -104,7 +106,8 @@ class Reduction:
             answer_all(data, np.arange(len(folds)))
             return CrossPredictions(values, vouched)
         fills, learned = fills_of(self.shared.imputed, folds, range(len(folds)))
-        if is_direct and not is_wide(len(self.inputs), folds):
+        is_small = len(self.inputs) + len(fills.columns) <= _MOST_TIED
+        if is_direct and is_small and not is_wide(len(self.inputs), folds):
             answer_all(data, np.arange(len(folds)), fills)
         else:
             in_batches(

@@ -57,28 +57,28 @@ class Ratings:
                 cuts, highest = slice(cut, cut := cut + count - 1), np.arange(count - 1)
                 self.columns[cuts], self.highest[cuts] = column, highest
                 above[cuts, : ranks.size] = ranks.ravel() > highest[:, None]
-        self.codes, self.above = codes.astype(np.intp), above.reshape(*shape, -1)
+        self.codes, self.above = codes.astype(np.uint8), above.reshape(*shape, -1)
 
     def rivals(self, contest: Contest) -> Iterator[Rivals]:
-        """The leading cuts."""
+        """The leading cuts, a few bundles at a time."""
         members, nodes = contest.level.members, len(contest.level)
         # The imaginary part counts the rows in the same pass.
         terms, (bundles, cuts, size) = contest.terms + 1j, self.above.shape
-        sums = np.empty((len(terms), bundles, cuts, 2 * nodes))
         for part in cached_slices(bundles, len(members)):
-            cells = self.codes[part].take(members, axis=1, mode="clip")
+            cells = self.codes[part].take(members, axis=1, mode="clip").astype(np.intp)
             cells *= nodes
             cells += contest.owner
-            for line, out in zip(terms, sums[:, part], strict=True):
-                table = np.zeros((len(cells), size * nodes), dtype=complex)
-                for totals, own in zip(table, cells, strict=True):
-                    np.add.at(totals, own, line)
-                np.matmul(self.above[part], table.view(float).reshape(len(cells), size, -1), out)
-        counts = sums[0, :, :, 1::2].reshape(-1, nodes).copy()
-        # A value that a node lacks would repeat the cut before it.
-        counts[1:] *= (counts[1:] != counts[:-1]) | (self.highest[1:, None] == 0)
-        flat = sums.reshape(len(sums), -1)[:, ::2]
-        yield _rivals(contest, counts, flat, self.columns, self.highest)
+            table = np.zeros((len(terms), len(cells), size * nodes), dtype=complex)
+            for line, totals in zip(terms, table, strict=True):
+                for own, target in zip(cells, totals, strict=True):
+                    np.add.at(target, own, line)
+            both = self.above[part] @ table.view(float).reshape(len(terms), len(cells), size, -1)
+            counts, sums = both[0, :, :, 1::2].copy(), both.reshape(len(terms), -1)[:, ::2]
+            counts, span = counts.reshape(-1, nodes), slice(part.start * cuts, part.stop * cuts)
+            highest = self.highest[span]
+            # A value that a node lacks would repeat the cut before it.
+            counts[1:] *= (counts[1:] != counts[:-1]) | (highest[1:, None] == 0)
+            yield _rivals(contest, counts, sums, self.columns[span], highest)
 
 
 def _bundled(values: Ints) -> Iterator[slice]:

@@ -12,7 +12,7 @@ from tidycv.engines.trees.sweep.contest import Contest, Rivals
 from tidycv.engines.trees.sweep.counted import MOST_CODES, Rare, Ratings
 from tidycv.engines.trees.sweep.ordered import Ordered
 
-_RARE_SHARE = 1 / 11
+_SHORT_SCALE, _RARE_SHARE = 11, 1 / 11
 # With weights further apart, a light child's sums lose their digits.
 _WIDEST_WEIGHTS = 1e6
 
@@ -51,8 +51,10 @@ class Sweep:
             if (is_rare := tally < _RARE_SHARE * len(lines.T)).any():
                 self.searches.append(Rare(ones[is_rare], flags[is_rare]))
                 counted[flags[is_rare]] = False
-        if len(ratings := np.flatnonzero(counted)):
-            self.searches.append(Ratings(lines, ratings, values[ratings].astype(np.intp)))
+        # Each bundle costs as much as the one with most cuts, so short scales are kept apart.
+        for kind in (values <= _SHORT_SCALE, values > _SHORT_SCALE):
+            if len(ratings := np.flatnonzero(counted & kind)):
+                self.searches.append(Ratings(lines, ratings, values[ratings].astype(np.intp)))
 
     def cuts(self, level: Level, lefts: int | None) -> Cuts:
         """The split of each node that lowers its sum of squares most, unless another is near.
