@@ -232,13 +232,12 @@ class Problem:
         odds = np.exp(-np.minimum(margins, _FURTHEST))
         odds *= margins <= LAST_LOGIT
         np.maximum(odds, EPSILON, out=odds)
-        if is_lost := margins.min() < -LAST_LOGIT:
-            odds[lost := np.flatnonzero(margins < -LAST_LOGIT)] = 1 / EPSILON
+        lost = (margins < -LAST_LOGIT).nonzero()[0]
+        odds[lost] = 1 / EPSILON
         mean = 1 / (1 + odds)
         rest, fits = odds * mean, np.log(mean)
-        if is_lost:
-            # Means stop short of zero, but a row that is fitted ever worse must cost more.
-            fits[lost] = margins[lost]
+        # Means stop short of zero, but a row that is fitted ever worse must cost more.
+        fits[lost] = margins[lost]
         if len(rows := self._shares):
             y, beyond = self.outcome.y[rows], eta[rows] - eta[rows].clip(-_FURTHEST, _FURTHEST)
             fits[rows] = -y * np.log(y / mean[rows]) - (1 - y) * np.log((1 - y) / rest[rows])

@@ -11,10 +11,11 @@ import numpy as np
 from attrs import evolve
 from numpy.typing import NDArray
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
 from tidycv.engines.guards import repeat_by_frequency
 from tidycv.engines.trees.inputs import canonical_order
+from tidycv.engines.trees.nodes import Nodes
 
 # With fewer, a hash of the ranks costs little.
 _MANY_ROWS = 4096
@@ -37,19 +38,28 @@ class Arranged(NamedTuple):
 
 def arrange(data: ModelData) -> Arranged:
     """The same for frequency weights as for the rows that they stand for."""
-    if data.weights is None or data.weight_kind != "frequency":
-        found = Arranged(data, *canonical_order(data, quick=len(data) >= _MANY_ROWS))
-        return found if data.weights is not None else _merged(found, np.ones(len(data))) or found
-    plain = evolve(data, weights=None, weight_kind=None)
-    merged = _merged(Arranged(plain, *canonical_order(plain)), np.rint(data.weights))
-    return merged or arrange(repeat_by_frequency(data))
+    has_counts = data.weights is not None and data.weight_kind == "frequency"
+    if has_counts and _may_merge(data):
+        plain = evolve(data, weights=None, weight_kind=None)
+        if merged := _merged(Arranged(plain, *canonical_order(plain)), data.weights):
+            return merged
+    data = repeat_by_frequency(data)
+    found = Arranged(data, *canonical_order(data, quick=len(data) >= _MANY_ROWS))
+    if has_counts or data.weights is not None or not _may_merge(data):
+        return found
+    return _merged(found, None) or found
 
 
-def _merged(found: Arranged, counts: Floats) -> Arranged | None:
+def _may_merge(data: ModelData) -> bool:
+    total = len(data) if data.weights is None else np.rint(data.weights).sum()
+    return bool(total * len(data.names) >= _FEWEST_CELLS and total <= _MOST_COPIES)
+
+
+def _merged(found: Arranged, weights: Floats | None) -> Arranged | None:
     """None unless it pays. Copies already lie together."""
     data, rows, columns, ranks, _ = found
-    if (total := counts.sum()) * len(columns) < _FEWEST_CELLS or total > _MOST_COPIES:
-        return None
+    counts = np.ones(len(rows)) if weights is None else np.rint(weights)
+    total = counts.sum()
     differs = np.diff(data.y.take(rows)) != 0
     if np.count_nonzero(differs) < _MOST_LEFT * total:
         differs |= (ranks[:, 1:] != ranks[:, :-1]).any(axis=0)
@@ -68,3 +78,13 @@ def limits_by_weight(params: dict[str, Any], copies: Floats) -> dict[str, Any]:
         "min_samples_leaf": int(-(-least // most)),
         "min_samples_split": max(int(-(-smallest // most)), 2),
     }
+
+
+def in_copies(tree: Nodes, smallest: int, met_gaps: Bools) -> Nodes:
+    """A tree on distinct rows as that on their copies. `met_gaps` marks splits that had any."""
+    count, splits = np.rint(tree.weight).astype(np.intp), tree.splits
+    missing_left, free = tree.missing_left.copy(), splits[~met_gaps[splits]]
+    missing_left[free] = count[free + 1] > count[tree.right[free]]
+    kept = count[tree.parent] >= smallest
+    kept[0] = True
+    return evolve(tree, count=count, missing_left=missing_left).only(kept)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tidycv.arrays import Bools, Floats, Ints
 from tidycv.engines.data import ModelData
-from tidycv.engines.trees.copies import arrange, limits_by_weight
+from tidycv.engines.trees.copies import arrange, in_copies, limits_by_weight
 from tidycv.engines.trees.dividing import divide
 from tidycv.engines.trees.inputs import indicators, targets
 from tidycv.engines.trees.nodes import Nodes
@@ -98,17 +98,7 @@ def grow(data: ModelData, params: dict[str, Any], cp: float, new: Floats | None 
         return tree
     gappy = np.flatnonzero(np.isnan(lines.min(axis=1)))
     gaps = _run_sums(np.isnan(lines[gappy].take(order, axis=1)) * 1.0, start, start + count)
-    return _in_copies(tree, smallest, (gaps * (columns[gappy] == column[:, None])).any(axis=1))
-
-
-def _in_copies(tree: Nodes, smallest: int, met_gaps: Bools) -> Nodes:
-    """A tree on distinct rows as that on their copies. `met_gaps` marks splits that had any."""
-    count, splits = np.rint(tree.weight).astype(np.intp), tree.splits
-    missing_left, free = tree.missing_left.copy(), splits[~met_gaps[splits]]
-    missing_left[free] = count[free + 1] > count[tree.right[free]]
-    kept = count[tree.parent] >= smallest
-    kept[0] = True
-    return evolve(tree, count=count, missing_left=missing_left).only(kept)
+    return in_copies(tree, smallest, (gaps * (columns[gappy] == column[:, None])).any(axis=1))
 
 
 def _measured(data: ModelData) -> Bools:
