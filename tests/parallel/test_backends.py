@@ -6,6 +6,7 @@ import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from types import ModuleType
 
 import joblib
@@ -23,7 +24,7 @@ from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.workers import pace
 from tidycv.evaluation.workers.assistants import Assistant
 from tidycv.evaluation.workers.items import Workload
-from tidycv.evaluation.workers.parcel import Parcel, Survey
+from tidycv.evaluation.workers.parcel import Parcel, Survey, TransportError
 from tidycv.notes import collecting, note
 
 LINE = tc.workflow("y ~ x0", tc.linear_reg())
@@ -154,9 +155,9 @@ def test_a_run_is_not_troubled_by_a_module_that_is_half_imported(monkeypatch):
 def test_short_items_go_to_a_process_several_at_a_time(monkeypatch, tmp_path):
     trips, perform, work = [], Assistant.perform, until_helped(tmp_path / "helped")
 
-    def counting(helper, parcel, indices):
+    def counting(helper, indices):
         trips.append(len(indices))
-        return perform(helper, parcel, indices)
+        return perform(helper, indices)
 
     monkeypatch.setattr(Assistant, "perform", counting)
     monkeypatch.setattr(pace, "TRIP_SECONDS", 1e9)
@@ -167,23 +168,77 @@ def test_short_items_go_to_a_process_several_at_a_time(monkeypatch, tmp_path):
     assert any(pid != os.getpid() for _, pid in found)
 
 
+@contextmanager
+def briefed(work, common, items):
+    helper = Assistant.hire()
+    try:
+        assert helper.brief(Parcel(Workload(work, common, items)), bool, light=False)
+        yield helper
+    finally:
+        helper.release()
+
+
 def test_a_process_hands_back_the_items_that_it_has_no_time_for():
-    parcel, helper = (
-        Parcel(Workload(lambda nap, _: time.sleep(nap), 0.2, range(4))),
-        Assistant.hire(),
-    )
-    try:
-        assert [each.index for each in helper.perform(parcel, [1, 2, 3])] == [1]
-    finally:
-        helper.release()
+    with briefed(lambda nap, _: time.sleep(nap), 0.2, range(4)) as helper:
+        assert [each.index for each in helper.perform([1, 2, 3])] == [1]
+        assert not helper.take_back()
 
 
-def test_a_helper_that_has_lost_the_run_is_sent_it_again():
-    parcel, helper = Parcel(Workload(pow, 2, range(4))), Assistant.hire()
-    try:
-        assert [each.value for each in helper.perform(parcel, [3])] == [8]
-    finally:
-        helper.release()
+def test_the_caller_takes_back_what_a_slow_process_has_not_begun(eager, monkeypatch, tmp_path):
+    monkeypatch.setattr(pace, "TRIP_SECONDS", 1e9)
+    caller, log, wait = os.getpid(), tmp_path / "log", until_helped(tmp_path / "helped")
+
+    def work(item):
+        wait(item)
+        with log.open("a") as file:
+            file.write(f"{item}\n")
+        deadline = time.monotonic() + 60
+        while os.getpid() != caller and time.monotonic() < deadline:
+            if len(log.read_text().split()) >= 9:
+                break
+        return os.getpid()
+
+    assert each(work, range(9)).count(caller) == 8
+    assert sorted(map(int, log.read_text().split())) == list(range(9))
+
+
+def test_a_run_that_a_helper_cannot_unpack_is_not_mistaken_for_its_last():
+    class Unreadable:
+        def __reduce__(self):
+            return int, ("not a number",)
+
+    with briefed(pow, 2, range(4)) as helper:
+        assert [each.value for each in helper.perform([3])] == [8]
+    with briefed(pow, Unreadable(), range(4)) as helper, pytest.raises(TransportError):
+        helper.perform([3])
+
+
+@pytest.mark.parametrize("ending", ["pass", "os._exit(0)"])
+def test_a_helper_and_its_own_workers_end_with_the_script(tmp_path, ending):
+    source = f"""
+import joblib, os
+from tidycv.evaluation.workers.assistants import Assistant
+from tidycv.evaluation.workers.items import Workload
+from tidycv.evaluation.workers.parcel import Parcel
+
+def work(*_):
+    return joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(3))
+
+helper = Assistant.hire()
+helper.brief(Parcel(Workload(work, None, [0])), bool, light=True)
+print(helper.perform([0])[0].value, flush=True)
+helper.release()
+{ending}
+"""
+    # The output closes only when every process that shares it has ended.
+    output, errors = start_script(tmp_path, source).communicate(timeout=60)
+    assert output == "[0, 1, 2]\n"
+    assert ending != "pass" or not errors
+
+
+def test_a_script_ends_quietly_while_a_helper_is_starting(tmp_path):
+    source = "from tidycv.evaluation.workers.assistants import Assistant as A; A.hire().release()"
+    assert start_script(tmp_path, source).communicate(timeout=60) == ("", "")
 
 
 def test_runs_on_a_users_own_threads_leave_the_warning_filters_alone():
@@ -335,17 +390,18 @@ def test_a_wide_design_gives_the_same_bits_on_any_threads_and_leaves_none(spec):
     assert threading.active_count() == before
 
 
-def test_a_running_helper_joins_a_long_tree_run_untimed(monkeypatch):
+@pytest.mark.parametrize(("rows", "expected"), [(4000, [1]), (200, [1]), (40, [])])
+def test_a_running_helper_joins_all_but_small_tree_runs_untimed(monkeypatch, rows, expected):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     monkeypatch.setattr(pace.Pace, "processes_wanted", lambda *_: 0)
     Assistant.hire().release()
     briefs, brief = [], Assistant.brief
     monkeypatch.setattr(Assistant, "brief", lambda *a, **k: briefs.append(1) or brief(*a, **k))
-    data = pl.DataFrame(np.random.default_rng(0).normal(size=(4000, 11)).cumsum(axis=1))
+    data = pl.DataFrame(np.random.default_rng(0).normal(size=(rows, 11)).cumsum(axis=1))
     flow, folds = tc.workflow("column_0 ~ .", tc.decision_tree()), tc.vfold_cv(data, seed=1)
     helped, serial = (
         flow.fit_resamples(folds, control=tc.control_resamples(n_jobs=n_jobs))
         for n_jobs in (None, 1)
     )
-    assert briefs == [1]
+    assert briefs == expected
     assert helped.collect_predictions().equals(serial.collect_predictions())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.interruption import WorkerError
@@ -33,24 +33,24 @@ def dispatch(
     *,
     releases_gil: bool,
     label: str,
-    surely_long: bool = False,
+    at_once: Literal["threads", "processes"] | None = None,
 ) -> Generator[Result, None, None]:
     """Yield `work(common, item)` for each item. Results, notes and errors keep the items' order.
 
     If the run is stopped, all that had finished is yielded first, so there may be gaps: a result
-    should say which item it answers. `releases_gil` says that threads can share the work, and
-    `surely_long` that they, or processes that are running, may start without timing an item.
-    `label` is for the progress bar.
+    should say which item it answers. `releases_gil` says that threads can share the work.
+    `at_once` names helpers that surely pay, and need not wait for an item to be timed: threads, or
+    any processes that are running. `label` is for the progress bar.
     """
     if not items:
         return
     load, notes = Workload(work, common, items), list[Note]()
     choice = choose(control.n_jobs, releases_gil)
-    if releases_gil and surely_long and choice.place == "measured":
+    if at_once == "threads" and choice.place == "measured":
         choice = Choice("threads", balanced(len(items)))
     with (
         counting(control, label, len(items)) as progress,
-        closing(_perform(load, choice, releases_gil, surely_long)) as stream,
+        closing(_perform(load, choice, releases_gil, at_once == "processes")) as stream,
     ):
         early: dict[int, Finished] = {}
         try:
@@ -74,7 +74,7 @@ def dispatch(
 
 
 def _perform(
-    load: Workload, choice: Choice, releases_gil: bool, surely_long: bool
+    load: Workload, choice: Choice, releases_gil: bool, at_once: bool
 ) -> Generator[Finished, None, None]:
     """Each item as it finishes."""
     waiting = deque(range(len(load.items)))
@@ -91,7 +91,7 @@ def _perform(
             yield from _serially(load, waiting, Seat(among_workers=True))
         else:
             workers = choice.workers if choice.place == "threads" else None
-            helpers = Helpers(load, waiting, workers, releases_gil, surely_long)
+            helpers = Helpers(load, waiting, workers, releases_gil, at_once)
             yield from _with_help(load, waiting, helpers)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -27,8 +27,10 @@ Results = TypeVar("Results")
 # Predictions that are not saved are scored, and let go, in batches of about this size.
 _BATCH_BYTES = 2**27
 _SCORED_ALONE_BYTES = 2**15
-# Trees and neighbours take several milliseconds on so many cells, and any run on so many in all.
-_LONG_CELLS, _LONG_RUN = 2**15, 3 * 2**16
+# Trees and neighbours take several milliseconds on so many cells.
+_LONG_CELLS = 2**15
+# Running processes repay a run of so many cells in all. Threads seldom repay so few in a fold.
+_LONG_RUN, _FEW_CELLS = 10_000, 2**12
 
 
 def run_job(job: Job) -> Ledger:
@@ -120,9 +122,6 @@ def _fit_and_score(
     items: Sequence[tuple[int, tuple[int, ...]]],
 ) -> None:
     threads, unscored = job.suits_threads(), batch.start
-    cells = math.prod(job.task.shape)
-    long = job.engine.releases_gil and cells >= _LONG_CELLS
-    long |= not threads and cells * len(items) >= _LONG_RUN
     results = dispatch(
         _evaluate,
         (job, branches),
@@ -130,7 +129,7 @@ def _fit_and_score(
         job.control,
         releases_gil=threads,
         label="Folds",
-        surely_long=long,
+        at_once=_sure_helpers(job, len(items), threads),
     )
     # Scoring a fold at once overlaps the other threads' fits. Small ones are quicker together.
     at_once = threads and not job.pooled and _fold_bytes(job) >= _SCORED_ALONE_BYTES
@@ -146,6 +145,14 @@ def _fit_and_score(
                 unscored += 1
     if not job.pooled:
         score_folds(job, ledger, range(unscored, batch.stop))
+
+
+def _sure_helpers(job: Job, folds: int, threads: bool) -> Literal["threads", "processes"] | None:
+    """The helpers, if any, that the size of the folds alone shows to pay."""
+    cells = math.prod(job.task.shape)
+    if threads and cells >= _FEW_CELLS:
+        return "threads" if job.engine.releases_gil and cells >= _LONG_CELLS else None
+    return "processes" if cells * folds >= _LONG_RUN else None
 
 
 def _evaluate(

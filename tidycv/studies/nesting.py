@@ -92,7 +92,13 @@ def run_nested(
 
     threads, folds = job.suits_threads(), range(len(job.folds))
     found = dispatch(
-        _tune_fold, search, folds, job.control, releases_gil=threads, label="Outer folds"
+        _tune_fold,
+        search,
+        folds,
+        job.control,
+        releases_gil=threads,
+        label="Outer folds",
+        at_once=None if threads else "processes",
     )
     with keeping(lambda: results() if close_early(job, ledger) else None), closing(found):
         for result, winner in found:

@@ -1,38 +1,41 @@
 """Processes that join a run which has begun, and then wait for the next.
 
-They are joblib's loky workers, one to an executor. joblib's own pool would hold up the caller while
-it started, and would be replaced whenever scikit-learn asked for one with other settings.
+joblib's own pool would hold up the caller while it started, and would be replaced whenever
+scikit-learn asked for one with other settings.
 """
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
+from itertools import takewhile
 from time import monotonic
 from typing import Any
 
+from attrs import define
+
 from tidycv.evaluation.interruption import WorkerError
-from tidycv.evaluation.workers.items import WAIT_SECONDS, Finished
+from tidycv.evaluation.workers.items import Finished, Workload
+from tidycv.evaluation.workers.pace import TRIP_SECONDS
 from tidycv.evaluation.workers.parcel import (
     Parcel,
     TransportError,
-    hold,
-    let_go,
-    perform_from,
-    perform_held,
+    perform_and_pack,
     unpack_results,
 )
-from tidycv.evaluation.workers.processes import IDLE_SECONDS, IGNORING_CTRL_C, thread_variables
+from tidycv.evaluation.workers.processes import IDLE_SECONDS, thread_variables
+from tidycv.evaluation.workers.remote import Remote, context
 
 _ENGINES = ("scipy", "sklearn", "statsmodels")
 # A new process hands each item's freed arrays back to the system, and pays a third more time to get
 # them again. These are the limits that glibc reaches by itself once it has seen large arrays.
 _KEEPING_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+# A process waits so much longer than it can be hired, so that it cannot end as a run reaches it.
+_GRACE_SECONDS = 10
 _idle: list[Assistant] = []
 
 
@@ -42,14 +45,13 @@ def running() -> int:
 
 
 class Assistant:
-    """One process, used by one thread at a time."""
+    """One process, used by one thread at a time. Any other thread may `take_back` an item."""
 
     def __init__(self) -> None:
-        from joblib.externals.loky import ProcessPoolExecutor
-
         env = dict.fromkeys(thread_variables(), "1")
         env |= {name: os.environ.get(name, value) for name, value in _KEEPING_MEMORY.items()}
-        self._executor = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=env, **IGNORING_CTRL_C)
+        self._tickets = context().Semaphore(0)
+        self._remote = Remote(_Desk(self._tickets), env, IDLE_SECONDS + _GRACE_SECONDS)
         self._owner, self._until = os.getpid(), 0.0
         self._loaded: list[str] | None = None
 
@@ -66,59 +68,91 @@ class Assistant:
     def is_waiting(self) -> bool:
         return self._owner == os.getpid() and monotonic() < self._until
 
+    @property
+    def is_warm(self) -> bool:
+        """Whether it has nothing to import first."""
+        return self._loaded == _engines_loaded(len(sys.modules))
+
     def brief(self, parcel: Parcel, given_up: Callable[[], bool], *, light: bool) -> bool:
         """Send the run, and say whether the process was ready for it in time.
 
-        A `light` run opens at once, so a process with nothing to import is not waited for.
+        A `light` run opens at once, so that is not waited for.
         """
-        loaded = _engines_loaded(len(sys.modules))
+        remote, loaded = self._remote, _engines_loaded(len(sys.modules))
         try:
-            opened = self._executor.submit(_open, parcel, loaded)
-            if not (light and self._loaded == loaded) and self._wait(opened, given_up) is None:
+            if self._loaded != loaded and remote.caught_up(given_up):
+                remote.call(_Desk.load, loaded)
+            if not remote.caught_up(given_up):
                 return False
-        except (RuntimeError, TransportError, OSError):
+            self._loaded = loaded
+            remote.call(_Desk.hold, parcel)
+            return light or remote.caught_up(given_up)
+        except (EOFError, OSError):
+            remote.kill()
             return False
-        self._loaded = loaded
-        return True
 
-    def perform(self, parcel: Parcel, indices: list[int]) -> list[Finished]:
+    def perform(self, indices: list[int]) -> list[Finished]:
+        """The first of these items of the last run sent: as many as it has time for, or is left."""
         try:
-            packed = self._wait(self._executor.submit(perform_held, indices))
-            # loky replaces a process that has grown much, and the new one has not been briefed.
-            packed = packed or self._wait(self._executor.submit(perform_from, parcel, indices))
-            finished = unpack_results(packed)
-        except BrokenExecutor as error:
+            for _ in indices[1:]:
+                self._tickets.release()
+            self._remote.call(_Desk.perform, indices)
+            return unpack_results(self._remote.result())
+        except (EOFError, OSError) as error:
+            self._remote.kill()
             raise WorkerError from error
         except KeyboardInterrupt:
-            self._executor.shutdown(kill_workers=True)
+            self._remote.kill()
             raise
-        return finished
+        finally:
+            while self.take_back():
+                pass
+
+    def take_back(self) -> bool:
+        """Whether the last item in hand was not yet begun. If so, it never will be."""
+        return bool(self._tickets.acquire(False))
 
     def release(self) -> None:
         """Let the process forget the run, and wait for another, unless it has ended."""
-        with suppress(RuntimeError, OSError):
-            self._executor.submit(let_go)
+        with suppress(OSError):
+            self._remote.call(_Desk.let_go)
             self._until = monotonic() + IDLE_SECONDS
             _idle.append(self)
 
-    @staticmethod
-    def _wait(future: Future[Any], given_up: Callable[[], bool] = bool) -> Any:
-        while not given_up():
-            with suppress(TimeoutError):
-                return future.result(WAIT_SECONDS / 10)
-        return None
+
+@define
+class _Desk:
+    """What the process does. Each item after the first needs one of the `tickets`."""
+
+    tickets: Any
+    run: Workload | None = None
+
+    def load(self, modules: list[str]) -> None:
+        # Imported within the first item, these would leave the caller waiting for it.
+        for name in modules:
+            with suppress(ImportError):
+                import_module(name)
+
+    def hold(self, parcel: Parcel) -> None:
+        self.run = parcel.open()
+
+    def perform(self, indices: list[int]) -> bytes:
+        if self.run is None:
+            raise TransportError("The run could not be unpacked.")
+        return perform_and_pack(self.run, self._begun(indices))
+
+    def let_go(self) -> None:
+        self.run = None
+
+    def _begun(self, indices: list[int]) -> Iterator[int]:
+        end = monotonic() + TRIP_SECONDS
+        yield indices[0]
+        yield from takewhile(
+            lambda _: monotonic() < end and self.tickets.acquire(False), indices[1:]
+        )
 
 
 @lru_cache(maxsize=1)
 def _engines_loaded(modules: int) -> list[str]:
     parts = (name.partition(".") for name in tuple(sys.modules))
     return ["".join(part) for part in parts if part[0] in _ENGINES and part[2].isalnum()]
-
-
-def _open(parcel: Parcel, modules: list[str]) -> bool:
-    # Imported within the first item, these would leave the caller waiting for it.
-    for name in modules:
-        with suppress(ImportError):
-            import_module(name)
-    hold(parcel)
-    return True

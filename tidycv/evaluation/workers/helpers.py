@@ -15,6 +15,7 @@ from contextvars import copy_context
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
+from typing import NamedTuple
 
 from tidycv.engines.overhearing import filters_kept
 from tidycv.evaluation.workers.assistants import Assistant, running
@@ -26,13 +27,20 @@ from tidycv.evaluation.workers.processes import can_start
 from tidycv.pieces import draining
 
 # Seconds in which to send a run off. A busy caller would keep Python's lock from the senders.
-_HEAD_START = 0.003
+_HEAD_START = 0.01
+
+
+class _Trip(NamedTuple):
+    """The items that a helper has in hand, and what frees the last of them if it is not begun."""
+
+    indices: list[int]
+    take_back: Callable[[], bool]
 
 
 class Helpers:
     """With the caller they make `workers` threads. None starts what the pace of the work repays.
 
-    `seat` is the caller's.
+    With `at_once`, running processes join before any item is timed. `seat` is the caller's.
     """
 
     def __init__(
@@ -41,19 +49,19 @@ class Helpers:
         waiting: deque[int],
         workers: int | None,
         releases_gil: bool,
-        surely_long: bool = False,
+        at_once: bool = False,
     ) -> None:
         self._load, self._waiting, self._workers = load, waiting, workers
         self._on_threads = releases_gil or workers is not None
         self.seat, self._outer = Seat(among_workers=self._on_threads), current_seat()
         # Asked here, since a helper could find a module that the caller has half imported.
         self._may_start = can_start()
-        self._at_once = surely_long and not self._on_threads and self._may_start and running() > 0
+        self._at_once = at_once and workers is None and running() > 0
         self._context = copy_context()
         self._finished: SimpleQueue[Finished | BaseException] = SimpleQueue()
-        self._stop = threading.Event()
+        self._stop, self._sent = threading.Event(), threading.Event()
         self._lock = threading.Lock()
-        self._busy: set[int] = set()
+        self._busy: dict[int, _Trip] = {}
         self._leader = threading.Thread(target=self._lead, name="tidycv", daemon=True)
 
     @contextmanager
@@ -64,7 +72,7 @@ class Helpers:
             try:
                 self._leader.start()
                 if self._at_once:
-                    self._leader.join(_HEAD_START)
+                    self._sent.wait(_HEAD_START)
                 yield
             finally:
                 self._halt()
@@ -81,8 +89,8 @@ class Helpers:
             yield _unless_fatal(self._finished.get())
 
     def rest(self) -> Iterator[Finished]:
-        """Wait for the items in hand, or until some are handed back."""
-        while self.unfinished() and not self._waiting:
+        """Wait for the items in hand, or until some are handed back or can be taken back."""
+        while self.unfinished() and not (self._waiting or self._take_back()):
             with suppress(Empty):
                 yield _unless_fatal(self._finished.get(timeout=WAIT_SECONDS))
 
@@ -90,6 +98,14 @@ class Helpers:
         """Whether any item is waiting, in hand, or yet to be handed over."""
         with self._lock:
             return bool(self._busy or self._waiting) or not self._finished.empty()
+
+    def _take_back(self) -> bool:
+        with self._lock:
+            for trip in sorted(self._busy.values(), key=lambda trip: -len(trip.indices)):
+                if trip.take_back():
+                    self._waiting.append(trip.indices.pop())
+                    return True
+        return False
 
     def _halt(self) -> None:
         with self._lock:
@@ -103,8 +119,13 @@ class Helpers:
             self._leader.join()
 
     def _lead(self) -> None:
-        if not (duties := self._duties()):
-            return
+        try:
+            if duties := self._duties():
+                self._carry_out(duties)
+        finally:
+            self._sent.set()
+
+    def _carry_out(self, duties: list[Callable[[], None]]) -> None:
         self.seat.among_workers = True
         if self._outer is not None:
             self._outer.spread = True
@@ -124,8 +145,9 @@ class Helpers:
         with suppress(TransportError):
             if self._at_once and (survey := Survey(self._load)).is_light:
                 count = min(running(), cores() - 1, len(self._load.items) - 1)
-                terms = Parcel(self._load), True, len(self._load.items), count + 1
+                terms = survey.parcel(), True, len(self._load.items), count + 1
                 return [partial(self._help_elsewhere, *terms)] * count
+            self._sent.set()
             while not self._stop.wait(max(THREAD_SECONDS, min(pace.wall / 4, WAIT_SECONDS))):
                 pace.look()
                 if self._on_threads and pace.threads_pay():
@@ -136,7 +158,7 @@ class Helpers:
                 survey = survey or Survey(self._load)
                 if count := pace.processes_wanted(running(), survey.own_code, survey.seconds):
                     pace.record(helped=True)
-                    terms = Parcel(self._load), survey.is_light, pace.items_a_trip(), count + 1
+                    terms = survey.parcel(), survey.is_light, pace.items_a_trip(), count + 1
                     return [partial(self._help_elsewhere, *terms)] * count
             pace.record(helped=False)
         return []
@@ -151,25 +173,33 @@ class Helpers:
             assistant = Assistant.hire()
         except (ImportError, NotImplementedError, OSError):  # This system allows no processes.
             return
+        if not assistant.is_warm:
+            self._sent.set()
         try:
-            if assistant.brief(parcel, self._stop.is_set, light=light):
-                self._help(partial(assistant.perform, parcel), most, workers)
+            is_ready = assistant.brief(parcel, self._stop.is_set, light=light)
+            self._sent.set()
+            if is_ready:
+                self._help(assistant.perform, assistant.take_back, most, workers)
         finally:
             assistant.release()
 
     def _help(
-        self, perform: Callable[[list[int]], list[Finished]], most: int = 1, workers: int = 1
+        self,
+        perform: Callable[[list[int]], list[Finished]],
+        take_back: Callable[[], bool] = bool,
+        most: int = 1,
+        workers: int = 1,
     ) -> None:
         """Take up to `most` items at a time, and no more than one of the `workers`' share."""
         with suppress(KeyboardInterrupt):
-            while indices := self._take(min(most, max(len(self._waiting) // workers, 1))):
+            while indices := self._take(min(most, -(-len(self._waiting) // workers)), take_back):
                 found: list[Finished] | list[BaseException]
                 try:
-                    found = perform(indices)
+                    found = perform(indices.copy())
                 except BaseException as error:
                     found = [error]
                 with self._lock:
-                    self._busy.remove(threading.get_ident())
+                    del self._busy[threading.get_ident()]
                     if isinstance(found[0], TransportError):
                         self._waiting.extendleft(reversed(indices))
                         return
@@ -179,11 +209,11 @@ class Helpers:
                         return
                     self._waiting.extendleft(reversed(indices[len(found) :]))
 
-    def _take(self, count: int) -> list[int]:
+    def _take(self, count: int, take_back: Callable[[], bool]) -> list[int]:
         with self._lock:
             indices = [] if self._stop.is_set() else list(islice(draining(self._waiting), count))
             if indices:
-                self._busy.add(threading.get_ident())
+                self._busy[threading.get_ident()] = _Trip(indices, take_back)
             return indices
 
 

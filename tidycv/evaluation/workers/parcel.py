@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import io
-import math
 import pickle
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from time import monotonic
 from types import FunctionType
 from typing import Any
 from uuid import uuid4
@@ -20,7 +18,6 @@ from tidycv.errors import UsageError
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.workers.items import Finished, Seat, Workload
 from tidycv.evaluation.workers.native_threads import one_native_thread
-from tidycv.evaluation.workers.pace import TRIP_SECONDS
 
 _BYTES_A_SECOND, _LIGHT_SECONDS = 5e8, 0.02
 _LIBRARIES = frozenset({"tidycv", "attr", "numpy", "polars", "scipy", "sklearn", "statsmodels"})
@@ -46,12 +43,16 @@ def in_transit(what: str) -> Iterator[None]:
 
 
 class Parcel:
-    """The bytes are an array, which joblib writes to one shared file if it is large."""
+    """The bytes are an array, which joblib writes to one shared file if it is large.
 
-    def __init__(self, load: Workload) -> None:
+    A run whose code can all be imported `by_name` is packed in half the time.
+    """
+
+    def __init__(self, load: Workload, *, by_name: bool = False) -> None:
         self.key = uuid4().hex
         with in_transit("The run"):
-            self._contents = np.frombuffer(_pack(load), dtype=np.uint8)
+            packed = pickle.dumps(load, pickle.HIGHEST_PROTOCOL) if by_name else _pack(load)
+        self._contents = np.frombuffer(packed, dtype=np.uint8)
 
     def open(self) -> Workload:
         with in_transit("The run"):
@@ -66,7 +67,8 @@ class Survey(pickle.Pickler):
 
     def __init__(self, load: Workload) -> None:
         super().__init__(io.BytesIO())
-        self.seconds, self.own_code = 0.0, False
+        self._load = load
+        self.seconds, self.own_code, self._has_lambdas = 0.0, False, False
         with in_transit("The run"):
             self.dump(load)
 
@@ -75,6 +77,9 @@ class Survey(pickle.Pickler):
         """Whether unpacking it is sure to be quick."""
         return not self.own_code and self.seconds < _LIGHT_SECONDS
 
+    def parcel(self) -> Parcel:
+        return Parcel(self._load, by_name=not (self.own_code or self._has_lambdas))
+
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, pl.DataFrame | pl.Series):
             self.seconds += value.estimated_size() / _BYTES_A_SECOND
@@ -82,7 +87,9 @@ class Survey(pickle.Pickler):
             self.seconds += value.nbytes / _BYTES_A_SECOND
         elif _is_own(value):
             self.own_code = True
-        elif not (isinstance(value, FunctionType) and "<" in value.__qualname__):
+        elif isinstance(value, FunctionType) and "<" in value.__qualname__:
+            self._has_lambdas = True
+        else:
             return NotImplemented
         return tuple, ()
 
@@ -96,39 +103,19 @@ def _is_own(value: Any) -> bool:
     return package not in _LIBRARIES and package not in sys.stdlib_module_names
 
 
-def hold(parcel: Parcel) -> Workload:
-    """In a worker: the parcel's contents, opened only once however often it arrives."""
+def perform_from(parcel: Parcel, indices: Iterable[int]) -> bytes:
+    """In a joblib worker: do some items. The parcel is opened once, however often it comes."""
     global _held
     held = _held
     if held is None or held[0] != parcel.key:
         held = _held = parcel.key, parcel.open()
-    return held[1]
+    return perform_and_pack(held[1], indices)
 
 
-def let_go() -> None:
-    """In a worker: free what `hold` kept."""
-    global _held
-    _held = None
-
-
-def perform_from(parcel: Parcel, indices: Sequence[int]) -> bytes:
-    """Do some of a parcel's items in a worker process."""
-    return perform_and_pack(hold(parcel), indices, TRIP_SECONDS)
-
-
-def perform_held(indices: Sequence[int]) -> bytes | None:
-    """Do some items of the parcel that the worker holds. None if it holds none."""
-    return None if _held is None else perform_and_pack(_held[1], indices, TRIP_SECONDS)
-
-
-def perform_and_pack(load: Workload, indices: Sequence[int], seconds: float = math.inf) -> bytes:
-    """Do these items in a worker process, or as many of the first as fit in the `seconds`."""
-    finished, end = [], monotonic() + seconds
+def perform_and_pack(load: Workload, indices: Iterable[int]) -> bytes:
+    """Do these items in a worker process."""
     with one_native_thread():
-        for index in indices:
-            finished.append(load.perform(index, Seat(among_workers=True)))
-            if monotonic() > end:
-                break
+        finished = [load.perform(index, Seat(among_workers=True)) for index in indices]
     with in_transit("A result"):
         return _pack(finished)
 

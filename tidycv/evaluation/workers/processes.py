@@ -15,11 +15,11 @@ from tidycv.evaluation.workers.parcel import Parcel, perform_from, unpack_result
 
 # How long idle workers wait for another run.
 IDLE_SECONDS = 300
-# A terminal sends Ctrl-C to the workers too. They ignore it, and the caller ends them.
-IGNORING_CTRL_C: dict[str, Any] = {
-    "initializer": signal.signal,
-    "initargs": (signal.SIGINT, signal.SIG_IGN),
-}
+
+
+def ignore_ctrl_c() -> None:
+    """In a worker. A terminal sends Ctrl-C there too, but it is for the caller to act on."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def thread_variables() -> list[str]:
@@ -67,5 +67,5 @@ def _loky() -> Any:
         nesting_level=0,
         inner_max_num_threads=1,
         idle_worker_timeout=IDLE_SECONDS,
-        **IGNORING_CTRL_C,
+        initializer=ignore_ctrl_c,
     )

@@ -1,0 +1,99 @@
+"""A process that makes calls in turn, and answers over a pipe.
+
+joblib's loky starts it, so it is not forked and does not run the user's script again. loky's
+executors pass each message through two more threads, which a busy caller holds up for milliseconds.
+"""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from tidycv.evaluation.workers.items import WAIT_SECONDS
+from tidycv.evaluation.workers.processes import ignore_ctrl_c
+
+# What a call returned, or else what it raised.
+_Answer = tuple[Any, BaseException | None]
+
+
+def context() -> Any:
+    """What makes such processes, and the locks that they can share."""
+    from joblib.externals.loky.backend import get_context
+
+    return get_context("loky")
+
+
+class Remote:
+    """Calls the methods of a copy of `servant`. Once it has ended, they raise EOFError or OSError.
+
+    It ends with this object or this program, or after `patience` seconds with no call.
+    """
+
+    def __init__(self, servant: object, env: dict[str, str], patience: float) -> None:
+        from multiprocessing.util import Finalize
+
+        self._pipe, theirs = context().Pipe()
+        self._process = context().Process(target=_serve, args=(servant, theirs, patience), env=env)
+        with theirs:
+            self._process.start()
+        self._unanswered = 0
+        self._answer: _Answer = None, None
+        # With a priority, this comes before the program waits for its children.
+        Finalize(self, _dismiss, (self._pipe, self._process), exitpriority=0)
+
+    def call(self, method: Callable[..., Any], *args: object) -> None:
+        """Send a call. A large one blocks until the process has `caught_up`."""
+        self._pipe.send_bytes(pickle.dumps((method, args), pickle.HIGHEST_PROTOCOL))
+        self._unanswered += 1
+
+    def caught_up(self, given_up: Callable[[], bool] = bool) -> bool:
+        """Wait until every call is answered, and say whether that came before `given_up`."""
+        while self._unanswered and not given_up():
+            if self._pipe.poll(WAIT_SECONDS / 10):
+                self._answer = self._pipe.recv()
+                self._unanswered -= 1
+        return not self._unanswered
+
+    def result(self) -> Any:
+        """What the last call returned or raised."""
+        self.caught_up()
+        (value, error), self._answer = self._answer, (None, None)
+        if error is not None:
+            raise error
+        return value
+
+    def kill(self) -> None:
+        from joblib.externals.loky.backend.utils import kill_process_tree
+
+        self._pipe.close()
+        if self._process.is_alive():
+            kill_process_tree(self._process)
+
+
+def _dismiss(pipe: Any, process: Any) -> None:
+    # To close the pipe is not enough: a forked child of this process may hold it too.
+    with suppress(OSError), pipe:
+        pipe.send(None)
+    # One that is still starting needs its locks, which are removed next.
+    process.join()
+
+
+def _serve(servant: object, pipe: Any, patience: float) -> None:
+    from multiprocessing import active_children
+
+    ignore_ctrl_c()
+    with suppress(EOFError, OSError):
+        while pipe.poll(patience) and (call := pipe.recv()):
+            pipe.send(_answer(servant, *call))
+    # This process would wait for any idle workers that an estimator has left.
+    for child in active_children():
+        child.terminate()
+
+
+def _answer(servant: object, method: Callable[..., Any], args: tuple[object, ...]) -> _Answer:
+    try:
+        return method(servant, *args), None
+    except BaseException as error:
+        return None, error
