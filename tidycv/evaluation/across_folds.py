@@ -59,7 +59,7 @@ def predict_across_folds(
         rows = _COST_OF_PAIR * pairs // max(width, 1)
     elif reduction is not None and shared.imputed:
         rows *= len(folds)  # Each fills and multiplies all the rows.
-    with cores_for(job.control, rows, width):
+    with cores_for(job.control, rows, width, len(folds.kept or ())):
         if reduction is not None:
             found = reduction.cross_predict(engine, folds, settings)
         elif shared.imputed:

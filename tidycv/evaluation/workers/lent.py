@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
+
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.workers.choice import choose
 from tidycv.evaluation.workers.native_threads import one_native_thread
@@ -15,18 +17,23 @@ from tidycv.pieces import lending
 _SMALL_WORK, _LARGE_WORK, _NARROW = 2**20, 2**24, 32
 # More would mostly wait for Python's lock or for memory.
 _MOST_THREADS = 8
+# numpy copies whatever it broadcasts over lines shorter than its buffer. `errstate` restores that.
+_BUFFER = 512
 
 
 @contextmanager
-def cores_for(control: Control, rows: int, columns: int) -> Iterator[None]:
+def cores_for(control: Control, rows: int, columns: int, draws: int = 0) -> Iterator[None]:
     """One BLAS thread, as in the fold loop, and for a large design threads of tidycv's own.
 
     BLAS's threads gain little on these shapes, and stall whenever another process has a core.
+    `draws` counts samples of the rows whose sums are formed together, as bootstraps' are.
     """
     work = rows * columns * max(columns, _NARROW)
     with ExitStack() as stack:
-        if work >= _SMALL_WORK:
+        if max(work, rows * columns * draws) >= _SMALL_WORK:
             stack.enter_context(one_native_thread())
+            stack.enter_context(np.errstate())
+            np.setbufsize(_BUFFER)
         if work >= _LARGE_WORK:
             choice = choose(control.n_jobs, releases_gil=True)
             threads = cores() if choice.place == "measured" else max(choice.workers, 1)
