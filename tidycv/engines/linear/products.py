@@ -234,12 +234,17 @@ def _is_window(rows: Ints) -> bool:
 def _sums_of_others(own: Floats) -> Floats:
     if len(own) <= _FEW_FOLDS and own[0].size <= BLOCK_CELLS // 16:
         return ((1 - np.eye(len(own))) @ own.reshape(len(own), -1)).reshape(own.shape)
-    # Each becomes the sum of those after it, and then gains the sum of those before.
-    others, before = np.empty_like(own), np.zeros_like(own[0])
-    others[-1] = 0
-    for at in range(len(own) - 1, 0, -1):
-        np.add(others[at], own[at], out=others[at - 1])
-    for part, total in zip(own, others, strict=True):
-        total += before
-        before += part
+    others = np.empty_like(own)
+
+    def add_up(rows: slice) -> None:
+        # Each becomes the sum of those after it, and then gains the sum of those before.
+        parts, totals = own[:, rows], others[:, rows]
+        totals[-1], before = 0, np.zeros_like(parts[0])
+        for at in range(len(own) - 1, 0, -1):
+            np.add(totals[at], parts[at], out=totals[at - 1])
+        for part, total in zip(parts, totals, strict=True):
+            total += before
+            before += part
+
+    list(each_piece(add_up, cached_slices(own.shape[1], 2 * own.shape[2])))
     return others
