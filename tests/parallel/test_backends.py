@@ -13,7 +13,9 @@ import joblib
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.linear_model import Ridge
+import sklearn
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import ShuffleSplit
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -21,7 +23,7 @@ import tidycv as tc
 from tests.parallel.runs import FOLDS, RUNS, findings, start_script, tree_grid
 from tests.support import quietly
 from tidycv.evaluation.dispatch import dispatch
-from tidycv.evaluation.workers import pace
+from tidycv.evaluation.workers import assistants, helpers, pace
 from tidycv.evaluation.workers.assistants import Assistant
 from tidycv.evaluation.workers.items import Workload
 from tidycv.evaluation.workers.parcel import Parcel, Survey, TransportError
@@ -133,11 +135,12 @@ def test_a_helper_that_dies_is_an_error_and_is_replaced(eager, tmp_path):
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_where_no_process_can_start_the_caller_does_the_work(eager, monkeypatch, tmp_path):
-    def refuse():
+    def refuse(*_):
         (tmp_path / "asked").touch()
         raise OSError
 
-    monkeypatch.setattr(Assistant, "hire", refuse)
+    monkeypatch.setattr(assistants, "_idle", [])
+    monkeypatch.setattr(assistants, "Remote", refuse)
     assert each(until_helped(tmp_path / "asked"), range(3)) == [os.getpid()] * 3
 
 
@@ -239,6 +242,88 @@ helper.release()
 def test_a_script_ends_quietly_while_a_helper_is_starting(tmp_path):
     source = "from tidycv.evaluation.workers.assistants import Assistant as A; A.hire().release()"
     assert start_script(tmp_path, source).communicate(timeout=60) == ("", "")
+
+
+def test_a_helper_that_has_ended_does_not_end_a_script_that_heeds_sigpipe(tmp_path):
+    source = """
+import multiprocessing, signal
+from tidycv.evaluation.workers import assistants
+if hasattr(signal, "SIGPIPE"):
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+assistants.IDLE_SECONDS = assistants._GRACE_SECONDS = 0
+helper = assistants.Assistant.hire()
+for child in multiprocessing.active_children():
+    child.join()
+helper.release()
+print(assistants.running())
+"""
+    script = start_script(tmp_path, source)
+    assert (script.communicate(timeout=60), script.returncode) == (("0\n", ""), 0)
+
+
+def test_a_helper_passes_on_an_error_that_is_no_exception():
+    class Stop(BaseException):
+        pass
+
+    def work(*_):
+        raise Stop
+
+    with briefed(work, None, [0]) as helper, pytest.raises(Stop):
+        helper.perform([0])
+
+
+def test_a_long_run_adds_processes_to_one_that_was_running(eager, monkeypatch, tmp_path):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
+    monkeypatch.setattr(assistants, "_idle", [])
+    Assistant.hire().release()
+    caller, hires, hire = os.getpid(), [], Assistant.hire
+    monkeypatch.setattr(Assistant, "hire", lambda **k: hires.append(k["may_start"]) or hire(**k))
+    # As in a real run, the evidence for a new process comes only after the first has joined.
+    monkeypatch.setattr(
+        pace.Pace, "processes_wanted", lambda *_: 1 + any(tmp_path.glob("helper-*"))
+    )
+
+    def work(_):
+        if os.getpid() != caller:
+            (tmp_path / f"helper-{os.getpid()}").touch()
+        deadline = time.monotonic() + 60
+        while len(list(tmp_path.iterdir())) < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return os.getpid()
+
+    assert len(set(each(work, range(6)))) == 3
+    assert hires == [False, True]
+
+
+def test_no_process_is_started_in_place_of_one_that_another_run_took(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr(assistants, "_idle", [])
+    monkeypatch.setattr(helpers, "running", lambda: 1)
+    data = pl.DataFrame(np.random.default_rng(0).normal(size=(200, 11)))
+    tc.workflow("column_0 ~ .", tc.decision_tree()).fit_resamples(tc.vfold_cv(data, seed=1))
+    assert assistants.running() == 0
+
+
+@on_both
+def test_workers_have_the_callers_settings(threads):
+    def work(_):
+        time.sleep(0.02)
+        return sklearn.get_config()["transform_output"], np.geterr()["divide"]
+
+    with sklearn.config_context(transform_output="polars"), np.errstate(divide="raise"):
+        assert set(each(work, range(4), threads, n_jobs=2)) == {("polars", "raise")}
+    assert set(each(work, range(4), threads, n_jobs=2)) == {("default", "warn")}
+
+
+def test_an_estimators_own_splitter_is_seeded():
+    splitter = ShuffleSplit(1)
+    spec = tc.sklearn_model(RidgeCV(np.geomspace(0.01, 100, 20), cv=splitter))
+    with quietly():
+        first, second = (
+            tc.workflow("y ~ x0", spec).fit_resamples(FOLDS).collect_predictions() for _ in "ab"
+        )
+    assert first.equals(second)
+    assert splitter.random_state is None
 
 
 def test_runs_on_a_users_own_threads_leave_the_warning_filters_alone():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Mapping
+from copy import copy
 from typing import Any
 
 from tidycv.engines.data import ModelData
@@ -48,6 +49,10 @@ def safe_params(given: Iterable[Param], data: ModelData, seed: int) -> dict[str,
     for name, own, value in given:
         if own == "random_state" and value is None:
             params[name] = seed % 2**32
+        elif own == "cv" and getattr(value, "random_state", 0) is None:
+            # A splitter lists no parameters, and would draw from the stream of its own process.
+            params[name] = copy(value)
+            params[name].random_state = seed % 2**32
         elif own == "early_stopping" and value == "auto":
             params[name] = False
         elif own == "class_weight" and isinstance(value, Mapping):

@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.interruption import WorkerError
 from tidycv.evaluation.progress import counting
+from tidycv.evaluation.workers.backlog import Backlog
 from tidycv.evaluation.workers.choice import Choice, choose
 from tidycv.evaluation.workers.cluster import on_cluster
 from tidycv.evaluation.workers.helpers import Helpers, balanced
@@ -33,24 +34,24 @@ def dispatch(
     *,
     releases_gil: bool,
     label: str,
-    at_once: Literal["threads", "processes"] | None = None,
+    untimed: Literal["threads", "processes"] | None = None,
 ) -> Generator[Result, None, None]:
     """Yield `work(common, item)` for each item. Results, notes and errors keep the items' order.
 
     If the run is stopped, all that had finished is yielded first, so there may be gaps: a result
     should say which item it answers. `releases_gil` says that threads can share the work.
-    `at_once` names helpers that surely pay, and need not wait for an item to be timed: threads, or
+    `untimed` names helpers that surely pay, and need not wait for an item to be timed: threads, or
     any processes that are running. `label` is for the progress bar.
     """
     if not items:
         return
     load, notes = Workload(work, common, items), list[Note]()
     choice = choose(control.n_jobs, releases_gil)
-    if at_once == "threads" and choice.place == "measured":
+    if untimed == "threads" and choice.place == "measured":
         choice = Choice("threads", balanced(len(items)))
     with (
         counting(control, label, len(items)) as progress,
-        closing(_perform(load, choice, releases_gil, at_once == "processes")) as stream,
+        closing(_perform(load, choice, releases_gil, untimed == "processes")) as stream,
     ):
         early: dict[int, Finished] = {}
         try:
@@ -74,7 +75,7 @@ def dispatch(
 
 
 def _perform(
-    load: Workload, choice: Choice, releases_gil: bool, at_once: bool
+    load: Workload, choice: Choice, releases_gil: bool, untimed: bool
 ) -> Generator[Finished, None, None]:
     """Each item as it finishes."""
     waiting = deque(range(len(load.items)))
@@ -91,8 +92,9 @@ def _perform(
             yield from _serially(load, waiting, Seat(among_workers=True))
         else:
             workers = choice.workers if choice.place == "threads" else None
-            helpers = Helpers(load, waiting, workers, releases_gil, at_once)
-            yield from _with_help(load, waiting, helpers)
+            backlog = Backlog(waiting)
+            helpers = Helpers(load, backlog, workers, releases_gil, untimed)
+            yield from _with_help(load, backlog, helpers)
 
 
 def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finished]:
@@ -100,15 +102,15 @@ def _serially(load: Workload, waiting: deque[int], seat: Seat) -> Iterator[Finis
         yield load.perform(index, seat)
 
 
-def _with_help(load: Workload, waiting: deque[int], helpers: Helpers) -> Iterator[Finished]:
+def _with_help(load: Workload, backlog: Backlog, helpers: Helpers) -> Iterator[Finished]:
     try:
         with helpers.running():
             # A process hands back items that it has no time for, or whose results it cannot send.
-            while helpers.unfinished():
-                for finished in _serially(load, waiting, helpers.seat):
+            while backlog.unfinished():
+                for finished in _serially(load, backlog.waiting, helpers.seat):
                     yield finished
-                    yield from helpers.ready()
-                yield from helpers.rest()
+                    yield from backlog.ready()
+                yield from backlog.rest()
     except (KeyboardInterrupt, WorkerError):
-        yield from helpers.salvage()
+        yield from backlog.salvage()
         raise

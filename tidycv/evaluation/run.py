@@ -129,7 +129,7 @@ def _fit_and_score(
         job.control,
         releases_gil=threads,
         label="Folds",
-        at_once=_sure_helpers(job, len(items), threads),
+        untimed=_sure_helpers(job, len(items), threads),
     )
     # Scoring a fold at once overlaps the other threads' fits. Small ones are quicker together.
     at_once = threads and not job.pooled and _fold_bytes(job) >= _SCORED_ALONE_BYTES

@@ -98,7 +98,7 @@ def run_nested(
         job.control,
         releases_gil=threads,
         label="Outer folds",
-        at_once=None if threads else "processes",
+        untimed=None if threads else "processes",
     )
     with keeping(lambda: results() if close_early(job, ledger) else None), closing(found):
         for result, winner in found:

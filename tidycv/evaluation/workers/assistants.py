@@ -56,13 +56,15 @@ class Assistant:
         self._loaded: list[str] | None = None
 
     @classmethod
-    def hire(cls) -> Assistant:
-        """One that is waiting, or else a new one."""
+    def hire(cls, *, may_start: bool = True) -> Assistant | None:
+        """One that is waiting, or else a new one. None if the system allows no processes."""
         with suppress(IndexError):
             while not (found := _idle.pop()).is_waiting:
                 pass
             return found
-        return cls()
+        with suppress(ImportError, NotImplementedError, OSError):
+            return cls() if may_start else None
+        return None
 
     @property
     def is_waiting(self) -> bool:
@@ -80,13 +82,13 @@ class Assistant:
         """
         remote, loaded = self._remote, _engines_loaded(len(sys.modules))
         try:
-            if self._loaded != loaded and remote.caught_up(given_up):
+            if self._loaded != loaded and remote.catch_up(given_up):
                 remote.call(_Desk.load, loaded)
-            if not remote.caught_up(given_up):
+            if not remote.catch_up(given_up):
                 return False
             self._loaded = loaded
             remote.call(_Desk.hold, parcel)
-            return light or remote.caught_up(given_up)
+            return light or remote.catch_up(given_up)
         except (EOFError, OSError):
             remote.kill()
             return False
@@ -114,7 +116,7 @@ class Assistant:
 
     def release(self) -> None:
         """Let the process forget the run, and wait for another, unless it has ended."""
-        with suppress(OSError):
+        with suppress(EOFError, OSError):
             self._remote.call(_Desk.let_go)
             self._until = monotonic() + IDLE_SECONDS
             _idle.append(self)

@@ -1,4 +1,4 @@
-"""Threads that help the caller through its queue of items, themselves or through a process each.
+"""Threads that help the caller through its items, themselves or through a process each.
 
 These are not joblib's, whose threads cannot join a run that has begun, cannot be stopped within
 an item, and are polled only every 10 ms.
@@ -6,63 +6,49 @@ an item, and are polled only every 10 ms.
 
 from __future__ import annotations
 
-import ctypes
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
-from functools import partial
-from itertools import islice
-from queue import Empty, SimpleQueue
-from typing import NamedTuple
+from functools import cached_property, partial
 
 from tidycv.engines.overhearing import filters_kept
 from tidycv.evaluation.workers.assistants import Assistant, running
-from tidycv.evaluation.workers.items import WAIT_SECONDS, Finished, Seat, Workload, current_seat
+from tidycv.evaluation.workers.backlog import Backlog
+from tidycv.evaluation.workers.items import WAIT_SECONDS, Seat, Workload, current_seat
 from tidycv.evaluation.workers.native_threads import one_native_thread
 from tidycv.evaluation.workers.pace import THREAD_SECONDS, Pace, cores
 from tidycv.evaluation.workers.parcel import Parcel, Survey, TransportError
 from tidycv.evaluation.workers.processes import can_start
-from tidycv.pieces import draining
 
 # Seconds in which to send a run off. A busy caller would keep Python's lock from the senders.
 _HEAD_START = 0.01
 
 
-class _Trip(NamedTuple):
-    """The items that a helper has in hand, and what frees the last of them if it is not begun."""
-
-    indices: list[int]
-    take_back: Callable[[], bool]
-
-
 class Helpers:
     """With the caller they make `workers` threads. None starts what the pace of the work repays.
 
-    With `at_once`, running processes join before any item is timed. `seat` is the caller's.
+    With `untimed`, running processes join before any item is timed. `seat` is the caller's.
     """
 
     def __init__(
         self,
         load: Workload,
-        waiting: deque[int],
+        backlog: Backlog,
         workers: int | None,
         releases_gil: bool,
-        at_once: bool = False,
+        untimed: bool = False,
     ) -> None:
-        self._load, self._waiting, self._workers = load, waiting, workers
+        self._load, self._backlog, self._workers = load, backlog, workers
         self._on_threads = releases_gil or workers is not None
         self.seat, self._outer = Seat(among_workers=self._on_threads), current_seat()
         # Asked here, since a helper could find a module that the caller has half imported.
         self._may_start = can_start()
-        self._at_once = at_once and workers is None and running() > 0
+        self._untimed = untimed and workers is None and running() > 0
         self._context = copy_context()
-        self._finished: SimpleQueue[Finished | BaseException] = SimpleQueue()
-        self._stop, self._sent = threading.Event(), threading.Event()
-        self._lock = threading.Lock()
-        self._busy: dict[int, _Trip] = {}
+        self._caller_may_begin = threading.Event()
         self._leader = threading.Thread(target=self._lead, name="tidycv", daemon=True)
+        self._others: list[threading.Thread] = []
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -71,150 +57,102 @@ class Helpers:
         with filters_kept if self._on_threads else nullcontext():
             try:
                 self._leader.start()
-                if self._at_once:
-                    self._sent.wait(_HEAD_START)
+                if self._untimed:
+                    self._caller_may_begin.wait(_HEAD_START)
                 yield
             finally:
-                self._halt()
-
-    def salvage(self) -> Iterator[Finished]:
-        """What had finished, and was not yet handed over, when the helpers were halted."""
-        while not self._finished.empty():
-            if isinstance(found := self._finished.get(), Finished):
-                yield found
-
-    def ready(self) -> Iterator[Finished]:
-        """What the helpers have finished by now."""
-        while not self._finished.empty():
-            yield _unless_fatal(self._finished.get())
-
-    def rest(self) -> Iterator[Finished]:
-        """Wait for the items in hand, or until some are handed back or can be taken back."""
-        while self.unfinished() and not (self._waiting or self._take_back()):
-            with suppress(Empty):
-                yield _unless_fatal(self._finished.get(timeout=WAIT_SECONDS))
-
-    def unfinished(self) -> bool:
-        """Whether any item is waiting, in hand, or yet to be handed over."""
-        with self._lock:
-            return bool(self._busy or self._waiting) or not self._finished.empty()
-
-    def _take_back(self) -> bool:
-        with self._lock:
-            for trip in sorted(self._busy.values(), key=lambda trip: -len(trip.indices)):
-                if trip.take_back():
-                    self._waiting.append(trip.indices.pop())
-                    return True
-        return False
-
-    def _halt(self) -> None:
-        with self._lock:
-            self._stop.set()
-            for ident in self._busy:
-                # As in the main thread, this takes effect when compiled code next returns.
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(ident), ctypes.py_object(KeyboardInterrupt)
-                )
-        if self._leader.is_alive():
-            self._leader.join()
+                self._backlog.halt()
+                if self._leader.is_alive():
+                    self._leader.join()
 
     def _lead(self) -> None:
         try:
-            if duties := self._duties():
-                self._carry_out(duties)
+            # Nobody asked for processes, so what cannot be sent to them is left to the caller.
+            with suppress(TransportError):
+                self._recruit()
         finally:
-            self._sent.set()
+            self._caller_may_begin.set()
+            for thread in self._others:
+                thread.join()
 
-    def _carry_out(self, duties: list[Callable[[], None]]) -> None:
+    def _recruit(self) -> None:
+        """Add helpers for as long as the caller is slow enough to need more."""
+        backlog, total = self._backlog, len(self._load.items)
+        if self._workers is not None:
+            self._add_threads(self._workers)
+            return
+        pace, most = Pace(backlog, total), min(cores(), total)
+        if self._untimed and self._survey.is_light:
+            self._add_processes(min(running(), most - 1), total)
+        if backlog.workers == 1:
+            self._caller_may_begin.set()
+        while backlog.workers < most:
+            if backlog.halted.wait(max(THREAD_SECONDS, min(pace.wall / 4, WAIT_SECONDS))):
+                if backlog.workers == 1:
+                    pace.record(helped=False)
+                return
+            pace.look()
+            if self._on_threads and pace.threads_pay():
+                self._add_threads(balanced(total))
+                return
+            hired = backlog.workers - 1
+            at_hand = max(running(), hired)
+            may_help = self._may_start and not self.seat.spread
+            if not may_help or pace.processes_wanted(at_hand) <= hired:
+                continue
+            count = pace.processes_wanted(at_hand, self._survey.own_code, self._survey.seconds)
+            if count > hired:
+                pace.record(helped=True)
+                self._add_processes(count - hired, pace.items_a_trip(), new=count - at_hand)
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self._load)
+
+    def _add_threads(self, workers: int) -> None:
+        count = min(workers - self._backlog.workers, len(self._backlog))
+        self._add([self._help_here] * count, are_last=True)
+
+    def _add_processes(self, count: int, trip: int, new: int = 0) -> None:
+        """At most so many may be `new`: another run may have taken those that were running."""
+        send = partial(self._help_elsewhere, self._survey.parcel, trip)
+        duties: list[Callable[[], None]] = [partial(send, at < new) for at in range(count)]
+        everyone = min(cores(), len(self._load.items))
+        self._add(duties, are_last=self._backlog.workers + count >= everyone)
+
+    def _add(self, duties: list[Callable[[], None]], *, are_last: bool) -> None:
+        """The leader takes one of the last duties itself, which spares a thread."""
+        if not duties:
+            return
+        self._backlog.workers += len(duties)
         self.seat.among_workers = True
         if self._outer is not None:
             self._outer.spread = True
-        others = [threading.Thread(target=each, name="tidycv", daemon=True) for each in duties[1:]]
-        for thread in others:
-            thread.start()
-        duties[0]()
-        for thread in others:
-            thread.join()
-
-    def _duties(self) -> list[Callable[[], None]]:
-        """What each helper is to do, once the caller has been slow enough to need any."""
-        if self._workers is not None:
-            return [self._help_here] * min(self._workers - 1, len(self._waiting))
-        pace, survey = Pace(self._waiting, len(self._load.items)), None
-        # Nobody asked for processes, so what cannot be sent to them is simply left to the caller.
-        with suppress(TransportError):
-            if self._at_once and (survey := Survey(self._load)).is_light:
-                count = min(running(), cores() - 1, len(self._load.items) - 1)
-                terms = survey.parcel(), True, len(self._load.items), count + 1
-                return [partial(self._help_elsewhere, *terms)] * count
-            self._sent.set()
-            while not self._stop.wait(max(THREAD_SECONDS, min(pace.wall / 4, WAIT_SECONDS))):
-                pace.look()
-                if self._on_threads and pace.threads_pay():
-                    count = balanced(len(self._load.items)) - 1
-                    return [self._help_here] * min(count, len(self._waiting))
-                if self.seat.spread or not self._may_start or not pace.processes_wanted(running()):
-                    continue
-                survey = survey or Survey(self._load)
-                if count := pace.processes_wanted(running(), survey.own_code, survey.seconds):
-                    pace.record(helped=True)
-                    terms = survey.parcel(), survey.is_light, pace.items_a_trip(), count + 1
-                    return [partial(self._help_elsewhere, *terms)] * count
-            pace.record(helped=False)
-        return []
+        for duty in duties[int(are_last) :]:
+            self._others.append(threading.Thread(target=duty, name="tidycv", daemon=True))
+            self._others[-1].start()
+        if are_last:
+            duties[0]()
 
     def _help_here(self) -> None:
-        seat = Seat(among_workers=True)
-        with one_native_thread():
-            self._help(lambda own: [self._context.copy().run(self._load.perform, own[0], seat)])
+        seat, perform = Seat(among_workers=True), self._load.perform
+        with one_native_thread(), self._load.settings.applied():
+            self._backlog.help(lambda own: [self._context.copy().run(perform, own[0], seat)])
 
-    def _help_elsewhere(self, parcel: Parcel, light: bool, most: int, workers: int) -> None:
-        try:
-            assistant = Assistant.hire()
-        except (ImportError, NotImplementedError, OSError):  # This system allows no processes.
+    def _help_elsewhere(self, parcel: Parcel, trip: int, may_start: bool) -> None:
+        assistant = Assistant.hire(may_start=may_start)
+        if assistant is None or not assistant.is_warm:
+            self._caller_may_begin.set()
+        if assistant is None:
             return
-        if not assistant.is_warm:
-            self._sent.set()
         try:
-            is_ready = assistant.brief(parcel, self._stop.is_set, light=light)
-            self._sent.set()
+            given_up = self._backlog.halted.is_set
+            is_ready = assistant.brief(parcel, given_up, light=self._survey.is_light)
+            self._caller_may_begin.set()
             if is_ready:
-                self._help(assistant.perform, assistant.take_back, most, workers)
+                self._backlog.help(assistant.perform, trip, assistant.take_back)
         finally:
             assistant.release()
-
-    def _help(
-        self,
-        perform: Callable[[list[int]], list[Finished]],
-        take_back: Callable[[], bool] = bool,
-        most: int = 1,
-        workers: int = 1,
-    ) -> None:
-        """Take up to `most` items at a time, and no more than one of the `workers`' share."""
-        with suppress(KeyboardInterrupt):
-            while indices := self._take(min(most, -(-len(self._waiting) // workers)), take_back):
-                found: list[Finished] | list[BaseException]
-                try:
-                    found = perform(indices.copy())
-                except BaseException as error:
-                    found = [error]
-                with self._lock:
-                    del self._busy[threading.get_ident()]
-                    if isinstance(found[0], TransportError):
-                        self._waiting.extendleft(reversed(indices))
-                        return
-                    for each in found:
-                        self._finished.put(each)
-                    if isinstance(found[0], BaseException):
-                        return
-                    self._waiting.extendleft(reversed(indices[len(found) :]))
-
-    def _take(self, count: int, take_back: Callable[[], bool]) -> list[int]:
-        with self._lock:
-            indices = [] if self._stop.is_set() else list(islice(draining(self._waiting), count))
-            if indices:
-                self._busy[threading.get_ident()] = _Trip(indices, take_back)
-            return indices
 
 
 def balanced(items: int) -> int:
@@ -226,9 +164,3 @@ def balanced(items: int) -> int:
     if items > 4 * count:
         return count
     return next((n for n in range(count, 2 * count) if not 0 < items % n < count), count)
-
-
-def _unless_fatal(found: Finished | BaseException) -> Finished:
-    if isinstance(found, BaseException):
-        raise found
-    return found

@@ -6,12 +6,17 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from attrs import define, frozen
+from attrs import define, field, frozen
 
+from tidycv.evaluation.workers.settings import Settings
 from tidycv.notes import Note, collecting
 
 # On Windows, Ctrl-C is noticed only between waits.
 WAIT_SECONDS = 0.1
+
+
+def never() -> bool:
+    return False
 
 
 @define
@@ -50,6 +55,7 @@ class Workload:
     work: Callable[[Any, Any], Any]
     common: Any
     items: Sequence[Any]
+    settings: Settings = field(factory=Settings.here)
 
     def perform(self, index: int, seat: Seat) -> Finished:
         token = _seat.set(seat)

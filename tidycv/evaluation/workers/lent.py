@@ -17,7 +17,7 @@ from tidycv.pieces import lending
 _SMALL_WORK, _LARGE_WORK, _NARROW = 2**20, 2**24, 32
 # More would mostly wait for Python's lock or for memory.
 _MOST_THREADS = 8
-# numpy copies whatever it broadcasts over lines shorter than its buffer. `errstate` restores that.
+# numpy copies whatever it broadcasts over lines shorter than its buffer.
 _BUFFER = 512
 
 
@@ -32,7 +32,7 @@ def cores_for(control: Control, rows: int, columns: int, draws: int = 0) -> Iter
     with ExitStack() as stack:
         if max(work, rows * columns * draws) >= _SMALL_WORK:
             stack.enter_context(one_native_thread())
-            stack.enter_context(np.errstate())
+            stack.enter_context(np.errstate())  # This restores the buffer too.
             np.setbufsize(_BUFFER)
         if work >= _LARGE_WORK:
             choice = choose(control.n_jobs, releases_gil=True)

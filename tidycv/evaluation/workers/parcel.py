@@ -7,6 +7,7 @@ import pickle
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from types import FunctionType
 from typing import Any
 from uuid import uuid4
@@ -51,7 +52,7 @@ class Parcel:
     def __init__(self, load: Workload, *, by_name: bool = False) -> None:
         self.key = uuid4().hex
         with in_transit("The run"):
-            packed = pickle.dumps(load, pickle.HIGHEST_PROTOCOL) if by_name else _pack(load)
+            packed = pickle.dumps(load, pickle.HIGHEST_PROTOCOL) if by_name else pack(load)
         self._contents = np.frombuffer(packed, dtype=np.uint8)
 
     def open(self) -> Workload:
@@ -77,6 +78,7 @@ class Survey(pickle.Pickler):
         """Whether unpacking it is sure to be quick."""
         return not self.own_code and self.seconds < _LIGHT_SECONDS
 
+    @cached_property
     def parcel(self) -> Parcel:
         return Parcel(self._load, by_name=not (self.own_code or self._has_lambdas))
 
@@ -114,10 +116,10 @@ def perform_from(parcel: Parcel, indices: Iterable[int]) -> bytes:
 
 def perform_and_pack(load: Workload, indices: Iterable[int]) -> bytes:
     """Do these items in a worker process."""
-    with one_native_thread():
+    with one_native_thread(), load.settings.applied():
         finished = [load.perform(index, Seat(among_workers=True)) for index in indices]
     with in_transit("A result"):
-        return _pack(finished)
+        return pack(finished)
 
 
 def unpack_results(packed: bytes) -> list[Finished]:
@@ -126,7 +128,7 @@ def unpack_results(packed: bytes) -> list[Finished]:
         return pickle.loads(packed)
 
 
-def _pack(value: object) -> bytes:
+def pack(value: object) -> bytes:
     from joblib import wrap_non_picklable_objects
 
     # The wrapper sends lambdas, and whatever a script or a notebook defines, by value.

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from tidycv.evaluation.workers.items import WAIT_SECONDS
+from tidycv.evaluation.workers.items import WAIT_SECONDS, never
+from tidycv.evaluation.workers.parcel import pack
 from tidycv.evaluation.workers.processes import ignore_ctrl_c
 
 # What a call returned, or else what it raised.
@@ -44,21 +45,26 @@ class Remote:
         Finalize(self, _dismiss, (self._pipe, self._process), exitpriority=0)
 
     def call(self, method: Callable[..., Any], *args: object) -> None:
-        """Send a call. A large one blocks until the process has `caught_up`."""
+        """Send a call. A large one blocks while the process is at work on another."""
+        # A program may have asked to be ended by a write to a closed pipe.
+        if not self._process.is_alive():
+            raise EOFError
         self._pipe.send_bytes(pickle.dumps((method, args), pickle.HIGHEST_PROTOCOL))
         self._unanswered += 1
 
-    def caught_up(self, given_up: Callable[[], bool] = bool) -> bool:
-        """Wait until every call is answered, and say whether that came before `given_up`."""
+    def catch_up(self, given_up: Callable[[], bool] = never) -> bool:
+        """Wait for every answer, keeping the last. Say whether that came before `given_up`."""
         while self._unanswered and not given_up():
             if self._pipe.poll(WAIT_SECONDS / 10):
                 self._answer = self._pipe.recv()
                 self._unanswered -= 1
+            elif not self._process.is_alive() and not self._pipe.poll():
+                raise EOFError
         return not self._unanswered
 
     def result(self) -> Any:
         """What the last call returned or raised."""
-        self.caught_up()
+        self.catch_up()
         (value, error), self._answer = self._answer, (None, None)
         if error is not None:
             raise error
@@ -75,7 +81,8 @@ class Remote:
 def _dismiss(pipe: Any, process: Any) -> None:
     # To close the pipe is not enough: a forked child of this process may hold it too.
     with suppress(OSError), pipe:
-        pipe.send(None)
+        if process.is_alive():
+            pipe.send(None)
     # One that is still starting needs its locks, which are removed next.
     process.join()
 
@@ -86,14 +93,14 @@ def _serve(servant: object, pipe: Any, patience: float) -> None:
     ignore_ctrl_c()
     with suppress(EOFError, OSError):
         while pipe.poll(patience) and (call := pipe.recv()):
-            pipe.send(_answer(servant, *call))
+            pipe.send_bytes(_answer(servant, *call))
     # This process would wait for any idle workers that an estimator has left.
     for child in active_children():
         child.terminate()
 
 
-def _answer(servant: object, method: Callable[..., Any], args: tuple[object, ...]) -> _Answer:
+def _answer(servant: object, method: Callable[..., Any], args: tuple[object, ...]) -> bytes:
     try:
-        return method(servant, *args), None
+        return pickle.dumps((method(servant, *args), None))
     except BaseException as error:
-        return None, error
+        return pack((None, error))
