@@ -41,8 +41,9 @@ class Remote:
             self._process.start()
         self._unanswered = 0
         self._answer: _Answer = None, None
-        # With a priority, this comes before the program waits for its children.
-        Finalize(self, _dismiss, (self._pipe, self._process), exitpriority=0)
+        # At exit, all are dismissed first. Each is then waited for before its locks are removed.
+        Finalize(self, _dismiss, (self._pipe, self._process), exitpriority=1)
+        Finalize(self, _see_out, (self._pipe, self._process), exitpriority=0)
 
     def call(self, method: Callable[..., Any], *args: object) -> None:
         """Send a call. A large one blocks while the process is at work on another."""
@@ -83,7 +84,10 @@ def _dismiss(pipe: Any, process: Any) -> None:
     with suppress(OSError), pipe:
         if process.is_alive():
             pipe.send(None)
-    # One that is still starting needs its locks, which are removed next.
+
+
+def _see_out(pipe: Any, process: Any) -> None:
+    _dismiss(pipe, process)
     process.join()
 
 
