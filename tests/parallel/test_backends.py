@@ -252,13 +252,23 @@ if hasattr(signal, "SIGPIPE"):
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 assistants.IDLE_SECONDS = assistants._GRACE_SECONDS = 0
 helper = assistants.Assistant.hire()
+helper.release()
 for child in multiprocessing.active_children():
     child.join()
 helper.release()
-print(assistants.running())
+print(len(assistants._idle))
 """
     script = start_script(tmp_path, source)
-    assert (script.communicate(timeout=60), script.returncode) == (("0\n", ""), 0)
+    assert (script.communicate(timeout=60), script.returncode) == (("1\n", ""), 0)
+
+
+def test_a_helper_that_holds_a_run_does_not_expire(monkeypatch):
+    monkeypatch.setattr(assistants, "_idle", [])
+    monkeypatch.setattr(assistants, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(assistants, "_GRACE_SECONDS", 0)
+    with briefed(pow, 2, range(4)) as helper:
+        time.sleep(0.2)
+        assert [each.value for each in helper.perform([3])] == [8]
 
 
 def test_a_helper_passes_on_an_error_that_is_no_exception():

@@ -51,7 +51,7 @@ class Assistant:
         env = dict.fromkeys(thread_variables(), "1")
         env |= {name: os.environ.get(name, value) for name, value in _KEEPING_MEMORY.items()}
         self._tickets = context().Semaphore(0)
-        self._remote = Remote(_Desk(self._tickets), env, IDLE_SECONDS + _GRACE_SECONDS)
+        self._remote = Remote(_Desk(self._tickets), env)
         self._owner, self._until = os.getpid(), 0.0
         self._loaded: list[str] | None = None
 
@@ -117,7 +117,7 @@ class Assistant:
     def release(self) -> None:
         """Let the process forget the run, and wait for another, unless it has ended."""
         with suppress(EOFError, OSError):
-            self._remote.call(_Desk.let_go)
+            self._remote.call(_Desk.let_go, patience=IDLE_SECONDS + _GRACE_SECONDS)
             self._until = monotonic() + IDLE_SECONDS
             _idle.append(self)
 

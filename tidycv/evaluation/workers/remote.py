@@ -29,14 +29,14 @@ def context() -> Any:
 class Remote:
     """Calls the methods of a copy of `servant`. Once it has ended, they raise EOFError or OSError.
 
-    It ends with this object or this program, or after `patience` seconds with no call.
+    It ends with this object or this program, or when its patience runs out.
     """
 
-    def __init__(self, servant: object, env: dict[str, str], patience: float) -> None:
+    def __init__(self, servant: object, env: dict[str, str]) -> None:
         from multiprocessing.util import Finalize
 
         self._pipe, theirs = context().Pipe()
-        self._process = context().Process(target=_serve, args=(servant, theirs, patience), env=env)
+        self._process = context().Process(target=_serve, args=(servant, theirs), env=env)
         with theirs:
             self._process.start()
         self._unanswered = 0
@@ -45,12 +45,17 @@ class Remote:
         Finalize(self, _dismiss, (self._pipe, self._process), exitpriority=1)
         Finalize(self, _see_out, (self._pipe, self._process), exitpriority=0)
 
-    def call(self, method: Callable[..., Any], *args: object) -> None:
-        """Send a call. A large one blocks while the process is at work on another."""
+    def call(
+        self, method: Callable[..., Any], *args: object, patience: float | None = None
+    ) -> None:
+        """Send a call, after which the process waits for `patience` seconds, or else for ever.
+
+        A large one blocks while the process is at work on another.
+        """
         # A program may have asked to be ended by a write to a closed pipe.
         if not self._process.is_alive():
             raise EOFError
-        self._pipe.send_bytes(pickle.dumps((method, args), pickle.HIGHEST_PROTOCOL))
+        self._pipe.send_bytes(pickle.dumps((method, args, patience), pickle.HIGHEST_PROTOCOL))
         self._unanswered += 1
 
     def catch_up(self, given_up: Callable[[], bool] = never) -> bool:
@@ -91,13 +96,15 @@ def _see_out(pipe: Any, process: Any) -> None:
     process.join()
 
 
-def _serve(servant: object, pipe: Any, patience: float) -> None:
+def _serve(servant: object, pipe: Any) -> None:
     from multiprocessing import active_children
 
     ignore_ctrl_c()
+    patience = None
     with suppress(EOFError, OSError):
         while pipe.poll(patience) and (call := pipe.recv()):
-            pipe.send_bytes(_answer(servant, *call))
+            method, args, patience = call
+            pipe.send_bytes(_answer(servant, method, args))
     # This process would wait for any idle workers that an estimator has left.
     for child in active_children():
         child.terminate()
