@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from tidycv.arrays import Floats, Ints
 from tidycv.engines.linear.basis import Basis, sum_terms
@@ -40,9 +40,13 @@ def _dealt(lines: Lines, groups: Sequence[Ints]) -> Callable[[int], Lines]:
 
 @frozen(eq=False)
 class _OnLines(Regression):
-    """`lines` are already on the basis, and take the place of `x`."""
+    """`lines` are already on the basis, and take the place of `x`.
+
+    `dealt` gives each fold's held-out rows in one batch, and then the rest, with their response.
+    """
 
     lines: Lines
+    dealt: Callable[[int], Lines] | None = None
 
     def products(self) -> Floats:
         total = np.empty(self.shape)
@@ -50,15 +54,19 @@ class _OnLines(Regression):
         return total
 
     def for_batch(self, folds: Folds, batch: slice, others: Ints | None) -> Regression:
-        return self
+        if others is None:
+            return self
+        groups = [*map(folds.assessment, range(batch.start, batch.stop)), others]
+        return evolve(self, dealt=_dealt(self._with_response, groups))
 
     def predict_held_out(
         self, folds: Folds, batch: slice, coefficients: Floats, out: Floats
     ) -> None:
         members = range(batch.start, batch.stop)
-        part_of = _dealt(self.lines, [folds.assessment(fold) for fold in members])
+        part_of = self.dealt or _dealt(self._with_response, list(map(folds.assessment, members)))
         for fold, own in zip(members, self.lines.held(coefficients.swapaxes(1, 2)), strict=True):
             part = part_of(fold - batch.start)
+            part = Lines(part.dense[1:], part.sets)
             eta = [sum_terms(part.dense * each[: len(part.dense), None]) for each in own]
             out[:, folds.span(fold)] = part.add_sets(own, np.array(eta))
 
@@ -66,7 +74,8 @@ class _OnLines(Regression):
         return self._products_of(groups)
 
     def _products_of(self, groups: Sequence[Ints]) -> Floats:
-        totals, part_of = np.empty((len(groups), *self.shape)), _dealt(self._with_response, groups)
+        totals = np.empty((len(groups), *self.shape))
+        part_of = self.dealt or _dealt(self._with_response, groups)
 
         def multiply(at: int) -> None:
             weights = None if self.weights is None else self.weights[groups[at]]
