@@ -116,9 +116,9 @@ class Counts:
     def rough(self) -> Counts:
         """These rows in single precision, if that is safe and halves a large cost."""
         basis, x = self.basis, self.x
-        if isinstance(x, Lines) or (basis.size < _SINGLE_FROM and x.size not in SINGLE_CELLS):
+        if isinstance(x, Lines) or x.dtype == np.float32:
             return self
-        if not ((self.extremes > 1e-8) & (self.extremes < 1e8)).all():
+        if basis.size < _SINGLE_FROM and x.size not in SINGLE_CELLS:
             return self
         single: Any = np.empty(x.shape, np.float32, order="F")
 
@@ -127,7 +127,8 @@ class Counts:
 
         list(each_piece(fill, self._column_runs))
         y: Any = self.y.astype(np.float32)
-        return evolve(self, basis=evolve(basis, centre=0 * basis.centre), x=single, y=y)
+        rough = evolve(self, basis=evolve(basis, centre=0 * basis.centre), x=single, y=y)
+        return rough if ((rough.extremes > 1e-8) & (rough.extremes < 1e8)).all() else self
 
     @property
     def _column_runs(self) -> list[slice]:
@@ -152,6 +153,8 @@ class Counts:
     @cached_property
     def extremes(self) -> Floats:
         """How far each column of a matrix goes from its centre."""
+        if self.rough is not self:
+            return self.rough.extremes
         x, centre = self.x, self.basis.centre
         assert not isinstance(x, Lines)
 

@@ -116,7 +116,7 @@ def _diagonal(counts: Counts, weights: Floats) -> Floats:
 
 def first_step(counts: Counts, weights: Floats, start: Floats, *, absorb: bool) -> Regression:
     """The regression that gives any fold's curvature at the start, and its Newton step."""
-    mean = counts.means(weights, start)
+    mean = counts.rough.means(weights, start)
     variance = np.maximum(counts.variance(mean), 1e-100)
     response = (counts.y - mean) / variance
     return regression_on(counts.basis, counts.x, weights * variance, response, absorb=absorb)
