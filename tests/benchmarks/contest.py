@@ -13,6 +13,8 @@ from tests.benchmarks.timing import race
 from tidycv.evaluation.workers import assistants
 
 _BUDGET, _WARMING_SECONDS = 4, 8
+# Slow spellings can spend the whole budget in one round, and a best of two is mostly chance.
+_ROUNDS = 5
 
 
 @frozen
@@ -66,7 +68,7 @@ def _contest(job, peers, budget):
         return (gap(table, theirs) or 0) <= job.tolerance
 
     rivals = {peer.label: partial(peer.run, given) for peer in peers}
-    best, results = race(partial(job.ours, frame), rivals, budget, agrees)
+    best, results = race(partial(job.ours, frame), rivals, budget, agrees, _ROUNDS)
     table = results[None]
     winner = min(rivals, key=lambda label: (not agrees(table, results[label]), best[label]))
     return Outcome(job, best[None], best[winner], winner, gap(table, results[winner]))

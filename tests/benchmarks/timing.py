@@ -14,16 +14,16 @@ _FEWEST_ROUNDS = 2
 _NAP, _MOST_NAPS = 0.005, 60
 
 
-def race(ours, rivals, budget, eligible=lambda ours, theirs: True):
+def race(ours, rivals, budget, eligible=lambda ours, theirs: True, fewest=_FEWEST_ROUNDS):
     """The best seconds and the last result of each call, by label; tidycv's label is None.
 
-    The sides take turns until `budget` seconds are spent. Quick calls repeat within a turn. Rivals
-    that are far behind, or whose result is not `eligible`, get no more turns.
+    The sides take turns until `budget` seconds are spent, and for the `fewest` rounds. Quick calls
+    repeat within a turn. Rivals that are far behind, or not `eligible`, get no more turns.
     """
     calls = {None: ours, **rivals}
     best, results = dict.fromkeys(calls, math.inf), {}
     start, rounds = perf_counter(), 0
-    while rounds < (_FEWEST_ROUNDS if budget else 1) or perf_counter() - start < budget:
+    while rounds < (fewest if budget else 1) or perf_counter() - start < budget:
         for label, call in calls.items():
             if budget:
                 _settle()
