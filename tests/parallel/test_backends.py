@@ -25,7 +25,7 @@ from tests.support import quietly
 from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.workers import assistants, helpers, pace
 from tidycv.evaluation.workers.assistants import Assistant
-from tidycv.evaluation.workers.items import Workload
+from tidycv.evaluation.workers.items import Workload, never
 from tidycv.evaluation.workers.parcel import Parcel, Survey, TransportError
 from tidycv.notes import collecting, note
 
@@ -175,7 +175,7 @@ def test_short_items_go_to_a_process_several_at_a_time(monkeypatch, tmp_path):
 def briefed(work, common, items):
     helper = Assistant.hire()
     try:
-        assert helper.brief(Parcel(Workload(work, common, items)), bool, light=False)
+        assert helper.brief(Parcel(Workload(work, common, items)), never, light=False)
         yield helper
     finally:
         helper.release()
@@ -221,14 +221,14 @@ def test_a_helper_and_its_own_workers_end_with_the_script(tmp_path, ending):
     source = f"""
 import joblib, os
 from tidycv.evaluation.workers.assistants import Assistant
-from tidycv.evaluation.workers.items import Workload
+from tidycv.evaluation.workers.items import Workload, never
 from tidycv.evaluation.workers.parcel import Parcel
 
 def work(*_):
     return joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(3))
 
 helper = Assistant.hire()
-helper.brief(Parcel(Workload(work, None, [0])), bool, light=True)
+helper.brief(Parcel(Workload(work, None, [0])), never, light=True)
 print(helper.perform([0])[0].value, flush=True)
 helper.release()
 {ending}

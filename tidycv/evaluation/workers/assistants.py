@@ -57,7 +57,7 @@ class Assistant:
 
     @classmethod
     def hire(cls, *, may_start: bool = True) -> Assistant | None:
-        """One that is waiting, or else a new one. None if the system allows no processes."""
+        """One that is waiting, or else a new one, if it `may_start` and the system allows."""
         with suppress(IndexError):
             while not (found := _idle.pop()).is_waiting:
                 pass
@@ -94,7 +94,7 @@ class Assistant:
             return False
 
     def perform(self, indices: list[int]) -> list[Finished]:
-        """The first of these items of the last run sent: as many as it has time for, or is left."""
+        """These items of the run that it holds, until its time is up or the rest are taken back."""
         try:
             for _ in indices[1:]:
                 self._tickets.release()

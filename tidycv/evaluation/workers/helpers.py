@@ -81,12 +81,12 @@ class Helpers:
         if self._workers is not None:
             self._add_threads(self._workers)
             return
-        pace, most = Pace(backlog, total), min(cores(), total)
+        pace = Pace(backlog, total)
         if self._untimed and self._survey.is_light:
-            self._add_processes(min(running(), most - 1), total)
+            self._add_processes(min(running(), self._vacancies), total)
         if backlog.workers == 1:
             self._caller_may_begin.set()
-        while backlog.workers < most:
+        while self._vacancies:
             if backlog.halted.wait(max(THREAD_SECONDS, min(pace.wall / 4, WAIT_SECONDS))):
                 if backlog.workers == 1:
                     pace.record(helped=False)
@@ -105,6 +105,11 @@ class Helpers:
                 pace.record(helped=True)
                 self._add_processes(count - hired, pace.items_a_trip(), new=count - at_hand)
 
+    @property
+    def _vacancies(self) -> int:
+        """How many more workers would each have a core and an item."""
+        return max(min(cores(), len(self._load.items)) - self._backlog.workers, 0)
+
     @cached_property
     def _survey(self) -> Survey:
         return Survey(self._load)
@@ -117,8 +122,7 @@ class Helpers:
         """At most so many may be `new`: another run may have taken those that were running."""
         send = partial(self._help_elsewhere, self._survey.parcel, trip)
         duties: list[Callable[[], None]] = [partial(send, at < new) for at in range(count)]
-        everyone = min(cores(), len(self._load.items))
-        self._add(duties, are_last=self._backlog.workers + count >= everyone)
+        self._add(duties, are_last=count >= self._vacancies)
 
     def _add(self, duties: list[Callable[[], None]], *, are_last: bool) -> None:
         """The leader takes one of the last duties itself, which spares a thread."""
