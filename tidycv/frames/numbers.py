@@ -11,8 +11,8 @@ from tidycv.frames.columns import to_floats
 from tidycv.frames.known import conform
 from tidycv.pieces import BLOCK_CELLS, each_piece
 
-# From here, polars converts columns quicker together than one by one.
-_MANY = 24
+# polars converts so many short columns quicker together. For longer ones, its fresh memory is slow.
+_MANY, _SHORT = 24, 3000
 # From here, a column is worth a thread's while.
 _LONG = 2**15
 # Past this, columns are left where they are: a copy would cost more than it saves.
@@ -47,8 +47,8 @@ class Numbers(NamedTuple):
 
 def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]) -> Numbers:
     """These columns, from `made` or else from the frame. Infinity and text are refused."""
-    cells = len(names) * frame.height
-    if 0 < cells <= (COPIED_CELLS if len(names) >= _MANY else BLOCK_CELLS):
+    cells, is_wide = len(names) * frame.height, len(names) >= _MANY and frame.height < _LONG
+    if 0 < cells <= (COPIED_CELLS if is_wide else BLOCK_CELLS):
         lines = _together(frame, names, made)
         if lines is not None:
             if np.isfinite(lines).all():
@@ -68,7 +68,7 @@ def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, F
 def _together(
     frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]
 ) -> Floats | None:
-    if len(names) < _MANY or not made.keys().isdisjoint(names):
+    if len(names) < _MANY or frame.height > _SHORT or not made.keys().isdisjoint(names):
         return np.array([made[n] if n in made else _floats(frame.get_column(n)) for n in names])
     part = frame[list(names)]
     if not _CONVERTED_TOGETHER.issuperset(map(type, part.dtypes)):
