@@ -36,10 +36,8 @@ def row_dots(coefficients: Floats, x: Floats) -> Floats:
     """`coefficients @ x.T`, a row at a time: a matrix product gives equal rows unequal digits."""
     coefficients, out = np.ascontiguousarray(coefficients), np.empty((len(coefficients), len(x)))
     for rows in cached_slices(len(x), x.shape[1], 256):
-        if x.shape[1] < _FEWEST_IN_DOT:
+        if x.shape[1] < _FEWEST_IN_DOT or len(coefficients) == 1:
             line_sums(coefficients, x[rows].T, out[:, rows])
-        elif len(coefficients) == 1:
-            np.vecdot(coefficients, np.ascontiguousarray(x[rows]), out=out[0, rows])
         else:
             out[:, rows] = np.matvec(coefficients, np.ascontiguousarray(x[rows])).T
     return out
@@ -188,7 +186,8 @@ class Lines:
         for own, span in self.spans():
             effects = np.zeros((*held.shape[:-1], own.width + 1))
             effects[..., 1:] = held[..., span]
-            eta += own.times(effects.take(own.places, axis=-1))  # type: ignore[arg-type]
+            # A take that may not raise is quicker.
+            eta += own.times(effects.take(own.places, axis=-1, mode="clip"))  # type: ignore[arg-type]
         return eta
 
     def against(self, residuals: Floats) -> Floats:

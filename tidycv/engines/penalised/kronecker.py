@@ -12,6 +12,9 @@ from tidycv.arrays import Floats
 from tidycv.engines.penalised.quadratic import Quadratic
 from tidycv.lines import Lines, squared
 
+# Contrasts whose spreads are within this ratio share one factor.
+_ALIKE = 2
+
 
 class Kronecker:
     """For a ridge penalty on every class. `scales` are those of one class's coefficients."""
@@ -26,7 +29,10 @@ class Kronecker:
         contrasts = np.linalg.eigh(np.eye(len(among)) - 1 / len(among))[1][:, 1:]
         spreads, turn = np.linalg.eigh(contrasts.T @ among @ contrasts / among.trace())
         self._axes = contrasts @ turn
-        self._blocks = [Quadratic(max(spread, 0) * gram, scales) for spread in spreads]
+        spreads = np.maximum(spreads, 0)
+        if spreads[-1] < _ALIKE * spreads[0]:
+            spreads = spreads.mean(keepdims=True)
+        self._blocks = [Quadratic(spread * gram, scales) for spread in spreads]
         self._diagonal = np.outer(among.diagonal() / among.trace(), gram.diagonal()).ravel()
 
     def diagonal(self) -> Floats:
@@ -34,9 +40,11 @@ class Kronecker:
 
     def solve(self, right: Floats, l2: float) -> Floats:
         """As `Quadratic.solve`."""
+        width = len(right) // len(self._axes)
         turned = self._axes.T @ right.reshape(len(self._axes), -1)
-        solved = [
-            block.solve(own.reshape(-1, *right.shape[1:]), l2).ravel()
-            for block, own in zip(self._blocks, turned, strict=True)
-        ]
-        return (self._axes @ solved).reshape(right.shape)
+        # By block, right-hand side and coefficient.
+        sides = turned.reshape(len(turned), width, -1).swapaxes(1, 2)
+        pairs = zip(self._blocks, sides.reshape(len(self._blocks), -1, width), strict=True)
+        solved = np.array([own.solve(its.T if len(its) > 1 else its[0], l2).T for own, its in pairs])
+        turned = solved.reshape(sides.shape).swapaxes(1, 2).reshape(turned.shape)
+        return (self._axes @ turned).reshape(right.shape)

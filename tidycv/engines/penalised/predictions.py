@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.data import ModelData
+from tidycv.engines.data import ModelData, gather_rows
 from tidycv.engines.penalised.problems import Family, classes_present
 from tidycv.lines import Lines, row_dots
 
@@ -73,9 +73,7 @@ def predict_rows(response: Response, coefficients: Floats, data: ModelData, rows
         eta = linear_predictors(dense, lines.dense.T, offset)
         return _as_response(response, lines.add_sets(held, eta))
     used = np.flatnonzero(coefficients[..., 1:].any(axis=tuple(range(coefficients.ndim - 1))))
-    # Indexing gives each row's values side by side, as they are multiplied.
-    if 2 * len(used) > len(data.names):
-        x = data.x[rows]
-    else:
-        x, coefficients = data.x[np.ix_(rows, used)], coefficients[..., np.append(0, 1 + used)]
-    return _as_response(response, linear_predictors(coefficients, x, offset))
+    x = data.x
+    if 2 * len(used) <= len(data.names):
+        x, coefficients = x.T[used].T, coefficients[..., np.append(0, 1 + used)]
+    return _as_response(response, linear_predictors(coefficients, gather_rows(x, rows), offset))
