@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from tidycv.arrays import Floats
+from tidycv.arrays import Floats, Ints
 
 
 def typical(values: Floats, weights: Floats | None = None, sample: int = 64) -> Floats:
     """Down the first axis, the upper median of a `sample` of the rows that have weight."""
-    rows = slice(None, None, len(values) // sample + 1)
-    if weights is None:
-        some = values[rows]
-    else:
-        fitted = np.flatnonzero(weights)
-        some = values[fitted[:: len(fitted) // sample + 1] if len(fitted) else rows]
-    return np.sort(some, axis=0)[len(some) // 2]
+    rows: slice | Ints = slice(None, None, len(values) // sample + 1)
+    if weights is not None and (has_weight := weights != 0).any() and not has_weight.all():
+        fitted = np.flatnonzero(has_weight)
+        rows = fitted[:: len(fitted) // sample + 1]
+    some = np.sort(values[rows], axis=0)
+    return some[len(some) // 2]

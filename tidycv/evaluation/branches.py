@@ -148,8 +148,9 @@ def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -
     preprocessor = branch.preprocessor
     # A recipe's products are those of a fold, and are as badly served by BLAS's threads.
     learns = isinstance(preprocessor, Recipe) and not sharing
-    threads = one_native_thread() if learns else cores_for(job.control, *job.task.shape)
-    with collecting(), threads:
+    copies = job.task.terms is not None and job.task.terms.sharing == "fixed"
+    lent = cores_for(job.control, *job.task.shape, multiplies=not copies)
+    with collecting(), one_native_thread() if learns else lent:
         if sharing:
             return evolve(branch, shared=share(job, preprocessor, check=check))
         learn_encoding(job.task, preprocessor, None, job.seed, check=check)

@@ -73,7 +73,9 @@ def common_rows(task: Task, predictions: Floats, rows: Ints) -> tuple[Bools, Boo
 
     Also the number of rows that only some of them predicted.
     """
-    predicted = task.outcome.is_predicted(predictions) & task.usable[rows]
+    predicted = task.outcome.is_predicted(predictions)
+    if not task.usable.all():
+        predicted &= task.usable[rows]
     live = np.logical_or.reduce(predicted, axis=1)
     if len(predicted) == 1:
         return live, predicted[0], 0

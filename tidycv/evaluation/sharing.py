@@ -105,8 +105,7 @@ class Shared:
         """A fold's training data and held-out rows, or None if it would learn other columns."""
         if self.sharing != "fixed" and not (self.sharing == "scaled" and self.rescaled):
             return None
-        rows = self._analysis_rows(job, fold)
-        rows = rows[self.fitted[rows]]
+        rows = self._fitted_among(self._analysis_rows(job, fold))
         if not len(rows) or not self._has_all_cells(rows):
             return None
         held_out = job.folds.assessment(fold)
@@ -122,6 +121,9 @@ class Shared:
         classes = np.fmax(job.task.y.take(rows), -1).astype(np.int64)
         return rows.take(self.sampler.sample_rows(classes, job.fold_seed(fold)))
 
+    def _fitted_among(self, rows: Ints) -> Ints:
+        return rows if self.fitted.all() else rows[self.fitted[rows]]
+
     @cached_property
     def _cell_counts(self) -> list[int]:
         return [int(codes.max()) for codes in self.cells]
@@ -133,7 +135,7 @@ class Shared:
             return any(np.count_nonzero(sizes) == count for sizes in seen)
 
         return all(map(shows, self.cells, self._cell_counts)) and (
-            not self.rescaled or _all_vary(self.data.x, rows[self.fitted[rows]])
+            not self.rescaled or _all_vary(self.data.x, self._fitted_among(rows))
         )
 
 

@@ -75,7 +75,7 @@ def learn_encoding(
     prepped = None
     if isinstance(preprocessor, Recipe):
         carry = [] if task.plan.weights is None else [task.plan.weights.column]
-        units = units_among(task.units, positions)
+        units = task.units if rows is None else units_among(task.units, rows)
         prepped = preprocessor.learn(
             frame, seed=seed, check=check, carry=carry, units=units, made=made
         )

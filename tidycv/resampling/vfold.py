@@ -144,9 +144,12 @@ def deal_folds(
 
 def folds_from_labels(labels: list[Ints], v: int) -> Folds:
     """Folds from each row's fold number, in one array for each repeat."""
-    held_out = np.concatenate([order_by_code(one, v) for one in labels])
-    sizes = np.concatenate([[0], *(np.bincount(one, minlength=v) for one in labels)])
-    return Folds(len(labels[0]), held_out, sizes.cumsum())
+    orders, count, numbers = [order_by_code(one, v) for one in labels], len(labels[0]), np.arange(v)
+    ends = [
+        at * count + one.searchsorted(numbers, "right", order)
+        for at, (one, order) in enumerate(zip(labels, orders, strict=True))
+    ]
+    return Folds(count, np.concatenate(orders), np.concatenate([[0], *ends]))
 
 
 def _deal(rows: Population, v: int, draws: Draws, balance: Balance) -> Ints:
@@ -173,7 +176,7 @@ def _deal_in_turn(n: int, strata: Ints | None, v: int, draws: Draws) -> Ints:
     shuffled = draws.sample(n, n)
     turns = np.tile(np.arange(v, dtype=np.min_scalar_type(-v)), -(-n // v))[:n]
     if strata is None:
-        return turns[shuffled]
+        return turns.take(shuffled)
     labels = np.empty_like(turns)
     labels[_by_stratum(shuffled, strata)] = turns
     return labels

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -153,6 +153,10 @@ class _FoldFits:
         )
         return coefficients, arrived
 
+    @cached_property
+    def _is_weighted(self) -> bool:
+        return bool((self.weights != 1).any())
+
     def _scores(self, copies: Floats, coefficients: Floats, single: bool) -> Floats:
         counts = self.counts.rough if single else self.counts
         weights, coefficients = self.weights, coefficients.astype(counts.y.dtype, copy=False)
@@ -165,7 +169,7 @@ class _FoldFits:
             mean = counts.to_mean(eta.astype(np.float32, copy=False) if single else eta)
             residuals = np.subtract(counts.y[rows], mean, out=eta)
             residuals *= copies[:, rows]
-            if not (weights[rows] == 1).all():
+            if self._is_weighted:
                 residuals *= weights[rows]
             return block.against(residuals).astype(np.float64, copy=False)
 

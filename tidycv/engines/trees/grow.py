@@ -114,11 +114,12 @@ def _measured(data: ModelData) -> Bools:
 
 def _mirrors(lines: NDArray[np.float32], is_flag: Bools, new: Floats, columns: Ints) -> Bools:
     """The indicators that are always the opposite of the one before, as for a two-level factor."""
-    pairs = np.flatnonzero(is_flag[1:] & is_flag[:-1])
+    pairs, found = np.flatnonzero(is_flag[1:] & is_flag[:-1]), np.zeros(len(lines), dtype=bool)
+    if not len(pairs):
+        return found
     for rows in (slice(_GLIMPSE), slice(None)):
         pairs = pairs[(lines[pairs, rows] != lines[pairs + 1, rows]).all(axis=1)]
     one, other = new[:, columns[pairs]], new[:, columns[pairs + 1]]
-    found = np.zeros(len(lines), dtype=bool)
     found[pairs + 1] = (((one == 0) | (one == 1)) & (one + other == 1)).all(axis=0)
     return found
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tidycv.evaluation.control import Control
 from tidycv.evaluation.workers.choice import choose
-from tidycv.evaluation.workers.native_threads import one_native_thread
+from tidycv.evaluation.workers.native_threads import one_blas_thread
 from tidycv.evaluation.workers.pace import cores
 from tidycv.pieces import lending
 
@@ -22,16 +22,19 @@ _BUFFER = 512
 
 
 @contextmanager
-def cores_for(control: Control, rows: int, columns: int, draws: int = 0) -> Iterator[None]:
+def cores_for(
+    control: Control, rows: int, columns: int, draws: int = 0, *, multiplies: bool = True
+) -> Iterator[None]:
     """One BLAS thread, as in the fold loop, and for a large design threads of tidycv's own.
 
     BLAS's threads gain little on these shapes, and stall whenever another process has a core.
-    `draws` counts samples of the rows whose sums are formed together, as bootstraps' are.
+    `draws` counts samples of the rows whose sums are formed together, as bootstraps' are. Work that
+    `multiplies` no matrices leaves BLAS as it is.
     """
     work = rows * columns * max(columns, _NARROW)
     with ExitStack() as stack:
-        if max(work, rows * columns * draws) >= _SMALL_WORK:
-            stack.enter_context(one_native_thread())
+        if multiplies and max(work, rows * columns * draws) >= _SMALL_WORK:
+            stack.enter_context(one_blas_thread)
             stack.enter_context(np.errstate())  # This restores the buffer too.
             np.setbufsize(_BUFFER)
         if work >= _LARGE_WORK:

@@ -20,7 +20,7 @@ _VARIABLE = "OPENBLAS_NUM_THREADS"
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def _limiting_blas() -> Iterator[None]:
     libraries = _libraries("blas")
     counts = {library.filepath: library.num_threads for library in libraries}
     variable = os.environ.get(_VARIABLE)
@@ -40,7 +40,7 @@ def _one_blas_thread() -> Iterator[None]:
 
 
 # BLAS has one setting for the whole process.
-_blas_limit = Overlapping(_one_blas_thread)
+one_blas_thread = Overlapping(_limiting_blas)
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def one_native_thread() -> Iterator[None]:
     try:
         for library, _ in counts:
             library.set_num_threads(1)
-        with _blas_limit:
+        with one_blas_thread:
             yield
     finally:
         for library, count in counts:
