@@ -9,6 +9,7 @@ from tidycv.engines.penalised import (
     MultinomEngine,
     PenalisedEngine,
     cross,
+    kronecker,
     newton,
 )
 from tidycv.folds import Folds
@@ -202,8 +203,10 @@ def test_ridge_folds_that_share_an_early_hessian_equal_separate_fits(family, des
         assert vouched[[each.args["penalty"] > 1e-5 for each in settings]].all()
 
 
+@pytest.mark.parametrize("alike", [0, 1e9], ids=["own factors", "one factor"])
 @pytest.mark.parametrize("design", DESIGNS)
-def test_a_stand_in_for_the_hessian_leads_to_the_same_fits(design, monkeypatch):
+def test_a_stand_in_for_the_hessian_leads_to_the_same_fits(design, alike, monkeypatch):
+    monkeypatch.setattr(kronecker, "_ALIKE", alike)
     data = with_zero_weights(simulate("multinomial", design, len(design)))
     train = data if data.weights is None else data.take(np.flatnonzero(data.weights))
     engine, folds = PenalisedEngine("multinomial"), resample("vfold", len(data))

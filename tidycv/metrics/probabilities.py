@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from tidycv.arrays import Bools, Floats
 from tidycv.metrics.batch import Batch, average_classes
 from tidycv.metrics.metric import metric
-from tidycv.metrics.ranking import areas_under_roc, recall_and_precision, sorted_areas
+from tidycv.metrics.ranking import areas_under_roc, recall_and_precision
 
 _Area = Callable[[Bools, Floats, Floats | None], Floats]
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -35,20 +34,28 @@ def _over_classes(area: _Area, batch: Batch) -> Floats:
 
 
 def _hand_till(batch: Batch) -> Floats:
-    present = np.flatnonzero(batch.class_sizes())
+    present = np.flatnonzero(batch.class_sizes()).tolist()
     members = {level: np.flatnonzero(batch.truth == level) for level in present}
-    pairs, total = list(permutations(present, 2)), np.zeros(len(batch.estimate))
-    if batch.weights is None:
-        by_class = batch.estimate.transpose(2, 0, 1)
-        ranked = {level: np.sort(by_class.take(members[level], axis=2)) for level in present}
-        for level, rival in pairs:
-            total += sorted_areas(ranked[level][level], ranked[rival][level])
-    else:
-        for level, rival in pairs:
-            rows = np.concatenate([members[level], members[rival]])
-            is_level = batch.truth[rows] == level
-            total += areas_under_roc(is_level, batch.estimate[:, rows, level], batch.weights[rows])
-    return total / len(pairs)
+    total = np.zeros(len(batch.estimate))
+    for level, own in members.items() if len(present) > 1 else ():
+        pairs = [np.append(own, members[rival]) for rival in present if rival != level]
+        rows, sizes = np.concatenate(pairs), np.array([len(pair) for pair in pairs])
+        scores = batch.estimate[:, :, level].take(rows, axis=1)
+        weights = None if batch.weights is None else batch.weights[rows]
+        for areas in areas_under_roc(batch.truth[rows] == level, scores, weights, sizes).T:
+            total += areas
+    return total / (len(present) * (len(present) - 1))
+
+
+def _roc_areas(batch: Batch) -> Floats:
+    if batch.estimator == "binary":
+        scores = batch.estimate[:, :, batch.event]
+        return areas_under_roc(batch.truth == batch.event, scores, batch.weights, batch.sizes)
+    if batch.sizes is not None:
+        return np.column_stack([_roc_areas(sample) for sample in batch.samples()])
+    if batch.estimator == "hand_till":
+        return _hand_till(batch)
+    return _over_classes(areas_under_roc, batch)
 
 
 def _trapezoids(is_event: Bools, scores: Floats, weights: Floats | None) -> Floats:
@@ -67,6 +74,7 @@ def _steps(is_event: Bools, scores: Floats, weights: Floats | None) -> Floats:
     bounds=(0.0, 1.0),
     estimators=("hand_till", "macro", "macro_weighted"),
     ranks_only=True,
+    takes_samples=True,
     undefined_when="the truth has only one class, or a macro mean covers a class with no rows",
 )
 def roc_auc(batch: Batch) -> Floats:
@@ -82,9 +90,7 @@ def roc_auc(batch: Batch) -> Floats:
     >>> tc.roc_auc(data, truth="y", estimate=".pred_ill").row(0)
     ('roc_auc', 'binary', 0.5)
     """
-    if batch.estimator == "hand_till":
-        return _hand_till(batch)
-    return _over_classes(areas_under_roc, batch)
+    return _roc_areas(batch)
 
 
 @metric("prob", "maximize", **_PRECISION_AREA)

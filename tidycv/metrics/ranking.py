@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tidycv.arrays import Bools, Floats
+from tidycv.arrays import Bools, Floats, Ints
 
 
 def counts_above(
@@ -24,31 +24,42 @@ def counts_above(
     return score[last], (weights * is_event).cumsum()[last], (weights * ~is_event).cumsum()[last]
 
 
-def areas_under_roc(is_event: Bools, scores: Floats, weights: Floats | None) -> Floats:
-    """For each row of `scores`, the chance that an event outscores a non-event. A tie is half."""
+def areas_under_roc(
+    is_event: Bools, scores: Floats, weights: Floats | None, sizes: Ints | None = None
+) -> Floats:
+    """For each row of `scores`, the chance that an event outscores a non-event. A tie is half.
+
+    With `sizes`, samples of so many rows lie end to end, and the answer has a column for each.
+    """
+    if sizes is None:
+        return areas_under_roc(is_event, scores, weights, np.array([len(is_event)]))[:, 0]
+    stops = sizes.cumsum()
+    starts = stops - sizes
+    spans = list(map(slice, starts.tolist(), stops.tolist()))
     if weights is not None:
-        return np.array([_weighted_area(is_event, score, weights) for score in scores])
-    # Sorting values is several times quicker than sorting their positions.
-    events, others = scores.compress(is_event, axis=1), scores.compress(~is_event, axis=1)
-    events.sort()
-    others.sort()
-    return sorted_areas(events, others)
-
-
-def sorted_areas(events: Floats, others: Floats) -> Floats:
-    """`areas_under_roc`, from each row's ascending scores of the events and of the others."""
-    pairs, flipped = events.shape[1] * others.shape[1], events.shape[1] > others.shape[1]
-    if not pairs:
-        return np.full(len(events), np.nan)
-    few, many = (others, events) if flipped else (events, others)
-    doubled, tied = np.empty(len(events)), False
-    for line, (sought, among) in enumerate(zip(few, many, strict=True)):
-        below = among.searchsorted(sought)
-        tied = tied or bool((among.take(below, mode="clip") == sought).any())
-        doubled[line] = (
-            (below + among.searchsorted(sought, "right")).sum() if tied else 2 * below.sum()
+        return np.array(
+            [[_weighted_area(is_event[at], own[at], weights[at]) for at in spans] for own in scores]
         )
-    return (2 * pairs - doubled if flipped else doubled) / (2 * pairs)
+    # Numbers with no sign order as their bits do, and leave a bit to say which class each is of.
+    plain = np.unique(scores, return_inverse=True)[1] if np.signbit(scores).any() else scores
+    keys, places = (
+        plain.astype(np.float64, copy=False).view(np.uint64) << 1,
+        np.arange(len(is_event), dtype=np.uint64),
+    )
+
+    def rank_sums(mark: int) -> tuple[Ints, bool]:
+        """The events', which follow their ties if their `mark` is 1. Also whether there are any."""
+        marked = keys | (is_event == mark)
+        # Sorting values is several times quicker than sorting their positions.
+        for span in spans:
+            marked[:, span].sort()
+        tied = bool(mark and (marked[:, 1:] ^ marked[:, :-1] == 1).any())
+        sums = np.add.reduceat((marked & 1 == mark) * places, starts, axis=1)
+        return sums.view(np.int64), tied
+
+    events, (sums, tied) = np.add.reduceat(is_event, starts, dtype=np.intp), rank_sums(1)
+    doubled = sums + (rank_sums(0)[0] if tied else sums) - events * (2 * starts + events - 1)
+    return doubled / (2 * events * (sizes - events))
 
 
 def _weighted_area(is_event: Bools, score: Floats, weights: Floats) -> float:

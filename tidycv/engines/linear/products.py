@@ -22,6 +22,8 @@ _FEW_FOLDS = 50
 _WIDE = 128
 _NARROW = 16
 _HELD_CELLS = 2**21
+# To gather a held-out row costs as much as to predict this many where they lie.
+_GATHERING_COST = 7
 _DEALT_CELLS, _DEALT_WIDE_CELLS = 2**18, 3 * 2**20
 _DOTTED_CELLS, _FEWEST_ROWS = 3 * 2**16, 128
 
@@ -103,6 +105,12 @@ class Regression:
         rows, sizes = folds.held_out[span], folds.assessment_sizes[batch]
         fits = np.arange(len(sizes)).repeat(sizes)
         by_setting = np.ascontiguousarray(coefficients.transpose(2, 0, 1))
+        if (
+            len(rows) > len(self.x) * max(1, len(sizes) / _GATHERING_COST)
+            and self.x.size <= _HELD_CELLS
+        ):
+            out[:, span] = self._among_all(by_setting, fits, rows)
+            return
         if len(self.x) >= len(rows) > len(self.x) / 2:
             owners = np.full(len(self.x), -1)
             owners[rows] = fits
@@ -113,13 +121,24 @@ class Regression:
                 )
                 out[:, span] = everywhere.take(rows, axis=1)
                 return
-        if len(rows) > len(self.x) and self.x.size <= _HELD_CELLS:
-            table = np.ascontiguousarray(self.basis.block(self.x, slice(None)).T)
-            out[:, span] = self._dots(lambda run: table.take(rows[run], axis=0), by_setting, fits)
-        else:
-            out[:, span] = self._dots(
-                lambda run: self.basis.block(self.x, rows[run]).T, by_setting, fits
-            )
+        out[:, span] = self._dots(
+            lambda run: self.basis.block(self.x, rows[run]).T, by_setting, fits
+        )
+
+    def _among_all(self, by_setting: Floats, fits: Ints, rows: Ints) -> Floats:
+        """`_dots`, picked from each fit's predictions of all the rows."""
+        settings, count, size = by_setting.shape
+        lines, values = self.basis.block(self.x, slice(None)), np.empty((settings, len(rows)))
+
+        def of_fits(some: slice) -> None:
+            own = slice(*fits.searchsorted([some.start, some.stop]))
+            flat = by_setting[:, some].reshape(-1, size)
+            line_sums(flat, lines, everywhere := np.empty((len(flat), len(self.x))))
+            cells = (fits[own] - some.start) * len(self.x) + rows[own]
+            values[:, own] = everywhere.reshape(settings, -1).take(cells, axis=1)
+
+        list(each_piece(of_fits, cached_slices(count, settings * len(self.x))))
+        return values
 
     @staticmethod
     def _dots(rows_of: Callable[[slice], Floats], by_setting: Floats, fits: Ints) -> Floats:
@@ -174,7 +193,10 @@ class Regression:
 
         def multiply(rows: slice) -> Floats:
             block = self.block(rows)
-            return copies[:, rows] @ (block[upper] * block[lower]).T
+            pairs = np.empty((len(upper), block.shape[1]), block.dtype)
+            for at, start in enumerate(np.flatnonzero(upper == lower).tolist()):
+                np.multiply(block[at], block[at:], out=pairs[start : start + size - at])
+            return copies[:, rows] @ pairs.T
 
         pieces = cached_slices(count, len(upper), 256)
         totals = np.empty((len(groups), size, size))
