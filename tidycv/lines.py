@@ -186,7 +186,7 @@ class Lines:
         for own, span in self.spans():
             effects = np.zeros((*held.shape[:-1], own.width + 1))
             effects[..., 1:] = held[..., span]
-            # A take that may not raise is quicker.
+            # The places are all in range, and to clip is quicker than to check.
             eta += own.times(effects.take(own.places, axis=-1, mode="clip"))  # type: ignore[arg-type]
         return eta
 

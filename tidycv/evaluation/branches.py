@@ -148,8 +148,8 @@ def _look_at_all_rows(job: Job, branch: Branch, *, sharing: bool, check: bool) -
     preprocessor = branch.preprocessor
     # A recipe's products are those of a fold, and are as badly served by BLAS's threads.
     learns = isinstance(preprocessor, Recipe) and not sharing
-    copies = job.task.terms is not None and job.task.terms.sharing == "fixed"
-    lent = cores_for(job.control, *job.task.shape, multiplies=not copies)
+    is_fixed = job.task.terms is not None and job.task.terms.sharing == "fixed"
+    lent = cores_for(job.control, *job.task.shape, multiplies=not is_fixed)
     with collecting(), one_native_thread() if learns else lent:
         if sharing:
             return evolve(branch, shared=share(job, preprocessor, check=check))

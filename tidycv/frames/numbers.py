@@ -11,8 +11,10 @@ from tidycv.frames.columns import to_floats
 from tidycv.frames.known import conform
 from tidycv.pieces import BLOCK_CELLS, each_piece
 
-# polars converts so many short columns quicker together. For longer ones, its fresh memory is slow.
-_MANY, _SHORT = 24, 3000
+# From here, polars converts columns quicker together than one by one.
+_MANY = 24
+# With more rows, that gain is lost to page faults in the array that polars allocates.
+_ROWS_TOGETHER = 3000
 # From here, a column is worth a thread's while.
 _LONG = 2**15
 # Past this, columns are left where they are: a copy would cost more than it saves.
@@ -47,8 +49,8 @@ class Numbers(NamedTuple):
 
 def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]) -> Numbers:
     """These columns, from `made` or else from the frame. Infinity and text are refused."""
-    cells, is_wide = len(names) * frame.height, len(names) >= _MANY and frame.height < _LONG
-    if 0 < cells <= (COPIED_CELLS if is_wide else BLOCK_CELLS):
+    most = COPIED_CELLS if len(names) >= _MANY and frame.height < _LONG else BLOCK_CELLS
+    if 0 < len(names) * frame.height <= most:
         lines = _together(frame, names, made)
         if lines is not None:
             if np.isfinite(lines).all():
@@ -68,7 +70,7 @@ def read_numbers(frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, F
 def _together(
     frame: pl.DataFrame, names: Sequence[str], made: Mapping[str, Floats]
 ) -> Floats | None:
-    if len(names) < _MANY or frame.height > _SHORT or not made.keys().isdisjoint(names):
+    if len(names) < _MANY or frame.height > _ROWS_TOGETHER or not made.keys().isdisjoint(names):
         return np.array([made[n] if n in made else _floats(frame.get_column(n)) for n in names])
     part = frame[list(names)]
     if not _CONVERTED_TOGETHER.issuperset(map(type, part.dtypes)):

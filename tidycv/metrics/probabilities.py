@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from tidycv.arrays import Bools, Floats
 from tidycv.metrics.batch import Batch, average_classes
 from tidycv.metrics.metric import metric
 from tidycv.metrics.ranking import areas_under_roc, recall_and_precision
+from tidycv.pieces import cached_slices
 
 _Area = Callable[[Bools, Floats, Floats | None], Floats]
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -37,13 +39,20 @@ def _hand_till(batch: Batch) -> Floats:
     present = np.flatnonzero(batch.class_sizes()).tolist()
     members = {level: np.flatnonzero(batch.truth == level) for level in present}
     total = np.zeros(len(batch.estimate))
-    for level, own in members.items() if len(present) > 1 else ():
-        pairs = [np.append(own, members[rival]) for rival in present if rival != level]
-        rows, sizes = np.concatenate(pairs), np.array([len(pair) for pair in pairs])
-        scores = batch.estimate[:, :, level].take(rows, axis=1)
-        weights = None if batch.weights is None else batch.weights[rows]
-        for areas in areas_under_roc(batch.truth[rows] == level, scores, weights, sizes).T:
-            total += areas
+    if len(present) < 2:
+        return total * np.nan
+    for level, own in members.items():
+        rivals = [rows for rival, rows in members.items() if rival != level]
+        shares = np.ascontiguousarray(batch.estimate[:, :, level])
+        for some in cached_slices(len(rivals), len(total) * len(own)):
+            pairs = [np.append(own, rival) for rival in rivals[some]]
+            rows, sizes = np.concatenate(pairs), np.array([len(pair) for pair in pairs])
+            weights = None if batch.weights is None else batch.weights[rows]
+            areas = areas_under_roc(
+                batch.truth[rows] == level, shares.take(rows, axis=1), weights, sizes
+            )
+            # In turn, so that the runs change no digit.
+            total = reduce(np.add, areas.T, total)
     return total / (len(present) * (len(present) - 1))
 
 

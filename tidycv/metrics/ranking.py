@@ -40,26 +40,26 @@ def areas_under_roc(
         return np.array(
             [[_weighted_area(is_event[at], own[at], weights[at]) for at in spans] for own in scores]
         )
-    # Numbers with no sign order as their bits do, and leave a bit to say which class each is of.
-    plain = np.unique(scores, return_inverse=True)[1] if np.signbit(scores).any() else scores
-    keys, places = (
-        plain.astype(np.float64, copy=False).view(np.uint64) << 1,
-        np.arange(len(is_event), dtype=np.uint64),
-    )
+    if np.signbit(scores).any():
+        scores = np.unique(scores, return_inverse=True)[1].astype(np.float64)
+    # Floats that are not negative order as their bits do, and the sign's bit can carry the class.
+    keys = scores.astype(np.float64, copy=False).view(np.uint64) << 1
 
-    def rank_sums(mark: int) -> tuple[Ints, bool]:
-        """The events', which follow their ties if their `mark` is 1. Also whether there are any."""
-        marked = keys | (is_event == mark)
+    def rank_sums(*, events_last: bool) -> tuple[Ints, bool]:
+        """Each sample's sum of its events' places, and whether an event ties with a non-event."""
+        marked = keys | (is_event == events_last)
         # Sorting values is several times quicker than sorting their positions.
         for span in spans:
             marked[:, span].sort()
-        tied = bool(mark and (marked[:, 1:] ^ marked[:, :-1] == 1).any())
-        sums = np.add.reduceat((marked & 1 == mark) * places, starts, axis=1)
-        return sums.view(np.int64), tied
+        places = (marked & 1 == events_last) * np.arange(len(is_event))
+        tied = bool((marked[:, 1:] ^ marked[:, :-1] == 1).any())
+        return np.add.reduceat(places, starts, axis=1), tied
 
-    events, (sums, tied) = np.add.reduceat(is_event, starts, dtype=np.intp), rank_sums(1)
-    doubled = sums + (rank_sums(0)[0] if tied else sums) - events * (2 * starts + events - 1)
-    return doubled / (2 * events * (sizes - events))
+    highest, tied = rank_sums(events_last=True)
+    lowest = rank_sums(events_last=False)[0] if tied else highest
+    events = np.add.reduceat(is_event, starts, dtype=np.intp)
+    twice_won = highest + lowest - events * (2 * starts + events - 1)
+    return twice_won / (2 * events * (sizes - events))
 
 
 def _weighted_area(is_event: Bools, score: Floats, weights: Floats) -> float:

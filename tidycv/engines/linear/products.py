@@ -105,13 +105,11 @@ class Regression:
         rows, sizes = folds.held_out[span], folds.assessment_sizes[batch]
         fits = np.arange(len(sizes)).repeat(sizes)
         by_setting = np.ascontiguousarray(coefficients.transpose(2, 0, 1))
-        if (
-            len(rows) > len(self.x) * max(1, len(sizes) / _GATHERING_COST)
-            and self.x.size <= _HELD_CELLS
-        ):
+        uses = len(rows) / len(self.x)
+        if uses > max(1, len(sizes) / _GATHERING_COST) and self.x.size <= _HELD_CELLS:
             out[:, span] = self._among_all(by_setting, fits, rows)
             return
-        if len(self.x) >= len(rows) > len(self.x) / 2:
+        if 0.5 < uses <= 1:
             owners = np.full(len(self.x), -1)
             owners[rows] = fits
             # Where no row is wanted twice, each fetches its coefficients and none has to move.

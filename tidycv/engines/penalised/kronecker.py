@@ -45,8 +45,9 @@ class Kronecker:
         # By block, right-hand side and coefficient.
         sides = turned.reshape(len(turned), width, -1).swapaxes(1, 2)
         pairs = zip(self._blocks, sides.reshape(len(self._blocks), -1, width), strict=True)
+        # A lone right-hand side is solved sooner as a vector.
         solved = np.array(
-            [own.solve(its.T if len(its) > 1 else its[0], l2).T for own, its in pairs]
+            [block.solve(own[0] if len(own) == 1 else own.T, l2).T for block, own in pairs]
         )
         turned = solved.reshape(sides.shape).swapaxes(1, 2).reshape(turned.shape)
         return (self._axes @ turned).reshape(right.shape)

@@ -73,7 +73,8 @@ def predict_rows(response: Response, coefficients: Floats, data: ModelData, rows
         eta = linear_predictors(dense, lines.dense.T, offset)
         return _as_response(response, lines.add_sets(held, eta))
     used = np.flatnonzero(coefficients[..., 1:].any(axis=tuple(range(coefficients.ndim - 1))))
-    x = data.x
-    if 2 * len(used) <= len(data.names):
-        x, coefficients = x.T[used].T, coefficients[..., np.append(0, 1 + used)]
-    return _as_response(response, linear_predictors(coefficients, gather_rows(x, rows), offset))
+    if 2 * len(used) > len(data.names):
+        x = gather_rows(data.x, rows)
+    else:
+        x, coefficients = data.x[np.ix_(rows, used)], coefficients[..., np.append(0, 1 + used)]
+    return _as_response(response, linear_predictors(coefficients, x, offset))
