@@ -106,7 +106,7 @@ def _score_stretch(job: Job, ledger: Ledger, folds: range) -> None:
     edges, span = job.folds.offsets[folds.start : folds.stop + 1], slice(folds.start, folds.stop)
     predictions, rows = ledger.window(job, folds), job.folds.held_out[edges[0] : edges[-1]]
     shrunk = isinstance(job.engine, PenalisedEngine)
-    if len(job.task.outcome.classes) == 2 and (shrunk or job.engine.span_invariant):
+    if job.task.outcome.classes and (shrunk or job.engine.span_invariant):
         for start, stop in pairwise((edges - edges[0]).tolist()):
             join_ties(predictions[:, start:stop], shrunk=shrunk)
     live, keep, disputed = common_rows(job.task, predictions, rows)

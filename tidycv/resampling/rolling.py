@@ -37,7 +37,8 @@ def rolling_origin(
     gap
         The number of rows to leave out between the two sets.
     index
-        A time column, to check that the rows are sorted by it.
+        A time column, to check that the rows are sorted by it. Slices still count rows: to keep
+        the rows of one time together, use `sliding_index` or `sliding_period`.
 
     Examples
     --------

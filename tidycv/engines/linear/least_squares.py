@@ -68,9 +68,10 @@ def quick_triangle(
     products: Any = 0 if others is None else others.T @ others
     for rows, block in basis.blocks(x, spare=1) if kept is None else [(slice(None), kept)]:
         roots = np.sqrt(weights[rows])
-        block = np.multiply(block, roots, out=None if block is kept else block)
-        np.multiply(response[rows], roots, out=block[-1])
-        products += squared(block)
+        weighted = np.empty_like(block) if block is kept else block
+        np.multiply(block[:-1], roots, out=weighted[:-1])
+        np.multiply(response[rows], roots, out=weighted[-1])
+        products += squared(weighted)
     # The whole factor's last column is Q'response. Its corner is not wanted, and must not fail.
     products[size, size] = np.inf
     with suppress(np.linalg.LinAlgError):

@@ -93,9 +93,7 @@ class Problem:
         """The centred columns and a spare line, unless they would be a large copy."""
         if len(self.x) * self.basis.size > _KEPT_CELLS:
             return None
-        block = self.basis.block(self.x, slice(None), spare=1)
-        block[-1] = 0
-        return block
+        return self.basis.block(self.x, slice(None), spare=1)
 
     def step_from(self, point: Point, skip_perfect: bool = False) -> Step:
         """A row fitted perfectly keeps a token weight, as in R, which an extreme x magnifies."""

@@ -87,6 +87,7 @@ class FoldGroup:
             gram = hessian
             shared, own = Quadratic(gram, np.sign(scales[0])), Quadratics(gram, scales)
         ridges, scores = ridge_of(scales, l2), np.zeros_like(coef)
+        dropped = np.zeros(coef.shape, dtype=bool)
 
         def stepper(folds: Ints, points: Floats, single: bool) -> tuple[Floats, Floats]:
             scores[folds] = (self._in_single if single else self)._scores(folds, points)
@@ -95,6 +96,7 @@ class FoldGroup:
                 pulls = found - ridges[folds] * points
                 return shared.solve(pulls.T, l2).T, pulls
             steps = own.minimise(folds, found + points @ gram, l1, [l2] * len(folds), points)
+            dropped[folds] = steps == 0
             steps -= points
             return steps, steps @ gram + ridges[folds] * steps
 
@@ -106,6 +108,8 @@ class FoldGroup:
 
         measure = rough._furthest_moves
         arrived = settle(stepper, coef, reach, tolerance, measure=measure, mix=True, single=single)
+        # A blend of steps only comes near the lasso's zeros, and what is left would order ties.
+        coef[dropped] = 0
         wanted = np.abs(scores[arrived]) >= 0.99 * l1 * scales[arrived]
         return arrived, np.asarray(wanted.reshape(len(wanted) * predictors, width).any(axis=0))
 

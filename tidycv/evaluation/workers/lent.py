@@ -28,8 +28,8 @@ def cores_for(
     """One BLAS thread, as in the fold loop, and for a large design threads of tidycv's own.
 
     BLAS's threads gain little on these shapes, and stall whenever another process has a core.
-    `draws` counts samples of the rows whose sums are formed together, as bootstraps' are. Unless the
-    work `multiplies` matrices, the settings of BLAS and numpy are left as they are.
+    `draws` counts samples of the rows whose sums are formed together, as bootstraps' are. Unless
+    the work `multiplies` matrices, the settings of BLAS and numpy are left as they are.
     """
     work = rows * columns * max(columns, _NARROW)
     with ExitStack() as stack:
