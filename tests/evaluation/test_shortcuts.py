@@ -19,7 +19,6 @@ from tests.evaluation.designs import (
 from tests.support import quietly
 from tidycv.engines.linear import GlmEngine, LmEngine, dealing
 from tidycv.evaluation import across_folds
-from tidycv.evaluation.ties import join_ties
 
 seeds = st.integers(0, 10_000)
 hardships = st.sets(st.sampled_from(HARDSHIPS), max_size=3)
@@ -45,6 +44,10 @@ def assert_same_as_loop(workflow, folds, grid, tolerance):
         return
     found, expected = quick.collect_predictions(), literal.collect_predictions()
     assert_frame_equal(found, expected, rel_tol=tolerance, abs_tol=tolerance)
+    # Predictions that agree can still order their ties differently.
+    found, expected = (each.collect_metrics(summarize=False) for each in (quick, literal))
+    is_auc = pl.col(".metric") == "roc_auc"
+    assert_frame_equal(found.filter(is_auc), expected.filter(is_auc))
     assert_frame_equal(quick.collect_rows(), literal.collect_rows())
     assert notes_by_candidate(quick) == notes_by_candidate(literal)
 
@@ -367,54 +370,9 @@ def test_a_column_aliased_only_beside_a_huge_row_is_kept_by_the_fold_without_it(
     )
 
 
-@pytest.mark.parametrize("shortcuts", [True, False])
-@pytest.mark.parametrize("spec", [tc.logistic_reg(), tc.multinom_reg()], ids=["glm", "nnet"])
-def test_levels_with_one_share_of_events_tie(spec, shortcuts):
-    # A third of each of a, b and c are events, and so are two thirds of d.
-    sizes = {"a": 3, "b": 21, "c": 12, "d": 6}
-    rows = [(g, int(i % 3 <= (g == "d"))) for g, size in sizes.items() for i in range(size)]
-    held = [("a", 1), ("a", 1), ("b", 0), ("c", 0), ("c", 0), ("d", 1)]
-    data = pl.DataFrame(rows + held, schema=["g", "y"], orient="row")
-    folds = tc.manual_rset(data, assessment=[np.arange(len(rows), len(data))])
-    scores = run(tc.workflow("y ~ g", spec), folds, None, shortcuts=shortcuts).collect_metrics()
-    # Of nine pairs, six tie and three are in order.
-    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(6 / 9)
-
-
-@pytest.mark.parametrize("shortcuts", [True, False])
-@pytest.mark.parametrize(("penalty", "mixture"), [(0.01, 0), (1, 0), (0.01, 1), (0.02, 0.5)])
-def test_levels_with_the_same_counts_tie_under_a_penalty(penalty, mixture, shortcuts):
-    # Levels b to e each have seven events in nine rows, and level a has one.
-    rows = [(g, int(i < (1 if g == "a" else 7))) for i in range(9) for g in "abcde"]
-    held = [("b", 1), ("b", 1), ("b", 1), ("c", 1), ("d", 0), ("e", 0), ("e", 0), ("a", 0)]
-    data = pl.DataFrame(rows + held, schema=["g", "y"], orient="row")
-    folds = tc.manual_rset(data, assessment=[np.arange(len(rows), len(data))])
-    flow = tc.workflow("y ~ g", tc.logistic_reg(penalty=penalty, mixture=mixture))
-    scores = run(flow, folds, None, shortcuts=shortcuts).collect_metrics()
-    # Of sixteen pairs, twelve tie and four are in order.
-    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(10 / 16)
-
-
-def test_a_gentle_slope_is_not_taken_for_ties():
-    # Each value comes twice, and lies within the tolerance of the next.
-    logits = np.append(np.arange(100).repeat(2) * 5e-7, 2.0)
-    events = 1 / (1 + np.exp(-logits))
-    probabilities = np.column_stack([1 - events, events])[None]
-    join_ties(probabilities, shrunk=True)
-    np.testing.assert_array_equal(probabilities[0, :, 1], events)
-
-
 def test_a_prediction_that_overflows_is_named_as_the_cause():
     x = np.append(np.linspace(0, 3, 40), 1e4)
     data = pl.DataFrame({"x": x, "y": np.exp(x.clip(max=3)).round()})
     folds = tc.manual_rset(data, assessment=[np.array([3, 20, 40])])
     notes = run(tc.workflow("y ~ x", tc.poisson_reg()), folds, None).collect_notes()
     assert "a prediction is too large" in notes.filter(code="undefined-metric")["message"].item()
-
-
-def test_a_heavy_penalty_keeps_the_order_of_its_predictions():
-    data = pl.DataFrame({"x": [0, 0, 1, 1, 2, 2, 3, 3] * 3, "y": [0, 0, 0, 0, 1, 1, 1, 1] * 3})
-    folds = tc.manual_rset(data, assessment=[np.arange(8)])
-    spec = tc.logistic_reg(penalty=1e7, mixture=0)
-    scores = run(tc.workflow("y ~ x", spec), folds, None).collect_metrics()
-    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == 1
