@@ -6,6 +6,7 @@ import pytest
 
 import tidycv as tc
 from tests.evaluation.test_shortcuts import run
+from tests.support import quietly
 from tidycv.evaluation.ties import join_ties
 
 
@@ -42,7 +43,7 @@ def test_a_gentle_slope_is_not_taken_for_ties():
     logits = np.append(np.arange(100).repeat(2) * 5e-7, 2.0)
     events = 1 / (1 + np.exp(-logits))
     probabilities = np.column_stack([1 - events, events])[None]
-    join_ties(probabilities, shrunk=True)
+    join_ties(probabilities, np.array([1e-6]))
     np.testing.assert_array_equal(probabilities[0, :, 1], events)
 
 
@@ -85,3 +86,71 @@ def test_a_fold_whose_lasso_drops_every_column_predicts_one_value(model, column,
         found = run(tc.workflow("y ~ .", model(penalty=penalty)), folds, None).collect_predictions()
         values = found.group_by("id", maintain_order=True).agg(pl.col(column).n_unique())[column]
         assert (values == 1).to_list() == (entries < penalty).tolist()
+
+
+def auc_of(results):
+    return results.collect_metrics().filter(pl.col(".metric") == "roc_auc")["mean"].item()
+
+
+def two_levels(seed, values):
+    y = np.random.default_rng(seed).integers(0, values, 40)
+    return tc.vfold_cv(pl.DataFrame({"g": ["a", "b"] * 20, "y": y}), v=5, strata="g", seed=seed)
+
+
+@pytest.mark.parametrize(
+    ("spec", "values", "column"),
+    [
+        (tc.logistic_reg(penalty=0.1, mixture=0), 2, ".pred_1"),
+        (tc.poisson_reg(), 3, ".pred"),
+        (tc.poisson_reg(penalty=0.1, mixture=0), 3, ".pred"),
+    ],
+)
+def test_a_fold_whose_levels_have_one_mean_predicts_one_value(spec, values, column):
+    for folds in (two_levels(seed, values) for seed in range(8)):
+        totals = [split.analysis().group_by("g").sum()["y"] for split in folds]
+        found = run(tc.workflow("y ~ g", spec), folds, None).collect_predictions()
+        counts = found.group_by("id", maintain_order=True).agg(pl.col(column).n_unique())[column]
+        assert counts.to_list() == [each.n_unique() for each in totals]
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_leave_one_out_ties_the_rows_of_a_level_and_class(shortcuts):
+    generator = np.random.default_rng(35)
+    data = pl.DataFrame({"g": generator.choice(list("abc"), 60), "y": generator.integers(0, 2, 60)})
+    others = ((pl.col("y").sum() - pl.col("y")) / (pl.len() - 1)).over("g")
+    expected = tc.roc_auc(data.with_columns(p=others), truth="y", estimate="p", event=1)
+    with quietly():
+        results = tc.workflow("y ~ g", tc.logistic_reg()).fit_resamples(
+            tc.loo_cv(data), metrics=tc.roc_auc, control=tc.control_resamples(shortcuts=shortcuts)
+        )
+    assert auc_of(results) == pytest.approx(expected[".estimate"].item())
+
+
+def test_neighbours_with_equal_shares_of_the_vote_tie():
+    generator = np.random.default_rng(4)
+    data = pl.DataFrame({name: generator.integers(1, 6, 100) for name in "abc"})
+    folds = tc.vfold_cv(data.with_columns(y=generator.integers(0, 2, 100)), v=5, seed=4)
+    spec = tc.nearest_neighbor("classification", weight_func="rectangular")
+    found = run(tc.workflow("y ~ .", spec), folds, None).collect_predictions()
+    for shares in found.partition_by("id"):
+        assert shares[".pred_1"].n_unique() == shares[".pred_1"].round(10).n_unique()
+
+
+def test_equal_weights_leave_a_trees_auc_as_it_is():
+    generator = np.random.default_rng(5)
+    data = pl.DataFrame({"a": generator.normal(size=200), "b": generator.normal(size=200)})
+    folds = tc.vfold_cv(data.with_columns(y=generator.integers(0, 2, 200), w=0.1), v=5, seed=5)
+    tree = tc.workflow("y ~ a + b", tc.decision_tree("classification", cost_complexity=0))
+    weighted = tree.add_case_weights("w", "sampling")
+    assert auc_of(run(weighted, folds, None)) == pytest.approx(auc_of(run(tree, folds, None)))
+
+
+def test_of_lassos_that_drop_every_column_the_largest_penalty_is_best():
+    generator = np.random.default_rng(4)
+    data = pl.DataFrame({"a": generator.normal(size=100), "b": generator.normal(size=100)})
+    folds = tc.vfold_cv(data.with_columns(y=generator.integers(0, 2, 100)), v=5, seed=4)
+    lasso = tc.workflow("y ~ .", tc.logistic_reg(penalty=tc.tune()))
+    grid = {"penalty": np.logspace(-3, 0, 20).tolist()}
+    assert (
+        lasso.tune_grid(folds, grid=grid, metrics=tc.mn_log_loss).select_best()["penalty"][0] == 1
+    )

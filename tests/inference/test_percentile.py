@@ -70,3 +70,19 @@ def test_refusals():
     )
     with pytest.raises(tc.UsageError, match="coefficients"):
         results.int_pctl()
+
+
+def test_a_components_sign_is_matched_across_samples():
+    swiss = tc.datasets.swiss().select(pl.col(pl.Float64, pl.Int64))
+    steps = tc.recipe("Fertility ~ .", swiss).step_normalize(tc.all_predictors())
+    flow = tc.workflow(steps.step_pca(tc.all_predictors(), num_comp=1), tc.linear_reg())
+    samples, control = tc.bootstraps(swiss, times=40, seed=1), tc.control_resamples(extract=tc.tidy)
+    extracted = flow.fit_resamples(samples, control=control)
+    slopes = np.array([flow.fit(split.analysis()).tidy()["estimate"][1] for split in samples])
+    assert slopes.min() < 0 < slopes.max()
+    with quietly():
+        found = flow.fit_resamples(samples).int_pctl()[".estimate"][1]
+    assert found == pytest.approx(np.copysign(abs(slopes).mean(), flow.fit(swiss).tidy()[1, 1]))
+    with pytest.warns(tc.TidycvWarning) as caught:
+        extracted.int_pctl()
+    assert "[arbitrary-sign] The sign of 'PC1'" in str(caught[0].message)

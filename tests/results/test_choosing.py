@@ -113,3 +113,25 @@ def test_mistaken_choices_are_named(tuned):
         tuned.select_by_one_std_err(tc.mae)
     with pytest.raises(tc.UsageError, match="`order`.*'value'"):
         tuned.select_by_pct_loss("depth")
+
+
+@pytest.mark.parametrize("verb", ["select_best", "select_by_pct_loss", "fit_best"])
+def test_a_better_mean_that_null_scores_cost_the_choice_is_noted(verb):
+    # At 0.6, only x = 1 is called an event, and the second fold holds out no such row.
+    data = pl.DataFrame({"x": [0] * 12 + [1] * 12, "y": [1, 0, 0] * 4 + [1] * 10 + [0] * 2})
+    folds = tc.manual_rset(data, assessment=[[0, 1, 12], [3, 4]])
+    flow = tc.workflow("y ~ x", tc.logistic_reg().set_event(1).set_threshold(tc.tune()))
+    with pytest.warns(tc.TidycvWarning, match="undefined-metric"):
+        results = flow.tune_grid(folds, grid={"threshold": [0.1, 0.6]}, metrics=tc.precision)
+    assert results.collect_metrics()["mean"].to_list() == approx([(2 / 3 + 1 / 2) / 2, 1])
+    with pytest.warns(tc.TidycvWarning, match="passes over 1 candidate with a better mean"):
+        getattr(results, verb)()
+
+
+def test_a_set_says_that_a_failed_fold_is_left_out_only_where_it_failed():
+    models = {"frail": tc.sklearn_model(Constant(10)), "firm": tc.sklearn_model(Constant(1))}
+    with pytest.warns(tc.TidycvWarning, match="fold-failed"):
+        results = tc.workflow_set({"x": "y ~ x"}, models).workflow_map(
+            "fit_resamples", resamples=FOLDS, metrics=tc.rmse
+        )
+    assert "A failed fold is left out only where it failed" in str(results)

@@ -158,7 +158,8 @@ def test_blank_rows_change_no_score(resampler):
 def test_blank_rows_are_dropped_and_counted_by_a_fit(steps):
     workflow = tc.workflow(steps, LM)
     fit = workflow.fit(WITH_BLANKS)
-    assert fit.tidy()["estimate"].to_numpy() == approx(workflow.fit(DATA).tidy()["estimate"])
+    with quietly():
+        assert fit.tidy()["estimate"].to_numpy() == approx(workflow.fit(DATA).tidy()["estimate"])
     assert "60 used of 64; 4 dropped" in repr(fit)
     assert fit.diagnostics()[".row"].to_list() == [*range(1, 21), *range(23, 63)]
 

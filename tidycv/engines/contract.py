@@ -136,6 +136,10 @@ class Fills:
         return evolve(own, x=x)
 
 
+# What `Engine.rounding` is for a solver that stops near its answer, and for plain sums.
+SOLVED_ROUNDING, SUMMED_ROUNDING = 1e-6, 1e-12
+
+
 class Engine(ABC):
     """Fits one kind of model. `fit` is the specification; the shortcuts must give its answers.
 
@@ -177,6 +181,13 @@ class Engine(ABC):
     def gives_probabilities(self, args: Args) -> bool:
         """False for a classifier whose `predict` only marks the chosen class with a 1."""
         return True
+
+    def rounding(self, args: Args, mode: Mode) -> float:
+        """How far apart rounding may leave log-odds, or the logs of means, that should be equal.
+
+        Resampling makes such predictions equal before it scores them.
+        """
+        return 0.0
 
     def suggest(
         self, argument: str, data: ModelData, args: Args, count: int, seed: int

@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 from tidycv.arguments import check_choice, check_count, check_number
 from tidycv.arrays import Floats, Ints
 from tidycv.display import Part
-from tidycv.engines.contract import Args, CrossPredictions, Engine, Model, Setting
+from tidycv.engines.contract import SUMMED_ROUNDING, Args, CrossPredictions, Engine, Model, Setting
 from tidycv.engines.data import Mode, ModelData, gather_rows
 from tidycv.engines.guards import Rule, check_args, group_candidates, require_predictors
 from tidycv.errors import counted
@@ -146,6 +146,10 @@ class NeighborsEngine(Engine):
     def check(self, args: Args, mode: Mode) -> None:
         """Refuse an unknown argument or a bad value."""
         check_args(_MODEL, args, _RULES)
+
+    def rounding(self, args: Args, mode: Mode) -> float:
+        """Equal shares of a class can come of different sums."""
+        return SUMMED_ROUNDING if mode == "classification" else 0.0
 
     def fit(self, data: ModelData, args: Args, seed: int) -> NeighborsModel:
         """Standardise and index the training rows."""

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 from attrs import evolve, frozen
 
@@ -51,6 +53,12 @@ class Job:
         """Whether a fold, or else a `plain` fit, spends most of its time outside Python's lock."""
         cells, shortcuts = math.prod(self.task.shape), self.takes_shortcuts and not plain
         return self.engine.suits_threads(cells, self.task.outcome.mode, shortcuts=shortcuts)
+
+    @cached_property
+    def roundings(self) -> Floats:
+        """Each candidate's `Engine.rounding`."""
+        engine, mode = self.engine, self.task.outcome.mode
+        return np.array([engine.rounding(each.plan.spec.args, mode) for each in self.candidates])
 
     @property
     def crosses_folds(self) -> bool:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidycv.arrays import Bools, Floats, Ints
-from tidycv.engines.penalised import PenalisedEngine
 from tidycv.errors import counted
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger, RunNote, bytes_per_row
@@ -105,10 +104,9 @@ def _stretches(job: Job, folds: Iterable[int]) -> Iterator[range]:
 def _score_stretch(job: Job, ledger: Ledger, folds: range) -> None:
     edges, span = job.folds.offsets[folds.start : folds.stop + 1], slice(folds.start, folds.stop)
     predictions, rows = ledger.window(job, folds), job.folds.held_out[edges[0] : edges[-1]]
-    shrunk = isinstance(job.engine, PenalisedEngine)
-    if job.task.outcome.classes and (shrunk or job.engine.span_invariant):
+    if job.roundings.any():
         for start, stop in pairwise((edges - edges[0]).tolist()):
-            join_ties(predictions[:, start:stop], shrunk=shrunk)
+            join_ties(predictions[:, start:stop], job.roundings)
     live, keep, disputed = common_rows(job.task, predictions, rows)
     given = sizes = edges[1:] - edges[:-1]
     if not keep.all():
@@ -135,6 +133,8 @@ def score_pooled(job: Job, ledger: Ledger) -> None:
     # A fold can also hold blank rows, which are never scored.
     rows, single = job.folds.held_out, len(job.folds.held_out) == len(job.folds)
     thresholds = ledger.thresholds if single else ledger.thresholds[:, job.folds.fold_of_held_out]
+    if job.roundings.any():
+        join_ties(ledger.predictions, job.roundings)
     live, keep, disputed = common_rows(job.task, ledger.predictions, rows)
     _note_disputed(ledger, disputed, None)
     if count := np.count_nonzero(keep):

@@ -1,42 +1,77 @@
-"""Probabilities that are equal but for a solver's rounding.
+"""Predictions that are equal but for an engine's rounding.
 
-A logistic or multinomial model of factors gives levels with the same share of a class the same
-probability. Left to its last digits, a rank metric would order those levels by chance.
+A model of factors gives levels with the same share of a class the same probability. Left to its
+last digits, a rank metric would order those levels by chance, and `rsq` would find a trend.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from tidycv.arrays import Floats, Ints
+from tidycv.arrays import Bools, Floats, Ints
 
-_TIED_LOGITS, _WIDEST = 1e-6, 10
-# A model has few cells if its first predictions repeat. Among many, near ties would be real.
-_GLANCE, _MOST_CELLS = 256, 200
+_WIDEST = 10
+# A model has few cells if some of its first predictions repeat, or this share all but do. Among
+# many cells, near ties would be real.
+_GLANCE, _NEAR_SHARE, _MOST_CELLS = 256, 0.1, 200
 
 
-def join_ties(probabilities: Floats, *, shrunk: bool) -> None:
-    """Make such probabilities equal, in one fold's, which lie by candidate, row and class.
+def join_ties(predictions: Floats, gaps: Floats) -> None:
+    """Make such predictions equal, in one sample's, which lie by candidate, row and any class.
 
-    A penalty shrinks real differences too, so if they are `shrunk` the gap follows their range.
+    `gaps` has each candidate's `Engine.rounding`.
     """
+    if predictions.ndim == 2:
+        _flatten(predictions, gaps)
+        return
     # Of two classes, the first decides for both.
-    is_binary = probabilities.shape[2] == 2
-    glance = np.sort(probabilities[:, :_GLANCE, : 1 if is_binary else None], axis=1)
-    for at, level in zip(*(glance[:, 1:] == glance[:, :-1]).any(axis=1).nonzero(), strict=True):
-        own = probabilities[at] if is_binary else probabilities[at, :, level, None]
+    is_binary = predictions.shape[2] == 2
+    for at, level in _near_ties(predictions.swapaxes(1, 2), gaps[:, None, None], is_binary):
+        own = predictions[at] if is_binary else predictions[at, :, level, None]
         with np.errstate(all="ignore"):
             logits = np.log((own[:, 1] if is_binary else 1 - own[:, 0]) / own[:, 0])
-            sources = _one_of_each_tie(logits, shrunk)
+            sources = _one_of_each_tie(logits, gaps[at])
         if sources is not None:
             own[:] = own.take(sources, axis=0)
 
 
-def _one_of_each_tie(logits: Floats, shrunk: bool) -> Ints | None:
+@np.errstate(all="ignore")
+def _flatten(means: Floats, gaps: Floats) -> None:
+    """Give one value to each candidate whose means all lie within its gap."""
+    low, high = (end.reduce(means, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
+    for at in (high - low < gaps * low).nonzero()[0]:
+        means[at, ~np.isnan(means[at])] = low[at]
+
+
+def _near_ties(lines: Floats, gaps: Floats, is_binary: bool) -> list[list[int]]:
+    """The candidates and classes that have few cells, and some that are near but not equal."""
+    glance = _sorted(lines[:, : 1 if is_binary else None, :_GLANCE])
+    steps = glance[..., 1:] - glance[..., :-1]
+    if not (steps <= gaps).any():
+        return []
+    has_cells = (steps == 0).any(axis=2) | (_near(glance, gaps).mean(axis=2) >= _NEAR_SHARE)
+    if not has_cells.any():
+        return []
+    has_near = _near(_sorted(lines), gaps).any(axis=(1, 2) if is_binary else 2, keepdims=True)
+    return np.argwhere(has_cells & has_near[..., 0]).tolist()
+
+
+def _sorted(lines: Floats) -> Floats:
+    """Unlike `np.sort`, this lays each line out in one piece, where it sorts and reads sooner."""
+    ordered = lines.copy()
+    ordered.sort()
+    return ordered
+
+
+def _near(ordered: Floats, gaps: Floats) -> Bools:
+    """The probabilities whose log-odds pass those of the one before by less than the gap."""
+    low, high = ordered[..., :-1], ordered[..., 1:]
+    return (low < high) & (high - low < gaps * high * (1 - low))
+
+
+def _one_of_each_tie(logits: Floats, gap: float) -> Ints | None:
     """For each row, the row that stands for its tie. None where near values may really differ."""
     cells = np.unique(logits)
-    finite = cells[np.isfinite(cells)]
-    gap = _TIED_LOGITS * (min(np.ptp(finite), 1) if shrunk and len(finite) else 1)
     leaders = cells[~(np.diff(cells, prepend=np.nan) < gap)]
     if len(leaders) > _MOST_CELLS:
         return None

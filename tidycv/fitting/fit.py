@@ -95,7 +95,10 @@ class Fit(FitPlots, Printable):
             robust=check_choice("robust", robust, (None, "HC0", "HC1", "HC2", "HC3")),
             clusters=None if cluster is None else self._clusters(cluster),
         )
-        return self.model.tidy(options)
+        table = self.model.tidy(options)
+        if "std.error" in table.columns:
+            report(self._flattery())
+        return table
 
     def glance(self) -> pl.DataFrame:
         """One row of fit statistics, with broom's names."""
@@ -103,7 +106,8 @@ class Fit(FitPlots, Printable):
 
     def summary(self) -> Report:
         """A full report, like R's `summary()`."""
-        return Report((*self._heading(), *self.model.summary(), *self._note_lines()))
+        notes = self._note_lines(*self._flattery())
+        return Report((*self._heading(), *self.model.summary(), *notes))
 
     def diagnostics(self, per: Literal["row", "term"] = "row") -> pl.DataFrame:
         """Residuals, leverage and Cook's distance for each fitted row, or each term's VIF.
@@ -170,8 +174,21 @@ class Fit(FitPlots, Printable):
     def _heading(self) -> list[str]:
         return [*self.plan.heading(), self.task.outcome.heading(), self.rows_line]
 
-    def _note_lines(self) -> list[str]:
-        return [f"Note [{n.code}]: {n.message}" for n in self.notes if n.code != "missing-rows"]
+    def _flattery(self) -> list[Note]:
+        """A note for each step that leaves the model's own inference too sure."""
+        steps = () if self.plan.recipe is None else self.plan.recipe.steps
+        return [
+            Note(
+                "overconfident",
+                f"Any standard errors and p-values here are too small, since they ignore what "
+                f"{title}() did to the training rows. For inference, fit without that step.",
+            )
+            for title in dict.fromkeys(step.title for step in steps if step.flatters)
+        ]
+
+    def _note_lines(self, *others: Note) -> list[str]:
+        shown = (note for note in (*self.notes, *others) if note.code != "missing-rows")
+        return [f"Note [{note.code}]: {note.message}" for note in shown]
 
     def _parts(self) -> Sequence[Part]:
         return [*self._heading(), *self.model.describe(), *self._note_lines()]

@@ -106,6 +106,8 @@ class Step:
     overwrites: ClassVar[bool] = False
     # Whether a prep on all rows can find a fault that no fold would, even in data with no text.
     checks_all_rows: ClassVar[bool] = False
+    # Whether a model's standard errors are too small after it: it adds rows, or uses the outcome.
+    flatters: ClassVar[bool] = False
     # The argument whose smaller values give a subset of the columns that a larger one gives.
     nested: ClassVar[str | None] = None
 

@@ -9,22 +9,26 @@ import numpy as np
 
 from tidycv.arguments import check_choice
 from tidycv.arrays import Floats, Ints
-from tidycv.errors import UsageError
+from tidycv.errors import UsageError, counted
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE, Ledger
 from tidycv.evaluation.summary import Summary, summarise
+from tidycv.notes import note
 from tidycv.parameters import simpler_direction
 
-# Scores that differ only by rounding are tied.
-_DIGITS = 1e-10
+# Scores that differ only by rounding are tied. A mean score keeps this share of an engine's.
+_DIGITS, _OF_ROUNDING = 1e-10, 0.01
 
 
 def rank_candidates(job: Job, ledger: Ledger, metric: int) -> Ints:
     """Best first. A candidate that lacks some folds comes after those that have them all."""
     loss, coverage = _losses(job, ledger, summarise(job, ledger), metric)
     finite = np.abs(loss[np.isfinite(loss)])
-    unit = (finite.min() if len(finite) and finite.min() else 1.0) * _DIGITS
-    return np.lexsort((_simplicity_ranks(job), np.round(loss / unit), -coverage))
+    share = max(_DIGITS, _OF_ROUNDING * job.roundings.max())
+    unit, order = share * (finite.min() if len(finite) and finite.min() else 1.0), np.argsort(loss)
+    places = np.empty(len(loss), dtype=np.intp)
+    places[order] = np.append(0, loss[order[1:]] > loss[order[:-1]] + unit).cumsum()
+    return np.lexsort((_simplicity_ranks(job), places, -coverage))
 
 
 def best_candidate(job: Job, ledger: Ledger, metric: int) -> int:
@@ -36,6 +40,20 @@ def best_candidate(job: Job, ledger: Ledger, metric: int) -> int:
             "See collect_notes(), and choose by another metric."
         )
     return best
+
+
+def note_passed_over(job: Job, ledger: Ledger, metric: int) -> None:
+    """Say so if a candidate with a better mean than the best lost only by its null scores."""
+    best, summary = best_candidate(job, ledger, metric), summarise(job, ledger)
+    loss, done = _losses(job, ledger, summary, metric)[0], (ledger.status == DONE).sum(axis=1)
+    scored = summary.n[:, metric]
+    if count := int(((loss < loss[best]) & (done == done[best]) & (scored < scored[best])).sum()):
+        note(
+            "undefined-metric",
+            f"The choice passes over {counted(count, 'candidate')} with a better mean "
+            f"{job.metrics[metric].name}, which is null for them in more folds. See `n` in "
+            "show_best(), and use larger folds or another metric.",
+        )
 
 
 def simplest_near_best(

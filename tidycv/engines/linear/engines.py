@@ -10,7 +10,15 @@ from attrs import evolve, frozen
 
 from tidycv.arguments import check_choice, check_count
 from tidycv.arrays import Floats, Ints
-from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
+from tidycv.engines.contract import (
+    SOLVED_ROUNDING,
+    Args,
+    CrossPredictions,
+    Engine,
+    Fills,
+    Model,
+    Setting,
+)
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.linear.aliases import without_aliases
 from tidycv.engines.linear.cross_glm import cross_glm, is_plain
@@ -89,6 +97,9 @@ class GlmEngine(Engine):
                 f"The {family.name} family cannot classify. Use family='binomial' or "
                 "'quasibinomial', or fit a numeric outcome with linear_reg() or poisson_reg()."
             )
+
+    def rounding(self, args: Args, mode: Mode) -> float:
+        return SOLVED_ROUNDING if self._family(args).kind in ("binomial", "poisson") else 0.0
 
     def fit(self, data: ModelData, args: Args, seed: int) -> Model:
         return GlmModel(fit_glm(data, self._family(args), _iterations(args)))

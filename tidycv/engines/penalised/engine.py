@@ -10,7 +10,15 @@ from attrs import frozen
 
 from tidycv.arguments import check_number
 from tidycv.arrays import Bools, Floats
-from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
+from tidycv.engines.contract import (
+    SOLVED_ROUNDING,
+    Args,
+    CrossPredictions,
+    Engine,
+    Fills,
+    Model,
+    Setting,
+)
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
 from tidycv.engines.penalised.cross import cross_solve
@@ -55,6 +63,11 @@ class PenalisedEngine(Engine):
                 f"The {self.family} family cannot do {mode}. Use linear_reg() or poisson_reg() "
                 "for numbers, and logistic_reg() or multinom_reg() for classes."
             )
+
+    def rounding(self, args: Args, mode: Mode) -> float:
+        # A ridge penalty shrinks real differences too, once it rivals a logit's curvature of 1/4.
+        shrunk = SOLVED_ROUNDING / (1 + 4 * Penalty.from_args(args).l2)
+        return 0.0 if self.family == "gaussian" else shrunk
 
     def fit(self, data: ModelData, args: Args, seed: int) -> Model:
         penalty = Penalty.from_args(args)

@@ -9,7 +9,15 @@ import numpy as np
 from attrs import frozen
 
 from tidycv.arrays import Floats
-from tidycv.engines.contract import Args, CrossPredictions, Engine, Fills, Model, Setting
+from tidycv.engines.contract import (
+    SOLVED_ROUNDING,
+    Args,
+    CrossPredictions,
+    Engine,
+    Fills,
+    Model,
+    Setting,
+)
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import check_names
 from tidycv.engines.linear.basis import Basis
@@ -50,6 +58,9 @@ class MultinomEngine(Engine):
                 "The nnet engine has no penalty. For a penalised fit, use set_engine('glmnet')."
             )
         check_names("The nnet engine", args, ())
+
+    def rounding(self, args: Args, mode: Mode) -> float:
+        return SOLVED_ROUNDING
 
     def fit(self, data: ModelData, args: Args, seed: int) -> Model:
         likelihood, basis, unwinding, design = _start(data)

@@ -13,7 +13,7 @@ from attrs import frozen
 from tidycv.arguments import check_choice, check_count, check_number
 from tidycv.arrays import Floats
 from tidycv.display import Part, Verbatim
-from tidycv.engines.contract import Args, Engine, Model
+from tidycv.engines.contract import SUMMED_ROUNDING, Args, Engine, Model
 from tidycv.engines.data import Mode, ModelData
 from tidycv.engines.guards import (
     Rule,
@@ -132,6 +132,10 @@ class TreeEngine(Engine):
         """Refuse an unknown argument or a bad value."""
         criterion = partial(check_choice, options=_CRITERIA[mode])
         check_args(_MODEL, args, {**_RULES, "criterion": criterion})
+
+    def rounding(self, args: Args, mode: Mode) -> float:
+        """Equal shares of a class can come of different sums."""
+        return SUMMED_ROUNDING if mode == "classification" else 0.0
 
     def suits_threads(self, cells: int, mode: Mode, *, shortcuts: bool) -> bool:
         """A regression tree of middling size is swept, in many short steps that need the lock."""

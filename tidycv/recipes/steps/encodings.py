@@ -87,6 +87,7 @@ class TargetMeans(Transform):
 @frozen(eq=False, repr=False)
 class TargetEncode(Step):
     name = "target_encode"
+    flatters = True
     accepts = LABELS
     local = False
     smoothing: Any = argument(check_number, 0, optional=True)

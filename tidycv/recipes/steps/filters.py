@@ -179,6 +179,7 @@ class Ranking(Transform):
 @frozen(eq=False, repr=False)
 class SelectBest(Step):
     name = "select_best"
+    flatters = True
     on_outcome = "ignored"
     local = False
     nested = "k"

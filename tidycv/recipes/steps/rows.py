@@ -93,6 +93,7 @@ class Synthesized(KeptRows):
 @frozen(eq=False, repr=False)
 class Smote(Step):
     name = "smote"
+    flatters = True
     accepts = None
     on_outcome = "ignored"
     local = False

@@ -81,6 +81,7 @@ class Downsample(Sample):
 @frozen(eq=False, repr=False)
 class Upsample(Sample):
     name = "upsample"
+    flatters = True
     over_ratio: Any = argument(check_number, 0, ends=False)
 
     def draw(self, classes: Ints, generator: np.random.Generator) -> Ints:

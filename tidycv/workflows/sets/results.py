@@ -280,6 +280,8 @@ class WorkflowSetResults(Printable, Mapping[str, Results]):
             )
             ranked = self.rank_results(select_best=True)
             parts.append(ranked.select("rank", "wflow_id", "model", ".metric", "mean", "n"))
+            if "fold-failed" in self.collect_notes()["code"]:
+                parts.append("A failed fold is left out only where it failed, as `n` shows.")
         if failed := [name for name, _ in self.notes if name is not None]:
             parts.append(f"Failed: {listing(failed)}")
         return [*parts, *notes_line(self.collect_notes()["code"])]
