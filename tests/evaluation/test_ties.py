@@ -154,3 +154,17 @@ def test_of_lassos_that_drop_every_column_the_largest_penalty_is_best():
     assert (
         lasso.tune_grid(folds, grid=grid, metrics=tc.mn_log_loss).select_best()["penalty"][0] == 1
     )
+
+
+def test_a_slight_slope_keeps_its_order_where_one_value_repeats():
+    events = 1 / (1 + np.exp(-np.append(np.random.default_rng(0).random(50), [0, 0]) * 4e-4))
+    probabilities = np.column_stack([1 - events, events])[None]
+    join_ties(probabilities, np.array([1e-6]))
+    np.testing.assert_array_equal(probabilities[0, :, 1], events)
+
+
+def test_a_trend_in_huge_counts_is_kept():
+    data = pl.DataFrame({"x": np.arange(120.0), "y": 1e7 + np.arange(120) // 15})
+    results = run(tc.workflow("y ~ x", tc.poisson_reg()), tc.vfold_cv(data, v=5, seed=1), None)
+    # Steps of 1 stray from their line by about 1 over the root of 12.
+    assert results.collect_metrics()["mean"][0] == pytest.approx(12**-0.5, rel=0.05)

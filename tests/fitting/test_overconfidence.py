@@ -32,3 +32,6 @@ def test_nothing_is_said_of_fewer_rows_or_of_a_table_with_no_errors():
     assert "std.error" in fewer.tidy().columns
     lasso = tc.workflow(NUMBERS.step_upsample("y"), tc.logistic_reg(penalty=0.1)).fit(DATA)
     assert "std.error" not in lasso.tidy().columns
+    assert "overconfident" not in str(lasso.summary())
+    tree = tc.workflow(NUMBERS.step_upsample("y"), tc.decision_tree()).fit(DATA)
+    assert "overconfident" not in str(tree.summary())

@@ -85,4 +85,15 @@ def test_a_components_sign_is_matched_across_samples():
     assert found == pytest.approx(np.copysign(abs(slopes).mean(), flow.fit(swiss).tidy()[1, 1]))
     with pytest.warns(tc.TidycvWarning) as caught:
         extracted.int_pctl()
-    assert "[arbitrary-sign] The sign of 'PC1'" in str(caught[0].message)
+    assert "[arbitrary-sign]" in str(caught[0].message)
+
+
+def test_signs_are_matched_before_later_steps_read_a_component():
+    swiss = tc.datasets.swiss().select(pl.col(pl.Float64, pl.Int64))
+    steps = tc.recipe("Fertility ~ .", swiss).step_normalize(tc.all_predictors())
+    steps = steps.step_pca(tc.all_predictors(), num_comp=1).step_mutate(PC1=pl.col("PC1").abs())
+    flow, samples = tc.workflow(steps, tc.linear_reg()), tc.bootstraps(swiss, times=20, seed=1)
+    slopes = [flow.fit(split.analysis()).tidy()["estimate"][1] for split in samples]
+    with quietly():
+        found = flow.fit_resamples(samples).int_pctl()[".estimate"][1]
+    assert found == pytest.approx(np.mean(slopes))

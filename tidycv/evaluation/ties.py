@@ -11,6 +11,10 @@ import numpy as np
 from tidycv.arrays import Bools, Floats, Ints
 
 _WIDEST = 10
+# The gap narrows until so few pairs of different cells would fall within it by chance.
+_CHANCE_PAIRS = 0.01
+# The gap stops growing with a mean count at this one, so that no real trend in huge counts is lost.
+_LARGEST_MEAN = 1000
 # A model has few cells if some of its first predictions repeat, or this share all but do. Among
 # many cells, near ties would be real.
 _GLANCE, _NEAR_SHARE, _MOST_CELLS = 256, 0.1, 200
@@ -39,7 +43,7 @@ def join_ties(predictions: Floats, gaps: Floats) -> None:
 def _flatten(means: Floats, gaps: Floats) -> None:
     """Give one value to each candidate whose means all lie within its gap."""
     low, high = (end.reduce(means, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
-    for at in (high - low < gaps * low).nonzero()[0]:
+    for at in (high - low < gaps * np.minimum(low, _LARGEST_MEAN)).nonzero()[0]:
         means[at, ~np.isnan(means[at])] = low[at]
 
 
@@ -52,8 +56,8 @@ def _near_ties(lines: Floats, gaps: Floats, is_binary: bool) -> list[list[int]]:
     has_cells = (steps == 0).any(axis=2) | (_near(glance, gaps).mean(axis=2) >= _NEAR_SHARE)
     if not has_cells.any():
         return []
-    has_near = _near(_sorted(lines), gaps).any(axis=(1, 2) if is_binary else 2, keepdims=True)
-    return np.argwhere(has_cells & has_near[..., 0]).tolist()
+    near = _near(_sorted(lines), gaps).reshape(*has_cells.shape, -1)
+    return np.argwhere(has_cells & near.any(axis=2)).tolist()
 
 
 def _sorted(lines: Floats) -> Floats:
@@ -72,13 +76,16 @@ def _near(ordered: Floats, gaps: Floats) -> Bools:
 def _one_of_each_tie(logits: Floats, gap: float) -> Ints | None:
     """For each row, the row that stands for its tie. None where near values may really differ."""
     cells = np.unique(logits)
-    leaders = cells[~(np.diff(cells, prepend=np.nan) < gap)]
+    steps, finite = np.diff(cells, prepend=np.nan), cells[np.isfinite(cells)]
+    leaders = cells[~(steps < gap)]
     if len(leaders) > _MOST_CELLS:
         return None
-    groups = leaders.searchsorted(logits, "right") - 1
     # A long chain of near values is a real, gentle slope.
-    if (logits - leaders[groups] > _WIDEST * gap).any():
+    if (cells - leaders[leaders.searchsorted(cells, "right") - 1] > _WIDEST * gap).any():
         return None
+    if len(finite) and (span := np.ptp(finite)) > gap:
+        leaders = cells[~(steps < min(gap, _CHANCE_PAIRS * span / len(leaders) ** 2))]
+    groups = leaders.searchsorted(logits, "right") - 1
     sample = np.empty(len(leaders), dtype=np.intp)
     sample[groups] = np.arange(len(logits))
     return sample.take(groups)

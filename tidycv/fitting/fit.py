@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
 
@@ -95,10 +96,8 @@ class Fit(FitPlots, Printable):
             robust=check_choice("robust", robust, (None, "HC0", "HC1", "HC2", "HC3")),
             clusters=None if cluster is None else self._clusters(cluster),
         )
-        table = self.model.tidy(options)
-        if "std.error" in table.columns:
-            report(self._flattery())
-        return table
+        report(self._overconfidence())
+        return self.model.tidy(options)
 
     def glance(self) -> pl.DataFrame:
         """One row of fit statistics, with broom's names."""
@@ -106,7 +105,7 @@ class Fit(FitPlots, Printable):
 
     def summary(self) -> Report:
         """A full report, like R's `summary()`."""
-        notes = self._note_lines(*self._flattery())
+        notes = self._note_lines(*self._overconfidence())
         return Report((*self._heading(), *self.model.summary(), *notes))
 
     def diagnostics(self, per: Literal["row", "term"] = "row") -> pl.DataFrame:
@@ -174,17 +173,24 @@ class Fit(FitPlots, Printable):
     def _heading(self) -> list[str]:
         return [*self.plan.heading(), self.task.outcome.heading(), self.rows_line]
 
-    def _flattery(self) -> list[Note]:
-        """A note for each step that leaves the model's own inference too sure."""
+    def _overconfidence(self) -> list[Note]:
+        """A note for each step that the model's standard errors take no account of."""
         steps = () if self.plan.recipe is None else self.plan.recipe.steps
+        titles = dict.fromkeys(step.title for step in steps if step.flatters)
         return [
             Note(
                 "overconfident",
-                f"Any standard errors and p-values here are too small, since they ignore what "
-                f"{title}() did to the training rows. For inference, fit without that step.",
+                f"These standard errors and p-values ignore what {title}() did to the training "
+                "rows, and can be far too small. For inference, fit without that step.",
             )
-            for title in dict.fromkeys(step.title for step in steps if step.flatters)
+            for title in titles
+            if self._has_standard_errors()
         ]
+
+    def _has_standard_errors(self) -> bool:
+        with suppress(UsageError), collecting():
+            return "std.error" in self.model.tidy(TidyOptions()).columns
+        return False
 
     def _note_lines(self, *others: Note) -> list[str]:
         shown = (note for note in (*self.notes, *others) if note.code != "missing-rows")

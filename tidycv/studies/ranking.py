@@ -16,17 +16,16 @@ from tidycv.evaluation.summary import Summary, summarise
 from tidycv.notes import note
 from tidycv.parameters import simpler_direction
 
-# Scores that differ only by rounding are tied. A mean score keeps this share of an engine's.
-_DIGITS, _OF_ROUNDING = 1e-10, 0.01
+# Scores that differ only by rounding are tied.
+_DIGITS = 1e-10
 
 
 def rank_candidates(job: Job, ledger: Ledger, metric: int) -> Ints:
     """Best first. A candidate that lacks some folds comes after those that have them all."""
     loss, coverage = _losses(job, ledger, summarise(job, ledger), metric)
     finite = np.abs(loss[np.isfinite(loss)])
-    share = max(_DIGITS, _OF_ROUNDING * job.roundings.max())
-    unit, order = share * (finite.min() if len(finite) and finite.min() else 1.0), np.argsort(loss)
-    places = np.empty(len(loss), dtype=np.intp)
+    unit = (finite.min() if len(finite) and finite.min() else 1.0) * _DIGITS
+    order, places = np.argsort(loss), np.empty(len(loss), dtype=np.intp)
     places[order] = np.append(0, loss[order[1:]] > loss[order[:-1]] + unit).cumsum()
     return np.lexsort((_simplicity_ranks(job), places, -coverage))
 

@@ -69,7 +69,7 @@ class Pca(Step):
         explained = np.cumsum(variances)
         return int(np.searchsorted(explained, self.threshold * explained[-1])) + 1
 
-    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Transform]:
+    def learn(self, table: Table, names: list[str], context: Context) -> Iterator[Components]:
         if not names or self.is_idle:
             return
         matrix = complete_rows(table, names)

@@ -16,17 +16,15 @@ from tidycv.evaluation.dispatch import dispatch
 from tidycv.evaluation.job import Job
 from tidycv.evaluation.ledger import DONE
 from tidycv.evaluation.summary import honest_folds
-from tidycv.fitting.training import Training, fit_engine, learn_encoding
+from tidycv.fitting.training import fit_engine, learn_encoding
 from tidycv.frames import float_series
 from tidycv.inference.draws import percentile_limits
 from tidycv.inference.spread import known_mean
 from tidycv.notes import collecting, note
-from tidycv.recipes.steps.pca import Components, Pca
 from tidycv.results.base import Run
+from tidycv.results.uncertainty.components import with_matched_signs
 
 _ENOUGH_SAMPLES = 1_000
-# By component and column.
-Loadings = dict[str, dict[str, float]]
 
 
 def int_pctl(results: Run, alpha: float | Sequence[float] = 0.05) -> pl.DataFrame:
@@ -103,17 +101,17 @@ def _tidy_frames(results: Run) -> list[pl.DataFrame]:
     job, ledger = results.job, results.ledger
     folds = np.flatnonzero(honest_folds(job) & (ledger.status[0] == DONE)).tolist()
     extracts = [ledger.extracts[fold, 0] for fold in folds if (fold, 0) in ledger.extracts]
-    components = _components_of_all_rows(job)
+    matched = with_matched_signs(job)
     if extracts and all(map(_is_tidy, extracts)):
-        if signed := [name for name in components if name in extracts[0]["term"].to_list()]:
+        if matched is not None:
             note(
                 "arbitrary-sign",
-                f"The sign of {listing(signed)} can flip from sample to sample, which would make "
-                "the intervals far too wide. Run without `extract`, and the signs are matched.",
+                "A principal component's sign can flip from sample to sample, which makes its "
+                "interval far too wide. Run without `extract`, and the signs are matched.",
             )
         return extracts
     threads = job.suits_threads(plain=True)
-    common = job, plan_branches(job)[0], components
+    common = job, plan_branches(job)[0] if matched is None else Branch(matched, (0,))
     found = dict(
         dispatch(_refit, common, folds, job.control, releases_gil=threads, label="Samples")
     )
@@ -126,41 +124,15 @@ def _is_tidy(value: object) -> bool:
     return value["estimate"].dtype.is_numeric()
 
 
-def _components_of_all_rows(job: Job) -> Loadings:
-    recipe = job.task.plan.recipe
-    if recipe is None or not any(isinstance(step, Pca) for step in recipe.steps):
-        return {}
-    with collecting():
-        return _components(learn_encoding(job.task, recipe, None, job.seed))
-
-
-def _components(training: Training) -> Loadings:
-    found: Loadings = {}
-    for action in () if training.encoding.recipe is None else training.encoding.recipe.actions:
-        if isinstance(own := action.transform, Components):
-            for name, line in zip(own.columns, own.loadings.tolist(), strict=True):
-                found[name] = dict(zip(own.inputs, line, strict=True))
-    return found
-
-
-def _turned(own: Loadings, wanted: Loadings) -> list[str]:
-    """The components that point away from those of the same name."""
-    return [
-        name
-        for name, line in wanted.items()
-        if sum(value * own.get(name, {}).get(column, 0) for column, value in line.items()) < 0
-    ]
-
-
-def _refit(common: tuple[Job, Branch, Loadings], fold: int) -> tuple[int, pl.DataFrame]:
+def _refit(common: tuple[Job, Branch], fold: int) -> tuple[int, pl.DataFrame]:
     """One sample's coefficients. The run has already reported what this fit has to say."""
-    job, branch, components = common
-    seed, turned = job.fold_seed(fold), []
+    job, branch = common
+    seed = job.fold_seed(fold)
     with collecting():
         parts = None if branch.shared is None else branch.shared.split(job, fold)
         if parts is None:
-            training = learn_encoding(job.task, branch.preprocessor, job.folds.analysis(fold), seed)
-            data, turned = training.fitted_data(), _turned(_components(training), components)
+            rows = job.folds.analysis(fold)
+            data = learn_encoding(job.task, branch.preprocessor, rows, seed).fitted_data()
         else:
             data = parts[0]
         table = fit_engine(job.task, data, job.task.plan.spec.args, seed).tidy(TidyOptions())
@@ -169,9 +141,6 @@ def _refit(common: tuple[Job, Branch, Loadings], fold: int) -> tuple[int, pl.Dat
             f"{job.task.plan.spec.model}() has no coefficients. Give control_resamples() an "
             "`extract` that returns a frame with the columns `term` and `estimate`."
         )
-    if turned:
-        signs = np.where(table["term"].is_in(turned), -1, 1)
-        table = table.with_columns(table["estimate"] * signs)
     return fold, table
 
 
