@@ -49,7 +49,8 @@ def _table(title, jobs, r):
 
 def _mean(outcomes):
     ratios = [one.ratio for one in outcomes if one.job.rival]
-    mean = times(geometric_mean(ratios))
+    # One decimal would show a mean just under its target as meeting it.
+    mean = f"{geometric_mean(ratios):.2f}x"
     return f"Geometric mean of {len(ratios)} ratios against scikit-learn: **{mean}**."
 
 
