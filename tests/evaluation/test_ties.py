@@ -10,6 +10,10 @@ from tests.support import quietly
 from tidycv.evaluation.ties import join_ties
 
 
+def auc_of(results):
+    return results.collect_metrics().filter(pl.col(".metric") == "roc_auc")["mean"].item()
+
+
 @pytest.mark.parametrize("shortcuts", [True, False])
 @pytest.mark.parametrize("spec", [tc.logistic_reg(), tc.multinom_reg()], ids=["glm", "nnet"])
 def test_levels_with_one_share_of_events_tie(spec, shortcuts):
@@ -19,9 +23,9 @@ def test_levels_with_one_share_of_events_tie(spec, shortcuts):
     held = [("a", 1), ("a", 1), ("b", 0), ("c", 0), ("c", 0), ("d", 1)]
     data = pl.DataFrame(rows + held, schema=["g", "y"], orient="row")
     folds = tc.manual_rset(data, assessment=[np.arange(len(rows), len(data))])
-    scores = run(tc.workflow("y ~ g", spec), folds, None, shortcuts=shortcuts).collect_metrics()
+    results = run(tc.workflow("y ~ g", spec), folds, None, shortcuts=shortcuts)
     # Of nine pairs, six tie and three are in order.
-    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(6 / 9)
+    assert auc_of(results) == pytest.approx(6 / 9)
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
@@ -33,9 +37,9 @@ def test_levels_with_the_same_counts_tie_under_a_penalty(penalty, mixture, short
     data = pl.DataFrame(rows + held, schema=["g", "y"], orient="row")
     folds = tc.manual_rset(data, assessment=[np.arange(len(rows), len(data))])
     flow = tc.workflow("y ~ g", tc.logistic_reg(penalty=penalty, mixture=mixture))
-    scores = run(flow, folds, None, shortcuts=shortcuts).collect_metrics()
+    results = run(flow, folds, None, shortcuts=shortcuts)
     # Of sixteen pairs, twelve tie and four are in order.
-    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(10 / 16)
+    assert auc_of(results) == pytest.approx(10 / 16)
 
 
 def test_a_gentle_slope_is_not_taken_for_ties():
@@ -51,8 +55,8 @@ def test_a_heavy_penalty_keeps_the_order_of_its_predictions():
     data = pl.DataFrame({"x": [0, 0, 1, 1, 2, 2, 3, 3] * 3, "y": [0, 0, 0, 0, 1, 1, 1, 1] * 3})
     folds = tc.manual_rset(data, assessment=[np.arange(8)])
     spec = tc.logistic_reg(penalty=1e7, mixture=0)
-    scores = run(tc.workflow("y ~ x", spec), folds, None).collect_metrics()
-    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == 1
+    results = run(tc.workflow("y ~ x", spec), folds, None)
+    assert auc_of(results) == 1
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
@@ -66,8 +70,7 @@ def test_levels_with_one_share_of_a_class_tie_among_three_classes(shortcuts):
     results = run(tc.workflow("y ~ g", tc.multinom_reg()), folds, None, shortcuts=shortcuts)
     assert results.collect_predictions()[".pred_0"].n_unique() == 1
     # Of six pairs of classes, the two that class 0 leads tie, and four are in order.
-    scores = results.collect_metrics()
-    assert scores.filter(pl.col(".metric") == "roc_auc")["mean"].item() == pytest.approx(5 / 6)
+    assert auc_of(results) == pytest.approx(5 / 6)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -86,10 +89,6 @@ def test_a_fold_whose_lasso_drops_every_column_predicts_one_value(model, column,
         found = run(tc.workflow("y ~ .", model(penalty=penalty)), folds, None).collect_predictions()
         values = found.group_by("id", maintain_order=True).agg(pl.col(column).n_unique())[column]
         assert (values == 1).to_list() == (entries < penalty).tolist()
-
-
-def auc_of(results):
-    return results.collect_metrics().filter(pl.col(".metric") == "roc_auc")["mean"].item()
 
 
 def two_levels(seed, values):

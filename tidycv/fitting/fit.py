@@ -177,6 +177,8 @@ class Fit(FitPlots, Printable):
         """A note for each step that the model's standard errors take no account of."""
         steps = () if self.plan.recipe is None else self.plan.recipe.steps
         titles = dict.fromkeys(step.title for step in steps if step.flatters)
+        if not titles or not self._has_standard_errors():
+            return []
         return [
             Note(
                 "overconfident",
@@ -184,7 +186,6 @@ class Fit(FitPlots, Printable):
                 "rows, and can be far too small. For inference, fit without that step.",
             )
             for title in titles
-            if self._has_standard_errors()
         ]
 
     def _has_standard_errors(self) -> bool:

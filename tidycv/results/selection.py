@@ -13,12 +13,7 @@ from tidycv.fitting.fit import Fit, fit_plan
 from tidycv.metrics import Metric
 from tidycv.results.base import Choice
 from tidycv.results.tables import Tables
-from tidycv.studies.ranking import (
-    best_candidate,
-    note_passed_over,
-    rank_candidates,
-    simplest_near_best,
-)
+from tidycv.studies.ranking import chosen_candidate, rank_candidates, simplest_near_best
 
 
 class Selection(Tables):
@@ -37,7 +32,7 @@ class Selection(Tables):
 
         Ties go to the simpler model, and to the threshold nearest to 0.5.
         """
-        return self._row(self._chosen(metric))
+        return self._row(chosen_candidate(self.job, self.ledger, metric_position(self.job, metric)))
 
     def select_by_one_std_err(
         self, *order: str, metric: str | Metric | None = None
@@ -70,15 +65,10 @@ class Selection(Tables):
         """Fit the best candidate, or the one that `parameters` names, to all the resampled rows."""
         job = self.job
         if parameters is None or (isinstance(parameters, str) and parameters == "best"):
-            index = self._chosen(metric)
+            index = chosen_candidate(job, self.ledger, metric_position(job, metric))
         else:
             index = self._candidate(parameters)
         return fit_plan(job.candidates[index].plan, job.task.frame, job.seed, job.task.units)
-
-    def _chosen(self, metric: str | Metric | None) -> int:
-        position = metric_position(self.job, metric)
-        note_passed_over(self.job, self.ledger, position)
-        return best_candidate(self.job, self.ledger, position)
 
     def _simplest(
         self,
@@ -89,7 +79,6 @@ class Selection(Tables):
         for name in order:
             check_type("order", name, str, "a parameter's name (pass a metric as `metric=`)")
         position = metric_position(self.job, metric)
-        note_passed_over(self.job, self.ledger, position)
         return self._row(simplest_near_best(self.job, self.ledger, position, order, margin))
 
     def _row(self, candidate: int) -> pl.DataFrame:

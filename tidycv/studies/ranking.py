@@ -41,8 +41,8 @@ def best_candidate(job: Job, ledger: Ledger, metric: int) -> int:
     return best
 
 
-def note_passed_over(job: Job, ledger: Ledger, metric: int) -> None:
-    """Say so if a candidate with a better mean than the best lost only by its null scores."""
+def chosen_candidate(job: Job, ledger: Ledger, metric: int) -> int:
+    """`best_candidate`, with a note if one with a better mean lost only by its null scores."""
     best, summary = best_candidate(job, ledger, metric), summarise(job, ledger)
     loss, done = _losses(job, ledger, summary, metric)[0], (ledger.status == DONE).sum(axis=1)
     scored = summary.n[:, metric]
@@ -53,6 +53,7 @@ def note_passed_over(job: Job, ledger: Ledger, metric: int) -> None:
             f"{job.metrics[metric].name}, which is null for them in more folds. See `n` in "
             "show_best(), and use larger folds or another metric.",
         )
+    return best
 
 
 def simplest_near_best(
@@ -63,7 +64,7 @@ def simplest_near_best(
     margin: Callable[[float, float], float],
 ) -> int:
     """The simplest candidate within `margin(best mean, its standard error)` of the best."""
-    best, summary = best_candidate(job, ledger, metric), summarise(job, ledger)
+    best, summary = chosen_candidate(job, ledger, metric), summarise(job, ledger)
     loss, coverage = _losses(job, ledger, summary, metric)
     allowed = margin(summary.mean[best, metric], summary.std_err[best, metric])
     if np.isnan(allowed):

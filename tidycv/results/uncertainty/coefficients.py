@@ -22,7 +22,7 @@ from tidycv.inference.draws import percentile_limits
 from tidycv.inference.spread import known_mean
 from tidycv.notes import collecting, note
 from tidycv.results.base import Run
-from tidycv.results.uncertainty.components import with_matched_signs
+from tidycv.results.uncertainty.components import has_components, with_matched_signs
 
 _ENOUGH_SAMPLES = 1_000
 
@@ -101,9 +101,8 @@ def _tidy_frames(results: Run) -> list[pl.DataFrame]:
     job, ledger = results.job, results.ledger
     folds = np.flatnonzero(honest_folds(job) & (ledger.status[0] == DONE)).tolist()
     extracts = [ledger.extracts[fold, 0] for fold in folds if (fold, 0) in ledger.extracts]
-    matched = with_matched_signs(job)
     if extracts and all(map(_is_tidy, extracts)):
-        if matched is not None:
+        if has_components(job):
             note(
                 "arbitrary-sign",
                 "A principal component's sign can flip from sample to sample, which makes its "
@@ -111,7 +110,8 @@ def _tidy_frames(results: Run) -> list[pl.DataFrame]:
             )
         return extracts
     threads = job.suits_threads(plain=True)
-    common = job, plan_branches(job)[0] if matched is None else Branch(matched, (0,))
+    branch = Branch(with_matched_signs(job), (0,)) if has_components(job) else plan_branches(job)[0]
+    common = job, branch
     found = dict(
         dispatch(_refit, common, folds, job.control, releases_gil=threads, label="Samples")
     )

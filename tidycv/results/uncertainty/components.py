@@ -31,11 +31,15 @@ class _Matched(Pca):
             yield evolve(own, loadings=loadings)
 
 
-def with_matched_signs(job: Job) -> Recipe | None:
-    """The job's recipe, to learn from samples of its rows. None if it has no `step_pca`."""
+def has_components(job: Job) -> bool:
     recipe = job.task.plan.recipe
-    if recipe is None or not any(isinstance(step, Pca) for step in recipe.steps):
-        return None
+    return recipe is not None and any(isinstance(step, Pca) for step in recipe.steps)
+
+
+def with_matched_signs(job: Job) -> Recipe:
+    """The recipe of a job that `has_components`, to learn from samples of its rows."""
+    recipe = job.task.plan.recipe
+    assert recipe is not None
     with collecting():
         prepped = learn_encoding(job.task, recipe, None, job.seed).encoding.recipe
     assert prepped is not None
