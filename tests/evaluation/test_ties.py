@@ -7,6 +7,7 @@ import pytest
 import tidycv as tc
 from tests.evaluation.test_shortcuts import run
 from tests.support import quietly
+from tidycv.engines.penalised import PenalisedEngine
 from tidycv.evaluation.ties import join_ties
 
 
@@ -77,7 +78,9 @@ def test_levels_with_one_share_of_a_class_tie_among_three_classes(shortcuts):
 @pytest.mark.parametrize(
     ("model", "column"), [(tc.logistic_reg, ".pred_1"), (tc.poisson_reg, ".pred")]
 )
-def test_a_fold_whose_lasso_drops_every_column_predicts_one_value(model, column, seed):
+def test_a_fold_whose_lasso_drops_every_column_predicts_one_value(model, column, seed, monkeypatch):
+    # Joining ties would hide a trace of a column.
+    monkeypatch.setattr(PenalisedEngine, "rounding", lambda *_: 0.0)
     generator = np.random.default_rng(seed)
     x = generator.normal(size=(200, 3))
     y = (x[:, 0] + 2 * generator.normal(size=200) > 0) * 1
